@@ -1,0 +1,1 @@
+"""Fair, fast and verifiable comparisons of methods that learn near singularities."""
