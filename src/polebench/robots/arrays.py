@@ -1,0 +1,35 @@
+"""Array types, and small operations on stacks of vectors and matrices."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Mask = NDArray[np.bool_]
+
+CHUNK = 4096
+"""Rows handled at a time: temporaries stay in cache, and memory stays linear."""
+
+
+def in_chunks(function: Callable[..., Floats], *arrays: Floats) -> Floats:
+    """`function(*arrays)` for a function that treats each row by itself."""
+    if len(arrays[0]) <= CHUNK:
+        return function(*arrays)
+    starts = range(0, len(arrays[0]), CHUNK)
+    return np.concatenate([function(*(a[i : i + CHUNK] for a in arrays)) for i in starts])
+
+
+def norm(vectors: Floats) -> Floats:
+    """Euclidean norm over the last axis; several times faster than numpy's on short vectors."""
+    return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+
+
+def wide(matrices: Floats) -> Floats:
+    """The matrices, transposed if they have more rows than columns."""
+    return matrices.mT if matrices.shape[-2] > matrices.shape[-1] else matrices
+
+
+def gram(matrices: Floats) -> Floats:
+    """A Aᵀ for each A."""
+    return matrices @ np.ascontiguousarray(matrices.mT)

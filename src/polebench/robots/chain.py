@@ -1,0 +1,127 @@
+"""A serial chain of joints from a base link to a tip link, in its own units."""
+
+import math
+from dataclasses import asdict, dataclass
+from functools import cached_property
+from itertools import dropwhile
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from polebench.errors import InputError
+from polebench.limits import CHAIN_JOINTS
+from polebench.robots.arrays import Floats, Mask, in_chunks
+from polebench.robots.joints import Coordinate, Joint
+from polebench.robots.kinematics import Kinematics
+
+
+@dataclass(frozen=True)
+class Chain:
+    """Every joint from base to tip, and the n independent coordinates that drive them."""
+
+    name: str
+    base: str
+    tip: str
+    joints: tuple[Joint, ...]
+    coordinates: tuple[Coordinate, ...]
+
+    def __post_init__(self) -> None:
+        if not all(isinstance(text, str) for text in (self.name, self.base, self.tip)):
+            raise InputError("a chain's name, base and tip must be strings")
+        span = f"the chain from {self.base!r} to {self.tip!r}"
+        driven = [joint.coordinate for joint in self.joints if joint.moves]
+        if not 0 < len(driven) <= CHAIN_JOINTS:
+            raise InputError(
+                f"{span} has {len(driven)} moving joints; "
+                f"choose a base and a tip with 1 to {CHAIN_JOINTS} between them"
+            )
+        indices = set(range(len(self.coordinates)))
+        if any(type(index) is not int for index in driven) or set(driven) != indices:
+            raise InputError(f"{span} must drive each moving joint by one of its coordinates")
+
+    @property
+    def joint_names(self) -> tuple[str, ...]:
+        """The independent moving joints, base to tip."""
+        return tuple(coordinate.name for coordinate in self.coordinates)
+
+    @property
+    def lower(self) -> Floats:
+        return np.array([coordinate.lower for coordinate in self.coordinates], dtype=float)
+
+    @property
+    def upper(self) -> Floats:
+        return np.array([coordinate.upper for coordinate in self.coordinates], dtype=float)
+
+    @property
+    def continuous(self) -> Mask:
+        return np.array([coordinate.kind == "continuous" for coordinate in self.coordinates])
+
+    @property
+    def prismatic(self) -> Mask:
+        return np.array([coordinate.kind == "prismatic" for coordinate in self.coordinates])
+
+    @property
+    def periodic(self) -> Mask:
+        """Whether a full turn of each coordinate brings every joint it drives back."""
+        periodic = ~self.prismatic
+        for joint in self.joints:
+            if joint.moves and (joint.kind == "prismatic" or joint.multiplier % 1):
+                periodic[joint.coordinate] = False
+        return periodic
+
+    @property
+    def reach(self) -> float:
+        """The lengths of the link offsets from the first moving joint to the tip, summed."""
+        _, *beyond = dropwhile(lambda joint: not joint.moves, self.joints)
+        return math.fsum(math.hypot(*joint.xyz) for joint in beyond)
+
+    @cached_property
+    def kinematics(self) -> Kinematics:
+        return Kinematics(self.joints)
+
+    def pose(self, q: ArrayLike) -> tuple[Floats, Floats]:
+        """The tip's position (N, 3) and rotation (N, 3, 3) in the base."""
+        frame = in_chunks(self.kinematics.tip, self.as_poses(q))
+        return frame[:, 3].copy(), frame[:, :3].mT.copy()
+
+    def jacobian(self, q: ArrayLike) -> Floats:
+        """(N, 6, n): linear rows first, in the base's axes, at the tip's origin."""
+        return in_chunks(
+            lambda part: self.kinematics.jacobian(part).transpose(2, 0, 1).copy(), self.as_poses(q)
+        )
+
+    def as_poses(self, q: ArrayLike) -> Floats:
+        """q as a float64 array (N, n). A single pose counts as N = 1."""
+        poses = np.atleast_2d(np.asarray(q, dtype=float))
+        if poses.shape[1:] != (len(self.coordinates),):
+            raise InputError(
+                f"{self.name} has {len(self.coordinates)} joints but got {poses.shape[-1]} values; "
+                f"give one for each of {', '.join(self.joint_names)}"
+            )
+        return poses
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON data, from which `from_dict` makes an equal chain."""
+        return _swap_sequences(asdict(self), list)
+
+    @classmethod
+    def from_dict(cls, data: Any) -> Self:
+        """The inverse of `to_dict`. Anything that is not a valid chain raises InputError."""
+        try:
+            fields = _swap_sequences(data, tuple)
+            joints = tuple(Joint(**joint) for joint in fields["joints"])
+            coordinates = tuple(Coordinate(**entry) for entry in fields["coordinates"])
+            return cls(**fields | {"joints": joints, "coordinates": coordinates})
+        except (InputError, KeyError, TypeError, RecursionError) as error:
+            cause = error if isinstance(error, InputError) else repr(error)
+            raise InputError(f"the stored chain is damaged ({cause}); run it again") from error
+
+
+def _swap_sequences(value: Any, sequence: type) -> Any:
+    """Nested data with every list or tuple turned into `sequence`."""
+    if isinstance(value, dict):
+        return {key: _swap_sequences(item, sequence) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return sequence(_swap_sequences(item, sequence) for item in value)
+    return value

@@ -1,0 +1,81 @@
+"""The parts of a chain. Each checks itself, whether it comes from a URDF or from a record."""
+
+import math
+from dataclasses import dataclass
+
+from polebench.errors import InputError
+
+Vector = tuple[float, float, float]
+
+MOVING_KINDS = ("revolute", "continuous", "prismatic")
+
+LARGEST = 1e9
+"""No length, angle or ratio of a real arm is this large; products of larger ones can overflow."""
+
+
+@dataclass(frozen=True)
+class Coordinate:
+    """One entry of q: an independent joint, and the range it is sampled in."""
+
+    name: str
+    kind: str = "continuous"
+    lower: float = -math.pi
+    upper: float = math.pi
+
+    def __post_init__(self) -> None:
+        _check_kind(self.name, self.kind, MOVING_KINDS)
+        _check_numbers(self.name, "limits", (self.lower, self.upper), 2)
+        if self.lower >= self.upper:
+            raise InputError(
+                f"joint {self.name!r} has limits {self.lower:g} to {self.upper:g}, so it cannot "
+                "move; give it a lower limit below its upper one, or make it fixed or continuous"
+            )
+
+
+@dataclass(frozen=True)
+class Joint:
+    """A fixed origin, then a motion by `multiplier · q[coordinate] + offset` on `axis`.
+
+    An ordinary joint has a coordinate of its own; a mimic shares that of its leader.
+    """
+
+    name: str
+    kind: str
+    xyz: Vector = (0.0, 0.0, 0.0)
+    rpy: Vector = (0.0, 0.0, 0.0)
+    axis: Vector = (0.0, 0.0, 1.0)
+    coordinate: int = 0
+    multiplier: float = 1.0
+    offset: float = 0.0
+
+    def __post_init__(self) -> None:
+        _check_kind(self.name, self.kind, (*MOVING_KINDS, "fixed"))
+        for field in ("xyz", "rpy", "axis"):
+            _check_numbers(self.name, field, getattr(self, field), 3)
+        _check_numbers(self.name, "multiplier and offset", (self.multiplier, self.offset), 2)
+        if self.moves and math.hypot(*self.axis) < 1 / LARGEST:
+            raise InputError(f"joint {self.name!r} has a zero axis; give it a direction")
+
+    @property
+    def moves(self) -> bool:
+        return self.kind != "fixed"
+
+
+def _check_kind(name: object, kind: object, kinds: tuple[str, ...]) -> None:
+    if not isinstance(name, str):
+        raise InputError(f"a joint is named {name!r:.60}; use a string")
+    if kind not in kinds:
+        raise InputError(f"joint {name!r} has type {kind!r:.60}; use one of {', '.join(kinds)}")
+
+
+def _check_numbers(name: str, field: str, values: object, count: int) -> None:
+    if not (isinstance(values, tuple) and len(values) == count and all(map(is_number, values))):
+        raise InputError(
+            f"joint {name!r} has {field} {values!r:.80}; "
+            f"give {count} finite numbers of size at most {LARGEST:g}"
+        )
+
+
+def is_number(value: object) -> bool:
+    """Whether a value is a real number of usable size. NaN and booleans are not."""
+    return isinstance(value, int | float) and not isinstance(value, bool) and abs(value) <= LARGEST

@@ -1,0 +1,120 @@
+"""Seeded joint-space curves for rollouts: clear of singularities, grazing one, or crossing one.
+
+A curve is the parabola q(s) = centre + s·sweep + s²·bend, for s from −1 to 1. Its family sets the
+centre. Candidates are drawn in rounds and kept only if they really do what the family says.
+"""
+
+from functools import partial
+
+import numpy as np
+
+from polebench.robots.arm import Arm
+from polebench.robots.arrays import Floats, Mask, norm, wide
+from polebench.robots.sampling import NEAR_RANGE, survey
+from polebench.robots.singular import DIFFERENCE, poses_at_distance, singular_poses
+from polebench.robots.steps import distance
+from polebench.robots.tracking import pose_gap, tip_poses
+
+FAMILIES = ("clear", "grazing", "crossing")
+PATHS = 32
+STEPS = 100
+DX_LIMIT = 0.1
+"""The largest norm of dx. Waypoints are closer than this, so a perfect method keeps up."""
+SWEEP = 1.0
+BEND = 0.5
+GRAZING_RANGE = (0.01, 0.1)
+"""A grazing path's |det J| at its middle, as a share of the edge of the near zone."""
+
+_CANDIDATES = 128
+_ROUNDS = 24
+_SHRINK = 0.92  # Each round's curves are shorter, for arms with little room.
+_MIDDLE = STEPS // 2
+
+
+def make_paths(arm: Arm, rng: np.random.Generator) -> dict[str, Floats]:
+    """`"<family>.joints"`, (PATHS, STEPS + 1, n), for each family that the limits allow."""
+    if arm.rank_problem():
+        return {}
+    poses, distances = survey(arm, rng)
+    quartile, median = np.quantile(distances, [0.25, 0.5])
+    edge = min(NEAR_RANGE[1], median)
+    clearance = max(edge, quartile)
+    far = poses[distances >= clearance]
+    families = {"clear": (far, None, partial(_stays_clear, clearance))}
+    if (singular := singular_poses(arm, 4 * _CANDIDATES, rng)) is not None:
+        wanted = edge * np.exp(rng.uniform(*np.log(GRAZING_RANGE), len(singular)))
+        near = poses_at_distance(arm, singular, rng.choice(far, len(singular)), wanted)
+        families["grazing"] = (near, _distance_gradient(arm, near), partial(_grazes, edge))
+        families["crossing"] = (singular, None, partial(_crosses, edge))
+
+    paths = {}
+    for family, (centres, away, belongs) in families.items():
+        kept = np.empty((0, STEPS + 1, len(arm.lower)))
+        for attempt in range(_ROUNDS):
+            curves = _draw_curves(arm, centres, away, _SHRINK**attempt, rng)
+            curves = curves[_can_be_followed(arm, curves)]
+            jacobians = wide(arm.jacobian(curves.reshape(-1, curves.shape[2])))
+            along = distance(jacobians).reshape(curves.shape[:2])
+            jacobians = jacobians.reshape(along.shape + jacobians.shape[1:])
+            kept = np.concatenate([kept, curves[belongs(along, jacobians)]])
+            if len(kept) >= PATHS:
+                paths[f"{family}.joints"] = kept[:PATHS]
+                break
+    return paths
+
+
+def _draw_curves(
+    arm: Arm, centres: Floats, away: Floats | None, size: float, rng: np.random.Generator
+) -> Floats:
+    """Random parabolas. Given `away`, they sweep at right angles to it and bend along it."""
+    chosen = rng.choice(len(centres), _CANDIDATES, replace=False)
+    room = np.minimum(1, (arm.upper - arm.lower) / np.pi)
+    sweep, bend = rng.normal(size=(2, _CANDIDATES, len(room)))
+    if away is not None:
+        bend = _unit(away[chosen] * room)
+        sweep -= bend * (sweep * bend).sum(axis=1, keepdims=True)
+    s = np.linspace(-1, 1, STEPS + 1)[:, None]
+    shape = SWEEP * s * _unit(sweep)[:, None] + BEND * s**2 * _unit(bend)[:, None]
+    return centres[chosen, None] + size * room * shape
+
+
+def _can_be_followed(arm: Arm, curves: Floats) -> Mask:
+    """Within the limits, never too fast, and not among those on which the tip barely moves."""
+    inside = (arm.endless | ((arm.lower <= curves) & (curves <= arm.upper))).all(axis=(1, 2))
+    position, rotation = tip_poses(arm, curves)
+    later = position[:, 1:], rotation[:, 1:]
+    spacing = norm(pose_gap(arm, later, (position[:, :-1], rotation[:, :-1]))).max(axis=1)
+    travel = norm(pose_gap(arm, later, (position[:, :1], rotation[:, :1]))).mean(axis=1)
+    return inside & (spacing < DX_LIMIT) & (travel > np.median(travel) / 2)
+
+
+def _stays_clear(clearance: float, distances: Floats, jacobians: Floats) -> Mask:
+    return (distances.min(axis=1) > clearance) & _keeps_side(jacobians)
+
+
+def _grazes(edge: float, distances: Floats, jacobians: Floats) -> Mask:
+    closest_in_middle = distances.min(axis=1) > distances[:, _MIDDLE] / 2
+    return _ends_far(edge, distances) & closest_in_middle & _keeps_side(jacobians)
+
+
+def _crosses(edge: float, distances: Floats, jacobians: Floats) -> Mask:
+    return _ends_far(edge, distances) & ~_keeps_side(jacobians[:, [_MIDDLE - 1, _MIDDLE + 1]])
+
+
+def _ends_far(edge: float, distances: Floats) -> Mask:
+    return np.minimum(distances[:, 0], distances[:, -1]) > edge
+
+
+def _keeps_side(jacobians: Floats) -> Mask:
+    """Whether det(Jₖ Jₖ₊₁ᵀ) stays positive: "det J keeps its sign", for redundant arms too."""
+    return (np.linalg.det(jacobians[:, :-1] @ jacobians[:, 1:].mT) > 0).all(axis=1)
+
+
+def _distance_gradient(arm: Arm, q: Floats) -> Floats:
+    nudged = [distance(arm.jacobian(q + nudge)) for nudge in DIFFERENCE * np.eye(q.shape[1])]
+    return (np.column_stack(nudged) - distance(arm.jacobian(q))[:, None]) / DIFFERENCE
+
+
+def _unit(vectors: Floats) -> Floats:
+    length = norm(vectors)[:, None]
+    return vectors / np.where(length > 0, length, 1)
