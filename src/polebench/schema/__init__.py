@@ -1,0 +1,1 @@
+"""What a study asks for and what a run stores. No behaviour beyond validation."""

@@ -1,0 +1,157 @@
+"""The arrays that pass between tasks, methods and scores."""
+
+import hashlib
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from polebench.errors import InputError
+
+Arrays = dict[str, np.ndarray]
+
+
+def hash_arrays(arrays: Mapping[str, np.ndarray]) -> str:
+    """SHA-256 of the arrays' names, types, shapes and bytes."""
+    digest = hashlib.sha256()
+    for name, array in sorted(arrays.items()):
+        digest.update(f"{name}\0{array.dtype.str}\0{array.shape}\0".encode())
+        digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8))
+    return digest.hexdigest()
+
+
+def nest(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
+    """The arrays, named `prefix.name`."""
+    return {f"{prefix}.{name}": array for name, array in arrays.items()}
+
+
+def unnest(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
+    """The arrays that `nest` put under `prefix`."""
+    start = f"{prefix}."
+    return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}
+
+
+class Dataset:
+    """N samples of a task.
+
+    Args:
+        inputs: (N, I) raw inputs.
+        targets: (N, O) true answers; ignored where `bottom` is set.
+        distance: (N,) how far each sample is from the pole. It decides the buckets.
+        bottom: (N,) where the truth is ⊥.
+        direction: (N, O) which way a ⊥ truth points; zero where that is unknown.
+        signed: (N,) where `direction` holds with its sign, and not only up to it.
+        group: (N,) integers; rows of one group never straddle the split.
+        side: more arrays of N rows that methods may use in training. `signed_distance`, if
+            present, is the distance with a sign that changes across the pole.
+        notes: what every table must say about these samples. Not part of the hash.
+    """
+
+    def __init__(
+        self,
+        inputs: ArrayLike,
+        targets: ArrayLike,
+        distance: ArrayLike,
+        *,
+        bottom: ArrayLike | None = None,
+        direction: ArrayLike | None = None,
+        signed: ArrayLike | None = None,
+        group: ArrayLike | None = None,
+        side: Mapping[str, ArrayLike] | None = None,
+        notes: tuple[str, ...] = (),
+    ) -> None:
+        self.inputs = _columns(inputs)
+        nowhere = np.zeros(len(self.inputs), bool)
+        self.targets = _columns(targets)
+        self.distance = np.asarray(distance, np.float64)
+        self.bottom = nowhere if bottom is None else np.asarray(bottom, bool)
+        self.direction = np.zeros_like(self.targets) if direction is None else _columns(direction)
+        self.signed = nowhere if signed is None else np.asarray(signed, bool)
+        self.group = None if group is None else np.asarray(group, np.int64)
+        self.side = {name: np.asarray(array) for name, array in (side or {}).items()}
+        self.notes = notes
+        self._check_shapes()
+        self.targets = np.where(self.bottom[:, None], 0.0, self.targets)
+        self._check_values()
+
+    def __len__(self) -> int:
+        return len(self.inputs)
+
+    def arrays(self) -> Arrays:
+        """Everything that is stored and hashed."""
+        names = ("inputs", "targets", "distance", "bottom", "direction", "signed", "group")
+        own = {name: array for name in names if (array := getattr(self, name)) is not None}
+        return own | nest("side", self.side)
+
+    @classmethod
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
+        optional = {name: arrays.get(name) for name in ("bottom", "direction", "signed", "group")}
+        required = (arrays[name] for name in ("inputs", "targets", "distance"))
+        return cls(*required, **optional, side=unnest("side", arrays), notes=())
+
+    def take(self, rows: np.ndarray) -> Self:
+        return self.from_arrays({name: array[rows] for name, array in self.arrays().items()})
+
+    def all_side(self) -> Arrays:
+        """The side information on offer for training, the distance included."""
+        return {"distance": self.distance, **self.side}
+
+    def _check_shapes(self) -> None:
+        expected = {"direction": self.targets.shape}
+        expected |= dict.fromkeys(("distance", "bottom", "signed", "group"), (len(self),))
+        for name, array in self.arrays().items():
+            if array.shape[:1] != (len(self),) or array.shape != expected.get(name, array.shape):
+                raise InputError(
+                    f"the dataset's {name} has shape {array.shape}, which does not fit "
+                    f"{len(self)} rows of inputs; give one entry per row"
+                )
+
+    def _check_values(self) -> None:
+        for name in ("inputs", "targets", "distance", "direction"):
+            if len(bad := np.argwhere(~np.isfinite(getattr(self, name)))):
+                raise InputError(
+                    f"the dataset's {name} is not finite in row {bad[0][0]}; "
+                    "mark rows that have no finite answer with `bottom`"
+                )
+
+
+def _columns(given: ArrayLike) -> np.ndarray:
+    array = np.asarray(given, np.float64)
+    if array.ndim not in (1, 2):
+        raise InputError(f"a dataset needs rows and columns, not an array of shape {array.shape}")
+    return array[:, None] if array.ndim == 1 else array
+
+
+@dataclass(frozen=True)
+class Split:
+    """Sorted int64 row indices."""
+
+    train: np.ndarray
+    validation: np.ndarray
+    test: np.ndarray
+
+    def arrays(self) -> Arrays:
+        return dict(vars(self))
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """A method's answers to N inputs."""
+
+    value: np.ndarray
+    """(N, O); meaningless where not valid."""
+    valid: np.ndarray
+    gap: np.ndarray | None = None
+    """Valid answers inside the gap band, for a method that has one."""
+    confidence: np.ndarray | None = None
+    """Higher is surer, for a method that can tell."""
+
+    @property
+    def answered(self) -> np.ndarray:
+        """Where the answer is neither ⊥, NaN nor infinite, whatever the method says of it."""
+        return self.valid & np.isfinite(self.value).all(axis=1)
+
+    def arrays(self) -> Arrays:
+        return {name: array for name, array in vars(self).items() if array is not None}

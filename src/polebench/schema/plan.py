@@ -1,0 +1,153 @@
+"""A study with every default filled in, as `study.json` stores it."""
+
+from typing import Literal, Self
+
+from pydantic import Field, JsonValue, model_validator
+
+from polebench import limits
+from polebench.schema.base import FORMAT_VERSION, PROTOCOL_VERSION, Strict
+from polebench.schema.study import ClaimMetric, Label, Refusal
+
+FALLBACK = "fallback"
+"""The label of the row that gives the task's fallback answer."""
+PARAMETER_TOLERANCE = 0.02
+
+Kind = Literal["analytic", "learned", "projective"]
+
+
+class Turn(Strict):
+    """A rotation of the drive by one input angle θ: fixed + cos θ · cosine + sin θ · sine."""
+
+    column: int
+    fixed: list[list[float]]
+    cosine: list[list[float]]
+    sine: list[list[float]]
+
+
+class Features(Strict):
+    """How raw inputs x become what a network sees."""
+
+    plain: list[int] = []
+    """Columns that are standardised."""
+    angles: list[list[float]] = []
+    """Each row a gives the two features sin(a·x) and cos(a·x)."""
+    drive: list[int] = []
+    """Columns in which the answer is linear: the network emits a matrix that multiplies them."""
+    turn: Turn | None = None
+
+
+class TaskInfo(Strict):
+    """What a run folder knows of its task."""
+
+    name: str
+    kind: str
+    """`arm`, `table`, `touchstone`, `resonator`, `dose`, or `custom` for a user's task."""
+    digest: str = ""
+    """SHA-256 of a fixed table's values, or of a user's task's source."""
+    distance_name: str
+    edges: list[float] = Field(min_length=1, max_length=15)
+    """The inner edges of the buckets, ascending. Upper edges are inclusive."""
+    true_poles: bool
+    fallback: Literal["zero", "mean"]
+    split: str
+    """How rows are split, in words."""
+    notes: list[str] = []
+    """What every table must say about this task."""
+    details: dict[str, JsonValue] = {}
+
+
+class Training(Strict):
+    """The common ground and budget of all learned methods; see `Ground` for the fields."""
+
+    features: Features
+    denominator: Literal["squared", "signed"]
+    depth: int = Field(ge=1, le=8)
+    batch_size: int = Field(ge=1)
+    warmup: float
+    clip: float
+    bounded_start: float
+    distance_weight: float
+    claim_metric: ClaimMetric
+    claim_bucket: str
+    parameters: int = Field(ge=1, le=limits.PARAMETERS)
+    tolerance: float = PARAMETER_TOLERANCE
+    steps: int = Field(ge=1, le=limits.STEPS)
+    trials: int = Field(ge=1, le=limits.TRIALS)
+
+
+class Range(Strict):
+    """One searched setting: its default, and bounds that are sampled on a log scale."""
+
+    default: float = Field(gt=0)
+    low: float = Field(gt=0)
+    high: float = Field(gt=0)
+
+    @model_validator(mode="after")
+    def _ordered(self) -> Self:
+        if not self.low <= self.default <= self.high or self.low == self.high:
+            raise ValueError("needs low ≤ default ≤ high, with low below high")
+        return self
+
+
+class Row(Strict):
+    """One row of the tables: a method, or a variant of one."""
+
+    label: Label
+    method: str
+    name: str
+    """What tables call it."""
+    kind: Kind
+    role: Literal["method", "ablation"] = "method"
+    """Verdicts are adjusted within each role."""
+    custom: bool = False
+    """The user's own code."""
+    source_digest: str
+    space: dict[str, Range] = {}
+    fixed: dict[str, float] = {}
+    side: list[str] = []
+    """Side information used in training."""
+    inference_side: list[str] = []
+    """Side information needed at inference."""
+    refusal: Refusal | None = None
+    parameters: int = Field(0, ge=0, le=3 * limits.PARAMETERS)
+    steps: int = Field(0, ge=0, le=limits.STEPS)
+    trials: int = Field(0, ge=0, le=limits.TRIALS)
+    outside_r3: str | None = None
+    """Why this comparator is not matched in size."""
+
+    @property
+    def learned(self) -> bool:
+        return self.kind != "analytic"
+
+
+class Plan(Strict):
+    """A resolved study."""
+
+    format_version: int = FORMAT_VERSION
+    protocol_version: str = PROTOCOL_VERSION
+    task: TaskInfo
+    samples: int
+    training: Training
+    penalty: float | None = None
+    seeds: list[int] = Field(min_length=1, max_length=limits.SEEDS)
+    planned_seeds: int
+    """How many seeds the study began with."""
+    rows: list[Row] = Field(min_length=1)
+    not_applicable: dict[str, str] = {}
+    """Methods and metrics that this task cannot have, with the reason."""
+
+    @property
+    def exploratory(self) -> bool:
+        """Seeds were added after the study began, which inflates false claims."""
+        return len(self.seeds) > self.planned_seeds
+
+    def violations(self) -> list[str]:
+        """The rules that the user asked to break, one sentence each."""
+        return [
+            f"{rule} is broken: {row.label} has {getattr(row, key):,} {key}, not {common:,}."
+            for row in self.rows
+            for rule, key in (("R3", "parameters"), ("R4", "steps"), ("R5", "trials"))
+            if row.learned
+            and getattr(row, key) != (common := getattr(self.training, key))
+            and not (rule == "R3" and row.outside_r3)
+        ]

@@ -1,0 +1,140 @@
+"""A study as a user states it: the keys of a study file, and the arguments of `run`."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from polebench import limits
+from polebench.schema.base import Strict
+
+
+def _listed(given: Any) -> Any:
+    return [given] if isinstance(given, str) else given
+
+
+Names = Annotated[list[str], BeforeValidator(_listed)]
+Label = Annotated[str, Field(min_length=1, max_length=80, pattern=r"^[^\x00-\x1f\x7f]+$")]
+Steps = Annotated[int, Field(ge=1, le=limits.STEPS, strict=True)]
+Trials = Annotated[int, Field(ge=1, le=limits.TRIALS, strict=True)]
+Parameters = Annotated[int, Field(ge=10, le=limits.PARAMETERS, strict=True)]
+Share = Annotated[float, Field(ge=0, le=1)]
+ClaimMetric = Literal["mse_filled", "relative_error"]
+
+PRESETS = {
+    "quick": {"samples": 20_000, "seeds": 1, "trials": 4, "steps": 3_000},
+    "paper": {"samples": 200_000, "seeds": 10, "trials": 8, "steps": 31_250},
+}
+
+
+class Ground(Strict):
+    """Common ground: what every learned method is given. The task fills in what is unset."""
+
+    features: Literal["structured", "plain"] | None = None
+    """`structured` uses what the task knows of its symmetries; `plain` does not."""
+    denominator: Literal["squared", "signed"] | None = None
+    """Q = d², for finite peaks, or Q = d, for true poles."""
+    depth: int | None = Field(None, ge=1, le=8)
+    """Hidden layers."""
+    batch_size: int = Field(256, ge=1, le=65_536)
+    warmup: Share = 0.05
+    """The share of the steps over which the learning rate rises, before its cosine decay."""
+    clip: float = Field(1.0, gt=0)
+    """The largest gradient norm."""
+    bounded_start: Share | None = None
+    """The share of the steps, at the start, whose decoded loss is the bounded relative error."""
+    distance_weight: float | None = Field(None, ge=0)
+    """The weight of a loss that ties every denominator's d to the distance from the pole."""
+
+
+class Claim(Strict):
+    """The metric and slice that choose winners and decide verdicts, fixed before training."""
+
+    metric: ClaimMetric | None = None
+    bucket: str = "all"
+
+
+class Refusal(Strict):
+    """Refuse below a confidence that is calibrated on validation rows to one target."""
+
+    coverage: float | None = Field(None, gt=0, le=1)
+    """The share of finite truths to answer."""
+    false_finite_rate: float | None = Field(None, ge=0, lt=1)
+    """The largest share of ⊥ truths to answer."""
+
+    @model_validator(mode="after")
+    def _one_target(self) -> Self:
+        if (self.coverage is None) == (self.false_finite_rate is None):
+            raise ValueError("give either coverage or false_finite_rate")
+        return self
+
+
+class Variant(Strict):
+    """An extra row: a method with some settings held fixed."""
+
+    label: Label
+    method: str
+    settings: dict[str, float] = {}
+    refusal: Refusal | None = None
+    parameters: Parameters | None = None
+    """Another parameter count, which breaks R3."""
+    steps: Steps | None = None
+    """Another number of steps, which breaks R4."""
+    trials: Trials | None = None
+    """Another number of trials, which breaks R5."""
+
+
+class TaskOptions(Strict):
+    """How to read the task. Each kind of task takes some of these and refuses the rest."""
+
+    labels: Literal["damped", "exact"] | None = None
+    base: str | None = None
+    tip: str | None = None
+    rows: Names | None = None
+    length_scale: float | None = Field(None, gt=0)
+    target: Names | None = None
+    inputs: Names | None = None
+    distance: str | None = None
+    edges: list[float] | None = Field(None, min_length=1, max_length=15)
+    group: str | None = None
+    split: Literal["random", "ordered"] | None = None
+    bottom: Names | None = None
+    decimal: Literal[".", ","] | None = None
+
+    def given(self) -> list[str]:
+        """The names of the options that are set."""
+        return [name for name in TaskOptions.model_fields if getattr(self, name) is not None]
+
+
+class Study(TaskOptions):
+    """Everything that decides a study's results."""
+
+    task: str = "planar2r"
+    name: Label | None = None
+    """What tables call the suite."""
+    preset: Literal["quick", "paper"] = "quick"
+    seeds: int | None = Field(None, ge=1, le=limits.SEEDS, strict=True)
+    first_seed: int = Field(0, ge=0, le=1_000_000, strict=True)
+    samples: int | None = Field(None, ge=20, le=limits.SAMPLES, strict=True)
+    steps: Steps | None = None
+    epochs: float | None = Field(None, gt=0, le=limits.STEPS)
+    trials: Trials | None = None
+    parameters: Parameters = 5_000
+    methods: Names | None = None
+    variants: list[Variant] = []
+    ground: Ground = Ground()
+    claim: Claim = Claim()
+    refusal: Refusal | None = None
+    penalty: float | None = Field(None, ge=0)
+    """What an invalid answer costs in `mse_with_penalty`."""
+    allow_violations: bool = False
+    """Go ahead although a variant breaks a rule."""
+
+    @model_validator(mode="after")
+    def _one_budget(self) -> Self:
+        if self.steps is not None and self.epochs is not None:
+            raise ValueError("give steps or epochs, not both")
+        return self
+
+    def amount(self, key: str) -> int:
+        """The study's samples, seeds, trials or steps, or else its preset's."""
+        return getattr(self, key) or PRESETS[self.preset][key]

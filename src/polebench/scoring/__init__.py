@@ -1,0 +1,1 @@
+"""Metrics, buckets and statistics, on plain arrays."""

@@ -1,0 +1,91 @@
+"""Strict JSON and safetensors as bytes, and writes that are whole or absent."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TypeVar
+
+import numpy as np
+import safetensors
+import safetensors.numpy
+
+from polebench.errors import InputError
+from polebench.schema.arrays import Arrays
+from polebench.schema.base import FORMAT_VERSION, Strict
+
+Model = TypeVar("Model", bound=Strict)
+PARTIAL = ".partial"
+"""The suffix of whatever is still being written."""
+
+
+class NewerFormatError(InputError):
+    """The file was written by a later release."""
+
+
+def dump_arrays(arrays: Mapping[str, np.ndarray]) -> bytes:
+    # safetensors writes an array's buffer as it lies, whatever its strides.
+    contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
+    return safetensors.numpy.save(contiguous)
+
+
+def parse_arrays(content: bytes, name: str) -> Arrays:
+    try:
+        return dict(sorted(safetensors.numpy.load(content).items()))
+    except (safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
+        raise InputError(f"{name} is truncated or damaged; copy it again") from error
+
+
+def dump_model(model: Strict) -> bytes:
+    """JSON with one top-level key to a line, so that the index lists do not bury the rest."""
+    lines = [
+        f"{json.dumps(key)}: {json.dumps(value, allow_nan=False)}"
+        for key, value in model.model_dump(mode="json").items()
+    ]
+    return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
+
+
+def parse_model(kind: type[Model], content: bytes, name: str) -> Model:
+    try:
+        fields = json.loads(content)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name} is truncated or not JSON ({error}); copy it again") from error
+    version = fields.get("format_version") if isinstance(fields, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise NewerFormatError(
+            f"{name} has format version {version}, and this polebench reads up to "
+            f"{FORMAT_VERSION}; upgrade polebench"
+        )
+    if version != FORMAT_VERSION:
+        raise InputError(f"{name} has no valid format_version; is it from a polebench run?")
+    return kind.parse(fields, name)
+
+
+def write_synced(path: Path, content: bytes) -> None:
+    """Write a new file through to the disk. A link in its place is replaced, not followed."""
+    path.unlink(missing_ok=True)
+    with path.open("xb") as file:
+        file.write(content)
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def write_whole(path: Path, content: bytes) -> None:
+    """Replace `path` in one step, so that a crash or a full disk leaves the old file."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(path.name + PARTIAL)
+    try:
+        write_synced(partial, content)
+        rename(partial, path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def rename(source: Path, target: Path) -> None:
+    source.replace(target)
+    if os.name == "posix":  # Windows cannot open a folder to sync it.
+        folder = os.open(target.parent, os.O_RDONLY)
+        try:
+            os.fsync(folder)
+        finally:
+            os.close(folder)

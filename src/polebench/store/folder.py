@@ -1,0 +1,127 @@
+"""The layout of a run folder, and reading it as if a stranger had made it.
+
+Every path is built here from a seed and a label. None is read from the folder's own files.
+"""
+
+import hashlib
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from polebench import limits
+from polebench.errors import InputError
+from polebench.schema.arrays import Arrays, Dataset, Prediction, Split, unnest
+from polebench.schema.plan import Plan
+from polebench.schema.record import Cell, RunRecord
+from polebench.store.files import parse_arrays, parse_model
+
+PLAN = "study.json"
+RESULTS = "results.csv"
+RECORD = "run.json"
+NOTES = "notes.json"
+CELL = "cell.json"
+SEED_ARRAYS = ("dataset", "split", "paths")
+CELL_ARRAYS = ("weights", "predictions", "rollouts")
+
+
+def slug(label: str) -> str:
+    """A file name for `label` that is safe, and distinct, on every file system."""
+    plain = re.sub(r"[^a-z0-9]+", "-", label.lower()).strip("-")[:40]
+    if plain == label and not re.fullmatch(r"con|prn|aux|nul|(com|lpt)\d", plain):
+        return plain
+    return f"{plain or 'row'}_{hashlib.sha256(label.encode()).hexdigest()[:8]}"
+
+
+def seed_path(seed: int) -> str:
+    return f"seed-{seed}"
+
+
+def cell_path(seed: int, label: str) -> str:
+    return f"{seed_path(seed)}/cells/{slug(label)}"
+
+
+def array_file(name: str) -> str:
+    return f"{name}.safetensors"
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    root: Path
+
+    def path(self, relative: str) -> Path:
+        """The path of something inside the folder; a link that leads outside is refused."""
+        path = self.root / relative
+        try:
+            inside = path.resolve().is_relative_to(self.root.resolve())
+        except (OSError, RuntimeError):
+            inside = False
+        if not inside:
+            raise InputError(f"{path} is a link that leads outside the run folder; replace it")
+        return path
+
+    def has(self, relative: str) -> bool:
+        return self.path(relative).exists()
+
+    def read(self, relative: str, limit: int = limits.RECORD_BYTES) -> bytes:
+        if not self.has(relative):
+            raise InputError(f"{self.root / relative} is missing; copy the whole run folder")
+        return limits.read_limited(self.path(relative), limit)
+
+    def plan(self) -> Plan:
+        if not self.has(PLAN):
+            raise InputError(
+                f"{self.root / PLAN} is missing; give the folder that `polebench run` wrote"
+            )
+        return parse_model(Plan, self.read(PLAN), str(self.root / PLAN))
+
+    def record(self, seed: int) -> RunRecord:
+        relative = f"{seed_path(seed)}/{RECORD}"
+        return parse_model(RunRecord, self.read(relative), str(self.root / relative))
+
+    def cell(self, seed: int, label: str) -> Cell | None:
+        """The stored cell, or None if it has not run."""
+        if not self.has(cell_path(seed, label)):
+            return None
+        relative = f"{cell_path(seed, label)}/{CELL}"
+        return parse_model(Cell, self.read(relative), str(self.root / relative))
+
+    def seed_arrays(self, seed: int, name: str) -> Arrays:
+        """One of `SEED_ARRAYS`."""
+        return self._arrays(f"{seed_path(seed)}/{array_file(name)}")
+
+    def cell_arrays(self, seed: int, label: str, name: str) -> Arrays:
+        """One of `CELL_ARRAYS`."""
+        return self._arrays(f"{cell_path(seed, label)}/{array_file(name)}")
+
+    def dataset(self, seed: int) -> Dataset:
+        try:
+            return Dataset.from_arrays(self.seed_arrays(seed, "dataset"))
+        except KeyError as error:
+            file = self.root / seed_path(seed) / array_file("dataset")
+            raise InputError(f"{file} lacks the array {error}; copy it again") from None
+
+    def split(self, seed: int, rows: int) -> Split:
+        """The split of a dataset of `rows` rows."""
+        parts = self.seed_arrays(seed, "split")
+        if set(parts) != {"train", "validation", "test"} or not all(
+            part.ndim == 1 and part.dtype.kind == "i" and ((part >= 0) & (part < rows)).all()
+            for part in parts.values()
+        ):
+            file = self.root / seed_path(seed) / array_file("split")
+            raise InputError(f"{file} is not a split of {rows} rows; copy it again")
+        return Split(**parts)
+
+    def prediction(self, seed: int, label: str, part: str, data: Dataset) -> Prediction:
+        """A cell's answers to `data`, which are its `validation` or `test` rows."""
+        arrays = unnest(part, self.cell_arrays(seed, label, "predictions"))
+        rows = (len(data),)
+        forms = {"value": (data.targets.shape, "f"), "valid": (rows, "b")}
+        optional = {"gap": (rows, "b"), "confidence": (rows, "f")}
+        forms |= {name: form for name, form in optional.items() if name in arrays}
+        if {name: (array.shape, array.dtype.kind) for name, array in arrays.items()} != forms:
+            file = self.root / cell_path(seed, label) / array_file("predictions")
+            raise InputError(f"{file} does not hold answers to the {len(data)} {part} rows")
+        return Prediction(**arrays)
+
+    def _arrays(self, relative: str) -> Arrays:
+        return parse_arrays(self.read(relative, limits.ARRAY_BYTES), str(self.root / relative))

@@ -1,0 +1,133 @@
+"""A run's results: its records, and the same as tidy rows."""
+
+import csv
+import io
+from collections.abc import Iterator, Mapping, Sequence
+from functools import cached_property
+from pathlib import Path
+from typing import TypedDict, overload
+
+from polebench.errors import InputError
+from polebench.schema.plan import Plan
+from polebench.schema.record import Cell, RunRecord
+from polebench.store.folder import RECORD, RESULTS, RunFolder, seed_path
+
+
+class TidyRow(TypedDict):
+    suite: str
+    seed: int
+    method: str
+    metric: str
+    bucket: str
+    value: float | None
+
+
+class Results(Sequence[TidyRow]):
+    """The rows of `results.csv`, so that `pandas.DataFrame(results)` takes them.
+
+    Attributes:
+        path: the run folder.
+        plan: the study, as `study.json` holds it.
+        records: each seed's `run.json`. A seed that has not run is absent.
+    """
+
+    def __init__(self, path: Path, plan: Plan, records: Mapping[int, RunRecord]) -> None:
+        self.path = path
+        self.plan = plan
+        self.records = dict(records)
+
+    def value(self, seed: int, method: str, metric: str, bucket: str = "all") -> float | None:
+        """One metric, or None where it is null or absent."""
+        return self._values.get((seed, method, metric, bucket))
+
+    @property
+    def unfinished(self) -> list[tuple[int, str]]:
+        """The seed and label of each cell that crashed or has not run."""
+        return [
+            (seed, row.label)
+            for seed in self.plan.seeds
+            for row in self.plan.rows
+            if seed not in self.records
+            or (cell := self.records[seed].cells.get(row.label)) is None
+            or cell.status == "crashed"
+        ]
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @overload
+    def __getitem__(self, index: int) -> TidyRow: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[TidyRow]: ...
+    def __getitem__(self, index: int | slice) -> TidyRow | list[TidyRow]:
+        return self._rows[index]
+
+    def __repr__(self) -> str:
+        return f"<Results of {self.plan.task.name}: {len(self)} rows in {self.path}>"
+
+    @cached_property
+    def _values(self) -> dict[tuple[int, str, str, str], float | None]:
+        return {
+            (seed, label, metric, bucket): value
+            for seed, record in sorted(self.records.items())
+            for label, bucket, values in _groups(record)
+            for metric, value in values.items()
+        }
+
+    @cached_property
+    def _rows(self) -> list[TidyRow]:
+        suite = self.plan.task.name
+        return [
+            TidyRow(suite=suite, seed=seed, method=label, metric=metric, bucket=bucket, value=value)
+            for (seed, label, metric, bucket), value in self._values.items()
+        ]
+
+
+def load(path: str | Path) -> Results:
+    """The results stored in a run folder. No code in the folder is run."""
+    folder = RunFolder(Path(path))
+    plan = folder.plan()
+    records = {}
+    for seed in plan.seeds:
+        # A run that was killed has written neither the seed's record nor `results.csv`.
+        if folder.has(f"{seed_path(seed)}/{RECORD}") or (
+            folder.has(RESULTS) and folder.has(seed_path(seed))
+        ):
+            records[seed] = folder.record(seed)
+            if records[seed].seed != seed:
+                file = folder.root / seed_path(seed) / RECORD
+                raise InputError(f"{file} is the record of seed {records[seed].seed}; restore it")
+    return Results(folder.root, plan, records)
+
+
+def as_csv(results: Results) -> bytes:
+    text = io.StringIO()
+    writer = csv.writer(text, lineterminator="\n")
+    writer.writerow(TidyRow.__annotations__)
+    writer.writerows([_csv_field(field) for field in row.values()] for row in results)
+    return text.getvalue().encode()
+
+
+def _csv_field(field: object) -> object:
+    if isinstance(field, str) and field.startswith(("=", "+", "-", "@", "\t", "\r")):
+        return f"'{field}"  # A spreadsheet would run it as a formula.
+    return int(field) if isinstance(field, float) and field.is_integer() and field < 1e15 else field
+
+
+def _groups(record: RunRecord) -> Iterator[tuple[str, str, Mapping[str, float | None]]]:
+    for label, metrics in record.metrics.items():
+        for bucket, values in metrics.items():
+            yield label, bucket, values
+        if cell := record.cells.get(label):
+            yield label, "all", _costs(cell)
+
+
+def _costs(cell: Cell) -> dict[str, float | None]:
+    search = cell.search
+    return {
+        "parameters": cell.capacity.parameters if cell.capacity else 0,
+        "steps": search.steps if search else None,
+        "epochs": search.epochs if search else None,
+        "trials": len(search.trials) if search else None,
+        **cell.resources.model_dump(exclude={"unavailable"}),
+    }

@@ -1,0 +1,1 @@
+"""Tasks: where datasets, splits and rollouts come from."""

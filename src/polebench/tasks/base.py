@@ -1,0 +1,84 @@
+"""The contract of a task."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal
+
+import numpy as np
+from pydantic import JsonValue
+
+from polebench.schema.arrays import Arrays, Dataset, Prediction, Split
+from polebench.schema.plan import Features, TaskInfo
+from polebench.schema.record import Metrics
+from polebench.schema.study import Ground
+from polebench.scoring.buckets import PROTOCOL_EDGES
+from polebench.tasks.splits import STRATIFIED, stratified_split
+
+
+class Task:
+    """A function to learn. A subclass needs only `name` and `sample`."""
+
+    name: str = "task"
+    kind: str = "custom"
+    distance_name: str = "distance"
+    edges: Sequence[float] = PROTOCOL_EDGES
+    """The inner edges of the buckets."""
+    true_poles: bool = False
+    """True poles get a signed denominator, and `relative_error` as their claim metric."""
+    fallback: Literal["zero", "mean"] = "mean"
+    split_description: str = STRATIFIED
+    notes: Sequence[str] = ()
+    """What every table must say about this task."""
+    fixed_size: int | None = None
+    """The number of rows, where the data is fixed and `sample` ignores its arguments."""
+    ground: Ground = Ground()
+    """The task's defaults for the common ground."""
+
+    def sample(self, count: int, rng: np.random.Generator) -> Dataset:
+        """`count` samples, drawn with `rng` alone."""
+        raise NotImplementedError(f"{type(self).__name__} must define sample(count, rng)")
+
+    def split(self, data: Dataset, rng: np.random.Generator) -> Split:
+        return stratified_split(data, self.edges, rng)
+
+    def features(self, inputs: int, structured: bool) -> Features:
+        """What networks see of the `inputs` raw columns."""
+        return Features(plain=list(range(inputs)))
+
+    def metrics(self, data: Dataset, prediction: Prediction) -> dict[str, float | None]:
+        """Metrics of the task's own, on the test rows."""
+        return {}
+
+    def details(self) -> dict[str, JsonValue]:
+        """What else the record should keep. Never a path."""
+        return {}
+
+    def side(self, inputs: np.ndarray) -> Arrays:
+        """The side information that is on offer at inference, for any inputs."""
+        return {}
+
+    def paths(self, rng: np.random.Generator) -> Arrays:
+        """The seeded paths that all methods follow in rollouts; none by default."""
+        return {}
+
+    def follow(self, paths: Arrays, answer: Callable[[np.ndarray], Prediction]) -> Arrays:
+        """The trajectories of a method that gives `answer`, in closed loop."""
+        return {}
+
+    def score_rollouts(self, paths: Arrays, trajectories: Arrays) -> Metrics:
+        """Metrics by family of paths."""
+        return {}
+
+    def info(self, digest: str = "") -> TaskInfo:
+        fields = {
+            "name": self.name,
+            "kind": self.kind,
+            "digest": digest,
+            "distance_name": self.distance_name,
+            "edges": list(self.edges),
+            "true_poles": self.true_poles,
+            "fallback": self.fallback,
+            "split": self.split_description,
+            "notes": list(self.notes),
+            "details": self.details(),
+        }
+        return TaskInfo.parse(fields, f"task {self.name}")
