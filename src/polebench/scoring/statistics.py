@@ -1,0 +1,122 @@
+"""Paired statistics on log ratios of errors, one pair per seed."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from polebench import limits
+
+ALPHA = 0.05
+POWER = 0.8
+MIN_SEEDS = 5
+RATIO_LIMIT = 1e15
+"""No ratio counts for more than this or its inverse, so that a zero error has a logarithm."""
+TIE = 1e-12
+"""A log ratio nearer to zero than this is rounding, not a win."""
+EXACT_SEEDS = 32
+"""Up to here the sign-flip test counts every flip; beyond, it draws `DRAWN_FLIPS` of them."""
+DRAWN_FLIPS = 9_999
+
+
+@dataclass(frozen=True)
+class Paired:
+    """One method's errors against another's. A ratio below 1 favours the first."""
+
+    logs: tuple[float, ...]
+    """The log ratio on each seed."""
+    ratio: float
+    """The geometric mean."""
+    interval: tuple[float, float] | None
+    """The unadjusted 95% t interval; one seed has none."""
+    p: float
+    """Of the two-sided t-test, unadjusted."""
+
+    @property
+    def seeds(self) -> int:
+        return len(self.logs)
+
+    @property
+    def won(self) -> int:
+        return sum(log < 0 for log in self.logs)
+
+
+def log_ratio(error: float, other: float) -> float:
+    """log(error / other), within the limit. Two zeros are a tie."""
+    limit = math.log(RATIO_LIMIT)
+    if error <= 0 or other <= 0:
+        return limit * ((error > 0) - (other > 0))
+    log = math.log(error) - math.log(other)
+    return 0.0 if abs(log) < TIE else max(-limit, min(log, limit))
+
+
+def compare(errors: Sequence[float | None], others: Sequence[float | None]) -> Paired | None:
+    """Pair two methods by position, over the seeds where both have an error. None if none has."""
+    from scipy.special import stdtr, stdtrit  # Late, to keep the command quick to start.
+
+    pairs = zip(errors, others, strict=True)
+    logs = tuple(log_ratio(a, b) for a, b in pairs if a is not None and b is not None)
+    if not logs:
+        return None
+    mean, freedom = float(np.mean(logs)), len(logs) - 1
+    if not freedom:
+        return Paired(logs, math.exp(mean), None, 1.0)
+    error = float(np.std(logs, ddof=1)) / math.sqrt(len(logs))
+    # Without spread t takes its limit: infinite for any difference, zero for none.
+    t = abs(mean) / error if error else math.inf if mean else 0.0
+    reach = float(stdtrit(freedom, 1 - ALPHA / 2)) * error
+    interval = math.exp(mean - reach), math.exp(mean + reach)
+    return Paired(logs, math.exp(mean), interval, 2 * float(stdtr(freedom, -t)))
+
+
+def sign_flip_p(logs: Sequence[float]) -> float:
+    """The share of sign patterns whose sum lies at least as far from zero as the observed one."""
+    observed = abs(math.fsum(logs)) - TIE * math.fsum(map(abs, logs))
+    if observed <= 0:
+        return 1.0
+    if len(logs) > EXACT_SEEDS:
+        signs = np.random.default_rng(0).integers(0, 2, (DRAWN_FLIPS, len(logs)), np.int8) * 2 - 1
+        return (1 + int((np.abs(signs @ np.array(logs)) >= observed).sum())) / (1 + DRAWN_FLIPS)
+    # Meet in the middle: two lists of 2^(n/2) sums stand for all 2^n. The tails are symmetric.
+    left, right = _signed_sums(logs[::2]), np.sort(_signed_sums(logs[1::2]))
+    upper_tail = int((len(right) - np.searchsorted(right, observed - left)).sum())
+    return 2 * upper_tail / 2 ** len(logs)
+
+
+def holm(p_values: Sequence[float]) -> list[float]:
+    """Holm's step-down adjustment, in the order given."""
+    adjusted, largest = [1.0] * len(p_values), 0.0
+    for rank, index in enumerate(np.argsort(p_values, kind="stable")):
+        largest = max(largest, (len(p_values) - rank) * p_values[index])
+        adjusted[index] = min(largest, 1.0)
+    return adjusted
+
+
+def fresh_seeds(logs: Sequence[float], comparisons: int) -> int | None:
+    """About how many seeds a new study needs to show the observed difference, with `POWER`.
+
+    It plans for Holm's strictest step. None if no study within the limit on seeds would do.
+    """
+    from scipy.special import stdtrit
+
+    effect, spread = abs(np.mean(logs)), np.std(logs, ddof=1)
+    seeds = np.arange(MIN_SEEDS, limits.SEEDS + 1)
+    needed_t = stdtrit(seeds - 1, 1 - ALPHA / comparisons / 2) + stdtrit(seeds - 1, POWER)
+    enough = seeds[effect * np.sqrt(seeds) > needed_t * spread]
+    return int(enough[0]) if len(enough) else None
+
+
+def geometric_mean(values: Sequence[float]) -> float:
+    if min(values) <= 0:
+        return 0.0
+    # Rounding must not carry the mean of the largest floats past them.
+    logs = [math.log(value) for value in values]
+    return math.exp(min(math.fsum(logs) / len(logs), max(logs)))
+
+
+def _signed_sums(values: Sequence[float]) -> np.ndarray:
+    sums = np.zeros(1)
+    for value in values:
+        sums = np.concatenate([sums + value, sums - value])
+    return sums

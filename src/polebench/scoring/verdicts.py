@@ -1,0 +1,130 @@
+"""Verdicts, by section 7 of the protocol: better, worse or not shown."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+from polebench.schema.comparators import COMPARATORS
+from polebench.schema.plan import FALLBACK, Row
+from polebench.scoring.scores import Scores
+from polebench.scoring.statistics import ALPHA, MIN_SEEDS, Paired, fresh_seeds, holm
+
+FALSE_BOTTOM_LIMIT = 0.01
+
+
+@dataclass(frozen=True)
+class Verdict:
+    row: Row
+    against: Row
+    paired: Paired | None
+    """None if no seed has both errors."""
+    diverged: bool
+    """On some seed, one of the two took the fallback's score."""
+    outcome: Literal["better", "worse", "not shown"] | None = None
+    adjusted_p: float | None = None
+    reason: str | None = None
+    """Why there is no outcome, or why a lower error does not count as better."""
+    fresh_seeds: int | None = None
+    """What a new study would need, where the test did not decide."""
+
+
+@dataclass(frozen=True)
+class Claims:
+    obstacle: str | None
+    """Why the study as a whole has no verdicts."""
+    exploratory: bool
+    against: dict[str, list[Verdict]]
+    """By the comparator's label: the protocol's, if present, then the best baseline."""
+    best_baseline: Row | None
+    """The best on validation rows."""
+    ablations: list[Verdict]
+    """Each ablation against the row of its own method."""
+
+
+def judge(scores: Scores) -> Claims:
+    learned = [row for row in scores.plan.rows if row.learned]
+    methods = [row for row in learned if row.role == "method"]
+    ablations = [row for row in learned if row.role == "ablation"]
+    built_in = {row.label: row for row in methods if not row.custom}
+    comparators = {label: built_in[label] for label in COMPARATORS if label in built_in}
+    if best := _best_baseline(scores, methods):
+        comparators[best.label] = best
+    against = {
+        label: [
+            verdict
+            for family in (methods, ablations)
+            for verdict in _family(scores, [(row, other) for row in family if row is not other])
+        ]
+        for label, other in comparators.items()
+    }
+    own = {row.method: row for row in reversed(methods)}
+    pairs = [(row, own[row.method]) for row in ablations if row.method in own]
+    return Claims(_obstacle(scores), scores.plan.exploratory, against, best, _family(scores, pairs))
+
+
+def refuses_too_much(scores: Scores, label: str, bucket: str) -> bool:
+    return (scores.mean(label, "false_bottom_rate", bucket) or 0) > FALSE_BOTTOM_LIMIT + 1e-12
+
+
+def _obstacle(scores: Scores) -> str | None:
+    seeds = len(scores.plan.seeds)
+    if any(len(scores.cells(row.label)) < seeds for row in scores.plan.rows):
+        return "the study is unfinished; the same command finishes it"
+    if seeds < MIN_SEEDS:
+        return (
+            f"a verdict needs {MIN_SEEDS} seeds and this study has {seeds}; "
+            f"start a new one with --seeds {MIN_SEEDS} or more"
+        )
+    return None
+
+
+def _best_baseline(scores: Scores, methods: Sequence[Row]) -> Row | None:
+    baselines = [
+        row for row in methods if row.kind == "learned" and scores.validation(row.label) < math.inf
+    ]
+    # A user's model is the contender, so it is the baseline only where there is no other.
+    return min(baselines, key=lambda row: (row.custom, scores.validation(row.label)), default=None)
+
+
+def _family(scores: Scores, pairs: Sequence[tuple[Row, Row]]) -> list[Verdict]:
+    """Comparisons that share one Holm adjustment."""
+    obstacle = _obstacle(scores)
+    undecided = [
+        Verdict(
+            row,
+            other,
+            scores.paired(row.label, other.label),
+            diverged=bool(scores.diverged(row.label) or scores.diverged(other.label)),
+            reason=obstacle,
+        )
+        for row, other in pairs
+    ]
+    if obstacle:
+        return undecided
+    adjusted = holm([verdict.paired.p if verdict.paired else 1.0 for verdict in undecided])
+    return [_decide(scores, *each, len(pairs)) for each in zip(undecided, adjusted, strict=True)]
+
+
+def _decide(scores: Scores, verdict: Verdict, p: float, comparisons: int) -> Verdict:
+    paired = verdict.paired
+    if paired is None or paired.seeds < MIN_SEEDS:
+        return replace(verdict, reason=f"fewer than {MIN_SEEDS} seeds have a claim metric")
+    verdict = replace(verdict, outcome="not shown", adjusted_p=p)
+    if p > ALPHA:
+        return replace(verdict, fresh_seeds=fresh_seeds(paired.logs, comparisons))
+    if paired.ratio > 1:
+        return replace(verdict, outcome="worse")
+    if reason := _failed_gate(scores, verdict.row.label):
+        return replace(verdict, reason=reason)
+    return replace(verdict, outcome="better")
+
+
+def _failed_gate(scores: Scores, label: str) -> str | None:
+    buckets = ("all", scores.plan.training.claim_bucket)
+    if any(refuses_too_much(scores, label, bucket) for bucket in buckets):
+        return f"its false_bottom_rate is above {FALSE_BOTTOM_LIMIT:.0%}"
+    paired = scores.paired(label, FALLBACK)
+    if paired is None or paired.ratio >= 1:
+        return "its error is not below the fallback's"
+    return None
