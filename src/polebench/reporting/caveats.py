@@ -1,0 +1,103 @@
+"""What a reader must know before trusting a number. Every table in every format carries it."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from polebench.reporting.text import counted, listed, sentence
+from polebench.schema.plan import FALLBACK, Row
+from polebench.scoring.scores import Scores
+from polebench.store.results import Results
+
+MARK = "†"
+"""Follows the name of a row that has a caveat of its own."""
+
+
+@dataclass(frozen=True)
+class Caveat:
+    text: str
+    serious: bool = True
+    """False for a note on how to read the task."""
+    label: str | None = None
+    """The row to mark."""
+
+
+def caveats(results: Results, failed_checks: Sequence[str] = ()) -> list[Caveat]:
+    plan, scores = results.plan, Scores(results.plan, results.records)
+    warnings = [*plan.violations(), *failed_checks, *_unfinished(results)]
+    if plan.exploratory:
+        warnings.append(
+            f"Exploratory: the study planned {counted(plan.planned_seeds, 'seed')} and was "
+            f"extended to {len(plan.seeds)}, which inflates false claims"
+        )
+    ratios = [scores.paired(row.label, FALLBACK) for row in plan.rows if row.learned]
+    if any(ratios) and all(paired.ratio >= 0.5 for paired in ratios if paired):
+        warnings.append(
+            "Little was learned: no learned method gets below half of the fallback's error"
+        )
+    notes = [*plan.task.notes]
+    notes += [note for record in results.records.values() for note in record.notes]
+    for reason in dict.fromkeys(plan.not_applicable.values()):
+        names = [name for name, given in plan.not_applicable.items() if given == reason]
+        notes.append(f"Not applicable: {listed(names)} ({reason.rstrip('.')})")
+    return [
+        *(Caveat(sentence(text)) for text in warnings),
+        *(
+            Caveat(sentence(f"{MARK} {row.name} {text}"), label=row.label)
+            for row in plan.rows
+            for text in _about_row(scores, row)
+        ),
+        *(Caveat(sentence(text), serious=False) for text in dict.fromkeys(notes)),
+    ]
+
+
+def edge_caveats(scores: Scores) -> list[Caveat]:
+    """Winners at the edge of a searched range, where a wider range might have done better."""
+    found = []
+    for row in scores.plan.rows:
+        searches = [cell.search for cell in scores.cells(row.label).values() if cell.search]
+        edges = [name for search in searches for name in search.at_edge]
+        if edges:
+            often = f" on {{}} of {len(searches)} seeds" if len(searches) > 1 else ""
+            settings = [name + often.format(edges.count(name)) for name in dict.fromkeys(edges)]
+            found.append(f"{row.name} ({', '.join(settings)})")
+    text = f"Winners at the edge of a searched range: {'; '.join(found)}."
+    return [Caveat(text, serious=False)] if found else []
+
+
+def _unfinished(results: Results) -> Iterator[str]:
+    if not (missing := results.unfinished):
+        return
+    plan = results.plan
+    yield (
+        f"Unfinished: no result for {len(missing):,} of "
+        f"{counted(len(plan.seeds) * len(plan.rows), 'cell')}, so rows may cover different seeds"
+    )
+    for row in plan.rows:
+        cells = [record.cells.get(row.label) for record in results.records.values()]
+        if crashed := [cell for cell in cells if cell and cell.status == "crashed"]:
+            seeds = _seeds([cell.seed for cell in crashed])
+            yield f"{row.name} crashed on {seeds}: {crashed[0].cause or 'no cause is recorded'}"
+
+
+def _about_row(scores: Scores, row: Row) -> Iterator[str]:
+    cells = scores.cells(row.label)
+    if diverged := scores.diverged(row.label):
+        causes = dict.fromkeys(cells[seed].cause or "no cause is recorded" for seed in diverged)
+        yield (
+            f"diverged on {_seeds(diverged)} ({listed(causes, most=3)}); there it answers "
+            "nothing, and takes the fallback's score in claims"
+        )
+    if row.outside_r3:
+        yield f"is outside R3 (matched size): {row.outside_r3}"
+    capacities = [cell.capacity for cell in cells.values() if cell.capacity]
+    if unmatched := next((capacity for capacity in capacities if capacity.infeasible), None):
+        yield (
+            f"has {unmatched.parameters:,} parameters, not the {unmatched.target:,} of R3: "
+            f"{unmatched.infeasible}"
+        )
+    if row.learned and row.inference_side:
+        yield f"needs side information at inference: {listed(row.inference_side)}"
+
+
+def _seeds(seeds: Sequence[int]) -> str:
+    return f"seed{'s' * (len(seeds) > 1)} {listed(seeds)}"

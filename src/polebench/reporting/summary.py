@@ -1,0 +1,73 @@
+"""A run, with what every table and figure derives from it."""
+
+from collections.abc import Sequence
+
+from polebench.reporting.caveats import caveats
+from polebench.reporting.text import counted
+from polebench.schema.comparators import COMPARATORS
+from polebench.schema.plan import FALLBACK, Row
+from polebench.scoring.buckets import NEAR_BUCKETS, bucket_names
+from polebench.scoring.scores import Scores
+from polebench.scoring.verdicts import judge
+from polebench.store.results import Results
+
+
+class Summary:
+    """`failed_checks` are sentences on what `verify` found wrong; every table repeats them."""
+
+    def __init__(self, results: Results, failed_checks: Sequence[str] = ()) -> None:
+        self.results = results
+        self.plan = results.plan
+        self.scores = Scores(results.plan, results.records)
+        self.claims = judge(self.scores)
+        self.caveats = caveats(results, failed_checks)
+        self.buckets = bucket_names(self.plan.task.edges)
+        self.learned = [row for row in self.plan.rows if row.learned]
+
+    @property
+    def comparator(self) -> Row | None:
+        """The row that ratios refer to: the baseline to beat, or else the next in line."""
+        first = next(iter(self.claims.against), None)
+        return next((row for row in self.learned if row.label == first), None)
+
+    @property
+    def absent_comparators(self) -> list[str]:
+        return [name for label, name in COMPARATORS.items() if label not in self.claims.against]
+
+    @property
+    def families(self) -> list[str]:
+        """The families of rollout paths: whatever has metrics and is not a slice of the rows."""
+        slices = {"all", "near", *self.buckets}
+        return [name for name in self._metric_names() if name not in slices]
+
+    @property
+    def claim(self) -> str:
+        """The claim metric and its slice, in words."""
+        training = self.plan.training
+        return f"{training.claim_metric} on {self.slice_name(training.claim_bucket)}"
+
+    @property
+    def over_seeds(self) -> str:
+        seeds = len(self.results.records)
+        return "One seed" if seeds == 1 else f"Means over {counted(seeds, 'seed')}"
+
+    def slice_name(self, bucket: str) -> str:
+        near = f"B0–{self.buckets[:NEAR_BUCKETS][-1]}"
+        return {"all": "all rows", "near": near}.get(bucket, bucket)
+
+    def count(self, bucket: str) -> float:
+        """Test rows, summed over the seeds."""
+        return sum(self.scores.by_seed(FALLBACK, "count", bucket).values())
+
+    def metrics(self, bucket: str) -> list[str]:
+        """The metrics that are not null everywhere in a slice or family."""
+        return list(self._metric_names().get(bucket, ()))
+
+    def _metric_names(self) -> dict[str, dict[str, None]]:
+        names: dict[str, dict[str, None]] = {}
+        for record in self.results.records.values():
+            for metrics in record.metrics.values():
+                for bucket, values in metrics.items():
+                    present = (name for name, value in values.items() if value is not None)
+                    names.setdefault(bucket, {}).update(dict.fromkeys(present))
+        return names

@@ -1,0 +1,1 @@
+"""One table model, and the tables of a run."""

@@ -1,0 +1,80 @@
+"""Tables with one line per method: learned ones, then the fallback, then analytic references."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from polebench.reporting.caveats import MARK
+from polebench.reporting.summary import Summary
+from polebench.reporting.tables.model import Block, Column, Entry, Line, Table
+from polebench.reporting.text import number, percent
+from polebench.schema.plan import FALLBACK, Row
+from polebench.scoring.verdicts import refuses_too_much
+
+
+@dataclass(frozen=True)
+class Measure:
+    """A column, and how to fill it from a row's label."""
+
+    column: Column
+    value: Callable[[str], float | None]
+    show: Callable[[float | None], str] = number
+    ranked_on: str | None = None
+    """For an error, its slice: the lowest is bold, unless won by refusing that slice."""
+
+
+def metric(summary: Summary, name: str, bucket: str, group: str = "", title: str = "") -> Measure:
+    """The mean over seeds of a recorded metric."""
+    return Measure(
+        Column(title or name, group),
+        lambda label: summary.scores.mean(label, name, bucket),
+        percent if name.endswith("_rate") else number,
+        bucket if name.startswith(("mse_", "relative_error", "tracking_error")) else None,
+    )
+
+
+def row_name(summary: Summary, row: Row) -> str:
+    marked = any(caveat.label == row.label for caveat in summary.caveats)
+    return f"{row.name} {MARK}" if marked else row.name
+
+
+def method_table(
+    summary: Summary,
+    key: str,
+    title: str,
+    legend: str,
+    measures: Sequence[Measure],
+    *,
+    fallback: bool = True,
+) -> Table:
+    bold = [_lowest(summary, measure) for measure in measures]
+
+    def line(label: str, name: str) -> Line:
+        entries = [
+            Entry(measure.show(measure.value(label)), label in best)
+            for measure, best in zip(measures, bold, strict=True)
+        ]
+        return Line(name, entries)
+
+    def block(heading: str, rows: Sequence[Row]) -> Block:
+        return Block(heading, [line(row.label, row_name(summary, row)) for row in rows])
+
+    blocks = [
+        block("", [row for row in summary.learned if row.role == "method"]),
+        block("Ablations", [row for row in summary.learned if row.role == "ablation"]),
+        Block("", [line(FALLBACK, FALLBACK)] if fallback else []),
+        block("Analytic references (not ranked)", [r for r in summary.plan.rows if not r.learned]),
+    ]
+    columns = [measure.column for measure in measures]
+    return Table(key, title, legend, columns, [b for b in blocks if b.lines], summary.caveats)
+
+
+def _lowest(summary: Summary, measure: Measure) -> set[str]:
+    if measure.ranked_on is None or len(summary.learned) < 2:
+        return set()
+    values = {
+        row.label: value
+        for row in summary.learned
+        if (value := measure.value(row.label)) is not None
+        and not refuses_too_much(summary.scores, row.label, measure.ranked_on)
+    }
+    return {label for label, value in values.items() if value == min(values.values())}

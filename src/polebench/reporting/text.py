@@ -1,0 +1,55 @@
+"""How numbers and lists read, in every format."""
+
+from collections.abc import Iterable
+
+NULL = "–"
+
+
+def printable(text: str) -> str:
+    """One line without control characters, which a stranger's folder could aim at a terminal."""
+    return "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in text)
+
+
+def number(value: float | None) -> str:
+    """Three significant digits."""
+    if value is None:
+        return NULL
+    if value == 0:
+        return "0"
+    mantissa, exponent = f"{value:.2e}".split("e")
+    power = int(exponent)
+    return f"{value:.{max(2 - power, 0)}f}" if -3 <= power <= 3 else f"{mantissa}e{power}"
+
+
+def percent(share: float | None) -> str:
+    """Only none is 0% and only all is 100%: one invalid answer is never rounded away."""
+    if share is None:
+        return NULL
+    if share in (0, 1):
+        return f"{share:.0%}"
+    return "<0.1%" if 0 < share < 0.001 else ">99.9%" if 0.999 < share < 1 else f"{share:.1%}"
+
+
+def whole(value: float | None) -> str:
+    return NULL if value is None else f"{value:,.0f}" if abs(value) < 1e12 else number(value)
+
+
+def p_value(p: float | None) -> str:
+    return NULL if p is None else "<0.0001" if p < 1e-4 else f"{p:.4f}"
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def listed(items: Iterable[object], most: int = 12) -> str:
+    """`a, b and c`."""
+    words = [str(item) for item in items]
+    if len(words) > most:
+        words[most - 1 :] = [f"{len(words) - most + 1:,} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def sentence(text: str) -> str:
+    text = text.strip()
+    return text if text.endswith((".", "!", "?")) else f"{text}."
