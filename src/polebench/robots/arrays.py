@@ -1,11 +1,12 @@
 """Array types, and small operations on stacks of vectors and matrices."""
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+Floats = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
 
 CHUNK = 4096

@@ -29,16 +29,10 @@ class Chain:
     def __post_init__(self) -> None:
         if not all(isinstance(text, str) for text in (self.name, self.base, self.tip)):
             raise InputError("a chain's name, base and tip must be strings")
-        span = f"the chain from {self.base!r} to {self.tip!r}"
         driven = [joint.coordinate for joint in self.joints if joint.moves]
-        if not 0 < len(driven) <= CHAIN_JOINTS:
-            raise InputError(
-                f"{span} has {len(driven)} moving joints; "
-                f"choose a base and a tip with 1 to {CHAIN_JOINTS} between them"
-            )
-        indices = set(range(len(self.coordinates)))
-        if any(type(index) is not int for index in driven) or set(driven) != indices:
-            raise InputError(f"{span} must drive each moving joint by one of its coordinates")
+        check_joint_count(len(driven), self.base, self.tip)
+        if set(driven) != set(range(len(self.coordinates))):
+            raise InputError("a chain's moving joints must use all its coordinates, and no others")
 
     @property
     def joint_names(self) -> tuple[str, ...]:
@@ -116,6 +110,14 @@ class Chain:
         except (InputError, KeyError, TypeError, RecursionError) as error:
             cause = error if isinstance(error, InputError) else repr(error)
             raise InputError(f"the stored chain is damaged ({cause}); run it again") from error
+
+
+def check_joint_count(count: int, base: str, tip: str) -> None:
+    if not 0 < count <= CHAIN_JOINTS:
+        raise InputError(
+            f"the chain from {base!r} to {tip!r} has {count} moving joints; "
+            f"choose a base and a tip with 1 to {CHAIN_JOINTS} between them"
+        )
 
 
 def _swap_sequences(value: Any, sequence: type) -> Any:

@@ -53,6 +53,8 @@ class Joint:
         for field in ("xyz", "rpy", "axis"):
             _check_numbers(self.name, field, getattr(self, field), 3)
         _check_numbers(self.name, "multiplier and offset", (self.multiplier, self.offset), 2)
+        if type(self.coordinate) is not int:
+            raise InputError(f"joint {self.name!r} needs a whole number as its coordinate")
         if self.moves and math.hypot(*self.axis) < 1 / LARGEST:
             raise InputError(f"joint {self.name!r} has a zero axis; give it a direction")
 

@@ -18,7 +18,7 @@ class Kinematics:
 
     def __init__(self, joints: Sequence[Joint]) -> None:
         self._moving = [joint for joint in joints if joint.moves]
-        self._constants = [np.eye(4)]
+        self._constants: list[Floats] = [np.eye(4)]
         for joint in joints:
             self._constants[-1] @= _transform(from_rpy(joint.rpy), joint.xyz)
             if joint.moves:
@@ -47,7 +47,7 @@ class Kinematics:
 
     def _frames(self, q: Floats) -> list[Floats]:
         """The frame of each moving joint after its motion, then that of the tip."""
-        frames = [np.repeat(self._constants[0][:3].T[..., None], len(q), axis=2)]
+        frames: list[Floats] = [np.repeat(self._constants[0][:3].T[..., None], len(q), axis=2)]
         for joint, constant in zip(self._moving, self._constants[1:], strict=True):
             frame, value = frames[-1], joint.multiplier * q[:, joint.coordinate] + joint.offset
             x, y, z, origin = frame

@@ -3,7 +3,7 @@
 from polebench.errors import InputError, choices
 from polebench.robots.xml_tree import Element
 
-_TIP_WORDS = ("tool", "tcp", "end_effector", "ee_", "_ee", "flange", "tip", "foot")
+_TIP_WORDS = ("tool", "tcp", "end_effector", "ee_", "_ee", "flange", "foot", "tip")  # Best first.
 _TIPS_LISTED = 8
 
 
@@ -59,8 +59,8 @@ class LinkTree:
         if len(leaves) == 1:
             return leaves[0]
 
-        def likelihood(link: str) -> tuple[bool, bool, int]:
-            named = any(word in link.casefold() for word in _TIP_WORDS)
+        def likelihood(link: str) -> tuple[bool, list[bool], int]:
+            named = [word in link.casefold() for word in _TIP_WORDS]
             return depths[link] > 0, named, depths[link]
 
         leaves.sort(key=likelihood, reverse=True)

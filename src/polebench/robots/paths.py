@@ -4,13 +4,15 @@ A curve is the parabola q(s) = centre + s·sweep + s²·bend, for s from −1 to
 centre. Candidates are drawn in rounds and kept only if they really do what the family says.
 """
 
+from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
 from polebench.robots.arm import Arm
 from polebench.robots.arrays import Floats, Mask, norm, wide
-from polebench.robots.sampling import NEAR_RANGE, survey
+from polebench.robots.sampling import NEAR_RANGE, log_uniform, survey
 from polebench.robots.singular import DIFFERENCE, poses_at_distance, singular_poses
 from polebench.robots.steps import distance
 from polebench.robots.tracking import pose_gap, tip_poses
@@ -31,6 +33,14 @@ _SHRINK = 0.92  # Each round's curves are shorter, for arms with little room.
 _MIDDLE = STEPS // 2
 
 
+class _Family(NamedTuple):
+    centres: Floats
+    belongs: Callable[[Floats, Floats], Mask]
+    """Which curves to keep, from |det J| and J along them."""
+    away: Floats | None = None
+    """Per centre, the direction to bend in. The sweep is then at right angles to it."""
+
+
 def make_paths(arm: Arm, rng: np.random.Generator) -> dict[str, Floats]:
     """`"<family>.joints"`, (PATHS, STEPS + 1, n), for each family that the limits allow."""
     if arm.rank_problem():
@@ -40,42 +50,42 @@ def make_paths(arm: Arm, rng: np.random.Generator) -> dict[str, Floats]:
     edge = min(NEAR_RANGE[1], median)
     clearance = max(edge, quartile)
     far = poses[distances >= clearance]
-    families = {"clear": (far, None, partial(_stays_clear, clearance))}
+    families = {"clear": _Family(far, partial(_stays_clear, clearance))}
     if (singular := singular_poses(arm, 4 * _CANDIDATES, rng)) is not None:
-        wanted = edge * np.exp(rng.uniform(*np.log(GRAZING_RANGE), len(singular)))
+        wanted = edge * log_uniform(*GRAZING_RANGE, len(singular), rng)
         near = poses_at_distance(arm, singular, rng.choice(far, len(singular)), wanted)
-        families["grazing"] = (near, _distance_gradient(arm, near), partial(_grazes, edge))
-        families["crossing"] = (singular, None, partial(_crosses, edge))
-
-    paths = {}
-    for family, (centres, away, belongs) in families.items():
-        kept = np.empty((0, STEPS + 1, len(arm.lower)))
-        for attempt in range(_ROUNDS):
-            curves = _draw_curves(arm, centres, away, _SHRINK**attempt, rng)
-            curves = curves[_can_be_followed(arm, curves)]
-            jacobians = wide(arm.jacobian(curves.reshape(-1, curves.shape[2])))
-            along = distance(jacobians).reshape(curves.shape[:2])
-            jacobians = jacobians.reshape(along.shape + jacobians.shape[1:])
-            kept = np.concatenate([kept, curves[belongs(along, jacobians)]])
-            if len(kept) >= PATHS:
-                paths[f"{family}.joints"] = kept[:PATHS]
-                break
-    return paths
+        families["grazing"] = _Family(near, partial(_grazes, edge), _distance_gradient(arm, near))
+        families["crossing"] = _Family(singular, partial(_crosses, edge))
+    found = {name: _collect(arm, family, rng) for name, family in families.items()}
+    return {f"{name}.joints": curves for name, curves in found.items() if curves is not None}
 
 
-def _draw_curves(
-    arm: Arm, centres: Floats, away: Floats | None, size: float, rng: np.random.Generator
-) -> Floats:
-    """Random parabolas. Given `away`, they sweep at right angles to it and bend along it."""
-    chosen = rng.choice(len(centres), _CANDIDATES, replace=False)
+def _collect(arm: Arm, family: _Family, rng: np.random.Generator) -> Floats | None:
+    """PATHS curves of one family, or None if the arm does not allow so many."""
+    kept = np.empty((0, STEPS + 1, len(arm.lower)))
+    for attempt in range(_ROUNDS):
+        curves = _draw_curves(arm, family, _SHRINK**attempt, rng)
+        curves = curves[_can_be_followed(arm, curves)]
+        jacobians = wide(arm.jacobian(curves.reshape(-1, curves.shape[2])))
+        distances = distance(jacobians).reshape(curves.shape[:2])
+        jacobians = jacobians.reshape(distances.shape + jacobians.shape[1:])
+        kept = np.concatenate([kept, curves[family.belongs(distances, jacobians)]])
+        if len(kept) >= PATHS:
+            return kept[:PATHS]
+    return None
+
+
+def _draw_curves(arm: Arm, family: _Family, size: float, rng: np.random.Generator) -> Floats:
+    """Random parabolas, in which a joint with less range than π moves less in proportion."""
+    chosen = rng.choice(len(family.centres), _CANDIDATES, replace=False)
     room = np.minimum(1, (arm.upper - arm.lower) / np.pi)
     sweep, bend = rng.normal(size=(2, _CANDIDATES, len(room)))
-    if away is not None:
-        bend = _unit(away[chosen] * room)
+    if family.away is not None:
+        bend = _unit(family.away[chosen] * room)
         sweep -= bend * (sweep * bend).sum(axis=1, keepdims=True)
     s = np.linspace(-1, 1, STEPS + 1)[:, None]
     shape = SWEEP * s * _unit(sweep)[:, None] + BEND * s**2 * _unit(bend)[:, None]
-    return centres[chosen, None] + size * room * shape
+    return family.centres[chosen, None] + size * room * shape
 
 
 def _can_be_followed(arm: Arm, curves: Floats) -> Mask:

@@ -30,7 +30,7 @@ def sample_poses(arm: Arm, count: int, rng: np.random.Generator) -> tuple[Floats
     high = min(NEAR_RANGE[1], float(np.quantile(distances, 0.99)))
     low = min(NEAR_RANGE[0], high / 10)
     exact, starts = np.split(singular, [round(EXACT_SHARE * near_count)])
-    wanted = np.exp(rng.uniform(np.log(low), np.log(high), len(starts)))
+    wanted = log_uniform(low, high, len(starts), rng)
     near = poses_at_distance(arm, starts, rng.choice(poses[distances >= high], len(starts)), wanted)
 
     q = np.concatenate([exact, near, uniform_poses(arm, count - near_count, rng)])
@@ -39,6 +39,10 @@ def sample_poses(arm: Arm, count: int, rng: np.random.Generator) -> tuple[Floats
         f"so near poses span {low:.2g} to {high:.2g}."
     )
     return q[rng.permutation(count)], shortfall if high < NEAR_RANGE[1] else None
+
+
+def log_uniform(low: float, high: float, count: int, rng: np.random.Generator) -> Floats:
+    return np.exp(rng.uniform(np.log(low), np.log(high), count))
 
 
 def survey(arm: Arm, rng: np.random.Generator) -> tuple[Floats, Floats]:

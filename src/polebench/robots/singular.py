@@ -15,6 +15,7 @@ DIFFERENCE = 1e-7
 _FIRST_STARTS = 1024  # If none of these ends on a singularity, there is taken to be none.
 _STARTS_PER_POSE = 20
 _NEWTON_STEPS = 30
+_STALLED = 0.98  # A step that keeps more of σ_min has met a limit or a local minimum.
 _BRACKET_STEPS = 60
 _DISTANCE_TOLERANCE = 0.01
 
@@ -55,7 +56,8 @@ def _descend(arm: Arm, q: Floats) -> Floats:
     It solves Jᵀu = 0, u being the left singular vector of σ_min. Unlike det J, that residual
     serves redundant arms too, whose singularities need several conditions at once.
     """
-    found, previous = [], np.full(len(q), np.inf)
+    found = []
+    previous: Floats = np.full(len(q), np.inf)
     for _ in range(_NEWTON_STEPS):
         jacobian = wide(arm.jacobian(q))
         basis = _left_singular_vectors(jacobian)
@@ -64,17 +66,17 @@ def _descend(arm: Arm, q: Floats) -> Floats:
         smallest, largest = values[:, 0], values[:, -1] if values.shape[1] > 1 else 1.0
         done = smallest < SINGULAR_RATIO / 10 * largest
         found.append(q[done])
-        going = np.flatnonzero(~done & (smallest < 0.98 * previous))
-        if not len(going):
+        going = ~done & (smallest < _STALLED * previous)
+        if not going.any():
             break
-        q, basis, rows, values = (a.take(going, axis=0) for a in (q, basis, rows, values))
+        q, basis, rows, values = q[going], basis[going], rows[going], values[going]
         previous = values[:, 0]
         slope = _residual_slope(arm, q, basis[:, 0], rows[:, 0])
         # A turn of u cancels any change along the other right singular vectors.
         others = rows[:, 1:] / np.maximum(values[:, 1:, None], SINGULAR_RATIO)
         slope -= np.ascontiguousarray(others.mT) @ (others @ slope)
-        # Damping by half the residual keeps steps below 1; the floor hides differencing noise.
-        damping = previous / 2 + 100 * DIFFERENCE * norm(slope.reshape(len(q), -1))
+        # This damping keeps steps below 2 in norm, and its floor hides differencing noise.
+        damping = previous / 4 + 100 * DIFFERENCE * norm(slope.reshape(len(q), -1))
         q = arm.confine(q - damped_step(slope, rows[:, 0], damping + SINGULAR_RATIO))
     return np.concatenate(found)
 
@@ -111,8 +113,8 @@ def _bracket(arm: Arm, start: Floats, line: Floats, wanted: Floats) -> Floats:
         going = np.abs(ratio - 1) > _DISTANCE_TOLERANCE
         if not going.any():
             break
-        active, t, low, high, ratio = (a[going] for a in (active, t, low, high, ratio))
-        low, high = np.where(ratio < 1, t, low), np.where(ratio < 1, high, t)
+        active, t, ratio = active[going], t[going], ratio[going]
+        low, high = np.where(ratio < 1, t, low[going]), np.where(ratio < 1, high[going], t)
         guess = t / np.maximum(ratio, SINGULAR_RATIO)
         t = np.where((low < guess) & (guess < high) & (step % 3 > 0), guess, (low + high) / 2)
     return poses

@@ -63,7 +63,7 @@ def _find_turn(arm: Arm, q: Floats, joint: int, axis: Floats) -> Floats | None:
 
 def _parallel_runs(axes: Floats) -> list[list[tuple[int, float]]]:
     """Group joints by their angular velocities (poses, n, 3), which are unit axes if revolute."""
-    revolute = (np.abs(norm(axes) - 1) < _SAME).all(axis=0)
+    revolute = np.abs(norm(axes) - 1).max(axis=0) < _SAME
     runs = [[(0, 1.0)]]
     for joint in range(1, axes.shape[1]):
         first = runs[-1][0][0]

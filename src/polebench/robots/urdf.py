@@ -8,10 +8,13 @@ from typing import Any
 
 from polebench.errors import InputError
 from polebench.limits import CHAIN_JOINTS, URDF_BYTES, read_limited
-from polebench.robots.chain import Chain
+from polebench.robots.chain import Chain, check_joint_count
 from polebench.robots.joints import Coordinate, Joint
 from polebench.robots.link_tree import LinkTree
 from polebench.robots.xml_tree import Element, parse_xml
+
+_Drive = tuple[str, float, float]
+"""(leader, a, b): a joint's value is a·leader + b, and the leader is no mimic itself."""
 
 
 def read_urdf(path: str | PathLike[str], base: str | None = None, tip: str | None = None) -> Chain:
@@ -27,19 +30,14 @@ def read_urdf(path: str | PathLike[str], base: str | None = None, tip: str | Non
         _require_urdf(robot)
         tree = LinkTree(robot)
         base, tip, route = tree.route(base, tip)
-        moving = (name for name in route if _kind(tree.joints[name]) != "fixed")
+        moving = [name for name in route if _kind(tree.joints[name]) != "fixed"]
+        check_joint_count(len(moving), base, tip)
         drives = {name: _drive(name, tree.joints) for name in moving}
-        in_order = (
-            lead for name, (lead, *_) in drives.items() if lead == name or lead not in drives
-        )
-        index = {leader: i for i, leader in enumerate(dict.fromkeys(in_order))}
-        joints = []
-        for name in route:
-            leader, multiplier, offset = drives.get(name, ("", 1.0, 0.0))
-            joints.append(_joint(tree.joints[name], index.get(leader, 0), multiplier, offset))
-        coordinates = tuple(_coordinate(tree.joints[leader]) for leader in index)
+        leaders = _leaders(drives)
+        joints = tuple(_joint(tree.joints[name], drives.get(name), leaders) for name in route)
+        coordinates = tuple(_coordinate(tree.joints[leader]) for leader in leaders)
         title = " ".join(robot.attributes.get("name", "").split()) or file.stem
-        return Chain(title, base, tip, tuple(joints), coordinates)
+        return Chain(title, base, tip, joints, coordinates)
 
 
 def _require_urdf(robot: Element) -> None:
@@ -59,8 +57,8 @@ def _require_urdf(robot: Element) -> None:
         raise InputError(f"line {robot.line}: the root is <{robot.tag}>, not <robot>; give a URDF")
 
 
-def _drive(name: str, joints: dict[str, Element]) -> tuple[str, float, float]:
-    """(leader, a, b): the joint's value is a·leader + b, through any number of mimics."""
+def _drive(name: str, joints: dict[str, Element]) -> _Drive:
+    """Follow a joint's mimics to the independent joint that moves it."""
     leader, multiplier, offset = name, 1.0, 0.0
     for _ in range(CHAIN_JOINTS):
         follower = joints[leader]
@@ -81,15 +79,21 @@ def _drive(name: str, joints: dict[str, Element]) -> tuple[str, float, float]:
     )
 
 
-def _joint(element: Element, coordinate: int, multiplier: float, offset: float) -> Joint:
+def _leaders(drives: dict[str, _Drive]) -> list[str]:
+    """The independent joints, base to tip."""
+    placed = (lead for name, (lead, _, _) in drives.items() if lead == name or lead not in drives)
+    return list(dict.fromkeys(placed))
+
+
+def _joint(element: Element, drive: _Drive | None, leaders: list[str]) -> Joint:
+    name, kind = element.attributes["name"], _kind(element)
     with _errors_at(f"line {element.line}"):
-        kind = _kind(element)
         xyz, rpy = (_numbers(element, "origin", key, "0 0 0") for key in ("xyz", "rpy"))
-        if kind == "fixed":
-            return Joint(element.attributes["name"], kind, xyz, rpy)
+        if drive is None:
+            return Joint(name, kind, xyz, rpy)
+        leader, multiplier, offset = drive
         axis = _numbers(element, "axis", "xyz", "1 0 0")
-        name = element.attributes["name"]
-        return Joint(name, kind, xyz, rpy, axis, coordinate, multiplier, offset)
+        return Joint(name, kind, xyz, rpy, axis, leaders.index(leader), multiplier, offset)
 
 
 def _coordinate(element: Element) -> Coordinate:

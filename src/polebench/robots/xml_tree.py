@@ -21,17 +21,18 @@ class Element:
     tag: str
     attributes: dict[str, str]
     line: int
-    children: list["Element"] = field(default_factory=list)
+    children: dict[str, list["Element"]] = field(default_factory=dict)
 
     def find_all(self, tag: str) -> list["Element"]:
         """The direct children with a tag."""
-        return [child for child in self.children if child.tag == tag]
+        return self.children.get(tag, [])
 
     def walk(self) -> list["Element"]:
         """This element and all below it."""
         elements = [self]
         for element in elements:
-            elements.extend(element.children)
+            for group in element.children.values():
+                elements.extend(group)
         return elements
 
 
@@ -51,7 +52,7 @@ def parse_xml(data: bytes) -> Element:
         if len(open_elements) > XML_DEPTH:
             raise InputError(f"line {line()}: elements nest over {XML_DEPTH} deep; flatten them")
         element = Element(tag, attributes, line())
-        open_elements[-1].children.append(element)
+        open_elements[-1].children.setdefault(tag, []).append(element)
         open_elements.append(element)
 
     def refuse_declaration(*_: object) -> None:
@@ -71,7 +72,8 @@ def parse_xml(data: bytes) -> Element:
             f"line {error.lineno + skipped}: not well-formed XML "
             f"({expat.ErrorString(error.code)}); correct it, or check that this is the right file"
         ) from error
-    return open_elements[0].children[0]
+    [[root]] = open_elements[0].children.values()
+    return root
 
 
 def _decode(data: bytes) -> str:
