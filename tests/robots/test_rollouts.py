@@ -1,0 +1,146 @@
+"""Paths do what their family says, and rollouts score what happened."""
+
+import json
+from functools import cache
+
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from robots.urdf_samples import EDGES, named_arm, planar, read_text
+from scipy.spatial.transform import Rotation
+
+from polebench import robots
+from polebench.robots import FAMILIES, STEP_LIMIT, follow, make_arm, make_paths, score_rollouts
+from polebench.robots.rotations import rotation_vector
+
+ARMS = ["planar2r", "planar3r", "ur5", "panda.urdf"]
+
+
+@cache
+def arm_and_paths(name):
+    arm = named_arm(name)
+    return arm, make_paths(arm, np.random.default_rng(0))
+
+
+def least_squares(arm):
+    def answer(inputs):
+        q, dx = np.hsplit(inputs, [len(arm.lower)])
+        assert np.linalg.norm(dx, axis=1).max() <= 0.1 + 1e-12
+        assert ((arm.lower <= q) & (q <= arm.upper)).all()
+        return robots.damped_step(arm.jacobian(q), dx), np.ones(len(q), bool), None
+
+    return answer
+
+
+def constant(step, valid=True, gap=None):
+    def answer(inputs):
+        count = len(inputs)
+        gaps = None if gap is None else np.full(count, gap)
+        return np.tile(step, (count, 1)), np.full(count, valid), gaps
+
+    return answer
+
+
+def scores(arm, paths, answer):
+    return score_rollouts(arm, paths, follow(arm, paths, answer), EDGES)
+
+
+@pytest.mark.parametrize("name", ARMS)
+def test_each_family_keeps_its_distance(name):
+    arm, paths = arm_and_paths(name)
+    closest = {}
+    for family in FAMILIES:
+        curves = paths[f"{family}.joints"]
+        assert curves.shape == (32, 101, len(arm.lower))
+        assert (arm.endless | ((arm.lower <= curves) & (curves <= arm.upper))).all()
+        values = np.linalg.svd(arm.jacobian(np.vstack(curves)), compute_uv=False)
+        distances = values.prod(axis=1).reshape(32, 101)
+        assert distances[:, [0, -1]].min() > 1e-2
+        closest[family] = distances.min(axis=1)
+    assert closest["clear"].min() > 1e-2
+    assert 4e-5 < closest["grazing"].min() < closest["grazing"].max() < 1.02e-3
+    assert closest["crossing"].max() < 1e-11
+
+
+@pytest.mark.parametrize("name", ["planar2r", "ur5"])
+def test_only_crossing_paths_change_the_sign_of_the_determinant(name):
+    arm, paths = arm_and_paths(name)
+    for family in FAMILIES:
+        signed = np.linalg.det(arm.jacobian(np.vstack(paths[f"{family}.joints"]))).reshape(32, -1)
+        crossed = (signed.min(axis=1) < -1e-9) & (signed.max(axis=1) > 1e-9)
+        assert (crossed == (family == "crossing")).all()
+
+
+@pytest.mark.parametrize("name", ARMS)
+def test_least_squares_tracks_and_holding_still_does_not(name):
+    arm, paths = arm_and_paths(name)
+    tracked = scores(arm, paths, least_squares(arm))
+    still = scores(arm, paths, constant(np.zeros(len(arm.lower))))
+    for family in FAMILIES:
+        assert tracked[family]["tracking_error_position"] < 0.01
+        assert still[family]["tracking_error_position"] > 0.3
+        if len(arm.rows) == 6:
+            assert tracked[family]["tracking_error_rotation"] < 0.02
+            assert still[family]["tracking_error_rotation"] > 0.3
+        assert sum(tracked[family][f"steps_in_B{bucket}"] for bucket in range(5)) == 3200
+
+
+@pytest.mark.parametrize(
+    ("limits", "families"),
+    [((0.5, 2.5), ["clear"]), ((0, 2.5), ["clear", "grazing"]), ((-1, 2.5), list(FAMILIES))],
+)
+def test_families_that_the_limits_forbid_are_left_out(tmp_path, limits, families):
+    arm = make_arm(read_text(tmp_path, planar(kind="revolute", limits=limits)))
+    paths = make_paths(arm, np.random.default_rng(0))
+    assert list(scores(arm, paths, least_squares(arm))) == families
+    pushed = follow(arm, paths, constant([0.0, 0.3]))
+    assert (pushed["clear.joints"][:, -1, 1] == limits[1]).all()
+
+
+def test_the_seed_decides_the_paths():
+    arm, paths = arm_and_paths("planar2r")
+    for key, curves in make_paths(arm, np.random.default_rng(0)).items():
+        assert_array_equal(curves, paths[key])
+
+
+@pytest.mark.parametrize("answer", [constant([1.0, 1.0], valid=False), constant([np.nan, 1.0])])
+def test_an_invalid_answer_holds_the_arm_still(answer):
+    arm, paths = arm_and_paths("planar2r")
+    tips = np.exp(1j * paths["clear.joints"].cumsum(axis=2)).sum(axis=2)
+    assert scores(arm, paths, answer)["clear"] == {
+        "tracking_error_position": pytest.approx(np.abs(tips[:, 1:] - tips[:, :1]).mean()),
+        "tracking_error_rotation": None,
+        "failure_rate": 1,
+        "gap_rate": None,
+        **{f"joint_step_{name}": None for name in ("max", "p95", "p99")},
+        **{f"steps_in_B{bucket}": 3200 * (bucket == 4) for bucket in range(5)},
+    }
+
+
+def test_a_huge_step_is_reported_in_full_but_taken_at_the_limit():
+    arm, paths = arm_and_paths("planar2r")
+    trajectories = follow(arm, paths, constant([3e200, -4e200], gap=True))
+    moves = np.diff(np.unwrap(trajectories["clear.joints"], axis=1), axis=1)
+    assert_allclose(moves, np.broadcast_to([0.6 * STEP_LIMIT, -0.8 * STEP_LIMIT], moves.shape))
+    metrics = score_rollouts(arm, paths, trajectories, EDGES)["clear"]
+    assert (metrics["joint_step_max"], metrics["gap_rate"]) == (pytest.approx(5e200), 1)
+    assert json.loads(json.dumps([metrics, robots.SETTINGS], allow_nan=False))[0] == metrics
+
+
+def test_a_trace_shows_a_planar_arm_in_its_plane():
+    arm, paths = arm_and_paths("planar2r")
+    trajectories = follow(arm, paths, least_squares(arm))
+    wanted, reached, step_norm = robots.trace(arm, paths, trajectories, "clear", 3)
+    tips = np.exp(1j * paths["clear.joints"][3, 1:].cumsum(axis=1)).sum(axis=1)
+    assert_allclose(wanted, np.column_stack([tips.real, tips.imag]))
+    assert_allclose(reached, wanted, atol=0.01)
+    assert step_norm.shape == (100,)
+
+
+@pytest.mark.parametrize("angle", [0, 1e-9, 1, 3.14, np.pi])
+def test_rotation_vectors_invert_the_exponential(angle):
+    axes = Rotation.random(20, rng=0).apply([0, 0, 1])
+    rotations = Rotation.from_rotvec(angle * axes).as_matrix()
+    vectors = rotation_vector(rotations)
+    assert_allclose(np.linalg.norm(vectors, axis=1), angle, atol=1e-12)
+    assert_allclose(Rotation.from_rotvec(vectors).as_matrix(), rotations, atol=1e-12)
