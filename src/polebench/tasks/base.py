@@ -13,6 +13,9 @@ from polebench.schema.study import Ground
 from polebench.scoring.buckets import PROTOCOL_EDGES
 from polebench.tasks.splits import STRATIFIED, stratified_split
 
+Trace = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""One rollout for a figure: the wanted and the reached path (S, 2), and the steps' sizes (S,)."""
+
 
 class Task:
     """A function to learn. A subclass needs only `name` and `sample`."""
@@ -32,6 +35,8 @@ class Task:
     """The number of rows, where the data is fixed and `sample` ignores its arguments."""
     ground: Ground = Ground()
     """The task's defaults for the common ground."""
+    options: tuple[str, ...] = ()
+    """The `TaskOptions` that apply to it."""
 
     def sample(self, count: int, rng: np.random.Generator) -> Dataset:
         """`count` samples, drawn with `rng` alone."""
@@ -66,6 +71,10 @@ class Task:
 
     def score_rollouts(self, paths: Arrays, trajectories: Arrays) -> Metrics:
         """Metrics by family of paths."""
+        return {}
+
+    def traces(self, paths: Arrays, trajectories: Arrays) -> dict[str, Trace]:
+        """The first rollout of each family."""
         return {}
 
     def info(self, digest: str = "") -> TaskInfo:

@@ -1,0 +1,25 @@
+"""Each seed's independent random streams."""
+
+from enum import IntEnum
+
+import numpy as np
+
+
+class Stream(IntEnum):
+    """The numbers are part of every result: add to them, never reorder."""
+
+    DATA = 0
+    SPLIT = 1
+    PATHS = 2
+    SEARCH = 3
+    WEIGHTS = 4
+    BATCHES = 5
+    DROPOUT = 6
+    CURVES = 7
+
+    def rng(self, seed: int, index: int = 0) -> np.random.Generator:
+        return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(self.value, index)))
+
+    def integer(self, seed: int, index: int = 0) -> int:
+        """A seed for a generator of torch's."""
+        return int(self.rng(seed, index).integers(2**31))

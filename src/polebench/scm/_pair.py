@@ -1,0 +1,86 @@
+"""Projective pairs and their arithmetic."""
+
+from functools import cached_property
+
+import torch
+from torch import Tensor
+
+
+class Pair:
+    """P/Q, with P of shape (..., n) and one Q of shape (..., 1) for all n components.
+
+    The pair is ⊥ where Q = 0 or an entry is not finite. `+`, `-`, `*` and `/` work between
+    pairs, componentwise, and give ⊥ wherever an operand is ⊥. A divisor has one component.
+    """
+
+    def __init__(self, p: Tensor, q: Tensor) -> None:
+        if p.ndim == 0 or q.shape != (*p.shape[:-1], 1):
+            raise ValueError(
+                f"a pair needs P of shape (..., n) and Q of shape (..., 1), "
+                f"not {tuple(p.shape)} and {tuple(q.shape)}"
+            )
+        self.p = p
+        self.q = q
+
+    @property
+    def is_bottom(self) -> Tensor:
+        """Where the pair is ⊥; shape (...)."""
+        return ~(self.p.isfinite().all(-1) & (self.q.isfinite() & (self.q != 0)).squeeze(-1))
+
+    def unit(self) -> "Pair":
+        """The pair divided by ‖(P, Q)‖. (0, 0) stays (0, 0)."""
+        return self._unit
+
+    @cached_property
+    def _unit(self) -> "Pair":
+        # Dividing by the largest entry first keeps the squares from overflowing or vanishing.
+        # The result does not depend on that factor, so it needs no gradient.
+        largest = torch.maximum(self.p.detach().abs().amax(-1, True), self.q.detach().abs())
+        largest = largest.masked_fill(largest < 1024 * torch.finfo(largest.dtype).tiny, 1.0)
+        p, q = self.p / largest, self.q / largest
+        inverse_norm = torch.addcmul((p * p).sum(-1, True), q, q).clamp_min(0.5).rsqrt()
+        return Pair(p * inverse_norm, q * inverse_norm)
+
+    def reciprocal(self) -> "Pair":
+        """Q²/(PQ): unlike Q/P, this keeps ⊥ where Q = 0."""
+        if self.p.shape[-1] != 1:
+            raise ValueError(f"a divisor must have one component, not {self.p.shape[-1]}")
+        p, q = self.unit().p, self.unit().q
+        return Pair(q.abs(), p * q.sign())  # Both divided by |Q|, so that nothing underflows.
+
+    def __neg__(self) -> "Pair":
+        return Pair(-self.p, self.q)
+
+    def __add__(self, other: "Pair") -> "Pair":
+        a, b = self.unit(), other.unit()
+        return Pair(a.p * b.q + b.p * a.q, a.q * b.q)
+
+    def __sub__(self, other: "Pair") -> "Pair":
+        return self + -other
+
+    def __mul__(self, other: "Pair") -> "Pair":
+        a, b = self.unit(), other.unit()
+        return Pair(a.p * b.p, a.q * b.q)
+
+    def __truediv__(self, other: "Pair") -> "Pair":
+        return self * other.reciprocal()
+
+    def __repr__(self) -> str:
+        return f"Pair(p={self.p}, q={self.q})"
+
+
+def lift(values: Tensor, bottom: Tensor | None = None, direction: Tensor | None = None) -> Pair:
+    """Targets as pairs: a finite y is (y, 1), and a pole is (direction, 0).
+
+    Args:
+        values: shape (..., n). A row with a NaN or an infinity is a pole.
+        bottom: shape (...); more rows that are poles.
+        direction: shape (..., n); where the poles point. By default that is the sign of their
+            infinite components. Zero means that the direction is unknown.
+    """
+    pole = ~values.isfinite().all(-1, keepdim=True)
+    if bottom is not None:
+        pole = pole | bottom.unsqueeze(-1)
+    if direction is None:
+        direction = torch.where(values.isinf(), values.sign(), 0.0)
+    return Pair(torch.where(pole, direction, values), (~pole).to(values.dtype))

@@ -1,0 +1,11 @@
+"""The rule by which a search is won (R5)."""
+
+from collections.abc import Sequence
+
+from polebench.schema.record import Trial
+
+
+def choose_winner(trials: Sequence[Trial]) -> int | None:
+    """The first trial with the lowest validation score, or None if all diverged."""
+    scored = [(trial.score, index) for index, trial in enumerate(trials) if trial.score is not None]
+    return min(scored)[1] if scored else None

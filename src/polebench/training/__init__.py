@@ -1,0 +1,1 @@
+"""Training one cell: encoding, capacity, cohorts, search and resources."""
