@@ -1,0 +1,1 @@
+"""Readers of users' files. Every outcome is the file's values or an `InputError`."""

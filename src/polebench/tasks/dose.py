@@ -1,0 +1,49 @@
+"""Dose-response assays: an answer that exists only inside the tested range."""
+
+import numpy as np
+
+from polebench.schema.arrays import Dataset
+from polebench.tasks.base import Task
+
+LOG_RANGE = 2.0
+"""Doses reach this many decades either side of 1 µM."""
+LOG_DOSES = np.linspace(-LOG_RANGE, LOG_RANGE, 9)
+LOG_OVERHANG = 0.75
+"""True IC50s reach this many decades past each end of the range."""
+SLOPES = (0.7, 2.0)
+NOISE = 0.03
+
+
+class DoseTask(Task):
+    """From the noisy responses 1 / (1 + (dose/IC50)ⁿ) at nine doses, predict log₁₀(IC50/µM).
+
+    An IC50 outside the tested range is censored: the truth is ⊥, pointing up or down. The domain
+    metric is `false_finite_rate`, the share of those that a method answers with a number.
+
+    The target is a logarithm because potency is compared in folds; in µM, the top decade would
+    rule the MSE. It stays bounded up to the edge of the range, where it stops and does not
+    diverge, so this task has ⊥ but no true poles: the MSE is sound, and Q need not change sign.
+    """
+
+    name = kind = "dose"
+    distance_name = "decades inside the tested range"
+    edges = (0.05, 0.15, 0.4, 1.0)
+    notes = (
+        "An IC50 outside the tested range is ⊥ and lies in B0; false_finite_rate is the share of "
+        "those answered with a number.",
+    )
+
+    def sample(self, count: int, rng: np.random.Generator) -> Dataset:
+        log_ic50 = rng.uniform(-1, 1, count) * (LOG_RANGE + LOG_OVERHANG)
+        slope = rng.uniform(*SLOPES, (count, 1))
+        response = 1 / (1 + 10 ** (slope * (LOG_DOSES - log_ic50[:, None])))
+        inside = LOG_RANGE - np.abs(log_ic50)
+        censored = inside < 0
+        return Dataset(
+            response + rng.normal(0, NOISE, response.shape),
+            log_ic50,
+            np.maximum(inside, 0),
+            bottom=censored,
+            direction=np.where(censored, np.sign(log_ic50), 0),
+            signed=censored,
+        )
