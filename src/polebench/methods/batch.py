@@ -2,36 +2,76 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
 from polebench.scm import Pair
 
+SIDE = "side."
 _TINY = 1e-30
+
+
+class Column(NamedTuple):
+    """Where one quantity lies in `Batch.packed`, and its shape for one sample."""
+
+    rows: range
+    shape: tuple[int, ...]
 
 
 @dataclass(frozen=True)
 class Batch:
     """B training rows. Targets are in the scaled units that networks answer in."""
 
-    features: Tensor
-    """(B, F)."""
-    drive: Tensor
-    """(B, K): what the network's matrix multiplies; a column of ones if the task has no drive."""
-    targets: Tensor
-    """(B, outputs); zero where the truth is ⊥."""
-    weights: Tensor
-    """(B,): equal on finite truths, zero on ⊥, and summing to 1."""
-    lifted: Pair
-    """The targets as pairs."""
-    signed: Tensor
-    """(B,): poles whose direction has a sign."""
-    near: Tensor
-    """(B,): 1 in the buckets B0 to B2, else 0."""
-    side: Mapping[str, Tensor]
-    relative_floor: Tensor | None
-    """(B,): ‖y‖ + s while the loss is the relative error, else None."""
+    packed: Tensor
+    """(columns, B). Samples are adjacent in memory: components are too few to vectorise over."""
+    columns: Mapping[str, Column]
+    relative: bool
+    """Whether `error` is the relative error."""
+
+    @cached_property
+    def features(self) -> Tensor:
+        """(B, F): what the network sees."""
+        return self._column("features")
+
+    @cached_property
+    def drive(self) -> Tensor:
+        """(B, K): what the network's matrix multiplies; ones if the task has no drive."""
+        return self._column("drive")
+
+    @cached_property
+    def targets(self) -> Tensor:
+        """(B, outputs); zero where the truth is ⊥."""
+        return self._column("targets")
+
+    @cached_property
+    def weights(self) -> Tensor:
+        """(B,): equal on finite truths, zero on ⊥, and summing to 1."""
+        finite = self._column("finite").squeeze(-1)
+        return finite / finite.sum().clamp_min(1)
+
+    @cached_property
+    def lifted(self) -> Pair:
+        """The targets as pairs."""
+        return Pair(self._column("lifted"), self._column("finite"))
+
+    @property
+    def signed(self) -> Tensor:
+        """(B,): the poles whose direction has a sign."""
+        return self._column("signed") > 0
+
+    @property
+    def near(self) -> Tensor:
+        """(B,): 1 in the buckets B0 to B2, else 0."""
+        return self._column("near")
+
+    @cached_property
+    def side(self) -> dict[str, Tensor]:
+        """The side information that the method asked for."""
+        names = [name for name in self.columns if name.startswith(SIDE)]
+        return {name.removeprefix(SIDE): self._column(name) for name in names}
 
     def error(self, value: Tensor) -> Tensor:
         """The study's loss on answers of shape (..., B, outputs); shape (...).
@@ -40,10 +80,15 @@ class Batch:
         a gradient that neither fades as the fit improves nor drowns in other terms.
         """
         gap = value - self.targets
-        if self.relative_floor is None:
-            weights = self.weights.unsqueeze(-1) / value.shape[-1]
-            return ((gap * gap * weights).sum((-2, -1)) + _TINY).sqrt()
-        return (_norm(gap) / (_norm(value) + self.relative_floor) * self.weights).sum(-1)
+        if self.relative:
+            return (_norm(gap) / (_norm(value) + self._column("floor")) * self.weights).sum(-1)
+        weights = self.weights.unsqueeze(-1) / value.shape[-1]
+        return ((gap * gap * weights).sum((-2, -1)) + _TINY).sqrt()
+
+    def _column(self, name: str) -> Tensor:
+        rows, shape = self.columns[name]
+        block = self.packed[rows.start : rows.stop].T
+        return block.unflatten(1, shape) if shape else block.squeeze(1)
 
 
 def _norm(vectors: Tensor) -> Tensor:

@@ -16,8 +16,9 @@ from polebench.schema.streams import Stream
 from polebench.training.capacity import capacity, nearest_width, solve_widths
 from polebench.training.cohort import Cohort
 from polebench.training.encoding import Encoder
-from polebench.training.fused import FusedCohort
-from polebench.training.kernel import load_kernel
+from polebench.training.fused.cohort import FusedCohort
+from polebench.training.fused.kernel import load_kernel
+from polebench.training.fused.tracing import UntraceableError
 from polebench.training.modules import ModuleCohort, trained_parameters
 from polebench.training.trunk import Layout, TrunkCohort
 
@@ -66,7 +67,11 @@ class Builder:
                 "the fused engine needs GCC 12 or Clang as `cc` on every machine that trains; "
                 "install one, or use --engine torch"
             )
-        return FusedCohort(plain, kernel, *probe.drive.shape)
+        try:
+            return FusedCohort(plain, kernel, probe)
+        except UntraceableError as error:
+            plain.notice = f"{self.row.label} trains on the slower torch engine: {error}."
+            return plain
 
     def blank_network(self, settings: Settings) -> torch.nn.Module:
         """An untrained network, to load stored weights into."""

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import silu
 
-from polebench.methods.base import LEARNING_RATE, Head, HeadMethod, Settings
+from polebench.methods.base import LEARNING_RATE, Head, HeadMethod, Settings, StackedSettings
 from polebench.methods.batch import Batch, apply_drive
 from polebench.schema.plan import Training
 from polebench.scm import Decoded
@@ -114,12 +114,12 @@ class TrunkCohort(Cohort):
     def gradient(self, batch: Batch) -> tuple[Tensor, Tensor]:
         weights = self.weights.detach().requires_grad_()
         head = self.layout.forward(weights, batch.features, batch.drive, self.squared)
-        losses = self.losses(head, batch)
+        losses = self.losses(head, batch, self.settings)
         (gradient,) = torch.autograd.grad(losses, weights, torch.ones_like(losses))
         return losses.detach(), gradient
 
-    def losses(self, head: Head, batch: Batch) -> Tensor:
-        losses = self.method.loss(head, batch, self.settings)
+    def losses(self, head: Head, batch: Batch, settings: StackedSettings) -> Tensor:
+        losses = self.method.loss(head, batch, settings)
         if self.distance_weight:
             miss = (head.d - batch.side[POLE_SIDE]).abs().mean((1, 2))
             losses = torch.add(losses, miss, alpha=self.distance_weight)

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 SOURCE = Path(__file__).with_name("kernel.c")
-_FLAGS = ["-O3", "-fno-math-errno", "-ffp-contract=fast", "-shared", "-fPIC"]
+_FLAGS = ["-O3", "-fno-math-errno", "-fno-trapping-math", "-ffp-contract=fast", "-shared", "-fPIC"]
 _X86_FLAGS = ["-march=native", "-mprefer-vector-width=512"]
 
 
@@ -34,15 +34,14 @@ def compile_kernel(cpu_flags: list[str]) -> Kernel | None:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         built = str(Path(folder, "kernel.so"))
         try:
-            _output([*compiler, *_FLAGS, *cpu_flags, str(SOURCE), "-o", built])
+            _output([*compiler, *_FLAGS, *cpu_flags, str(SOURCE), "-o", built, "-lm"])
             version = _output([*compiler, "-dumpfullversion", "-dumpversion"])
             library = ctypes.CDLL(built)
         except (OSError, subprocess.SubprocessError):
             return None
     pointer, integer = ctypes.c_void_p, ctypes.c_int64
     library.tile_samples.restype = integer
-    library.forward.argtypes = [pointer] * 5
-    library.backward.argtypes = [pointer] * 4
+    library.differentiate.argtypes = [pointer] * 2
     library.adam.argtypes = [integer] * 2 + [pointer] * 5 + [ctypes.c_float] * 7
     return Kernel(library, f"{Path(compiler[0]).name} {version}")
 

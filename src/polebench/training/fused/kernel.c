@@ -1,8 +1,9 @@
-/* The trunk's forward and backward passes and Adam, one network at a time so that it stays in
- * cache. `Layout` in trunk.py defines the order of the weights; fused.py is the only caller.
+/* One training step of each network in turn: the trunk's forward pass, the loss's tape, the
+ * backward pass; and Adam. `Layout` in trunk.py defines the order of the weights.
  *
  * Vectors run across samples, so any width is efficient. A Row is one unit's values on one tile
  * of samples. A layer's input ends with a Row of ones, which its bias column multiplies. */
+#include <math.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -29,13 +30,23 @@ typedef float Vector __attribute__((vector_size(4 * LANES)));
 typedef int32_t Bits __attribute__((vector_size(4 * LANES)));
 typedef union { Vector v[VECTORS]; float f[TILE]; } Row;
 
+/* `Op` and the instructions of tape.py */
+enum { CONSTANT, SETTING, WEIGHT, COLUMN, HEAD, ADD, MULTIPLY, DIVIDE, SQRT, COPYSIGN, LESS, EQUAL,
+       SELECT, SOFTPLUS, SIGMOID, SUM, RESULT };
+typedef struct { int32_t op, out, a, b, c; float number; } Instruction;
+
 typedef struct {
-    int64_t networks, parameters, layers, samples, outputs, drives, extra, widest;
+    int64_t networks, parameters, settings, layers, samples, outputs, drives, extra, scalars;
+    int64_t widest, instructions;
     const int64_t *sizes;
-    const float *weights;
-    float *gradient;
-    Row *saved;   /* per network and layer: the input, then SiLU's slope at that input */
-    Row *scratch; /* two buffers of tiles × widest */
+    const float *weights, *setting_values;
+    float *gradient, *losses;
+    Row *saved;     /* per layer: its input, then SiLU's slope there */
+    Row *scratch;   /* two buffers of tiles × widest */
+    float *head;    /* (outputs + extra, samples): p, then d */
+    float *results; /* (…, samples): the gradients by p, d and the scalars, then the loss */
+    float *slots;   /* (…, samples): the tape's values */
+    const Instruction *tape;
 } Trunk;
 
 int64_t tile_samples(void) { return TILE; }
@@ -73,6 +84,16 @@ static void correlate(float *out, const Row *a, const Row *b, int64_t rows, int6
     }
 }
 
+/* Σ a[i] b[i], or Σ a[i] without b, in an order that vectorises */
+static inline float dot(const float *a, const float *b, int64_t count) {
+    float partial[LANES] = {0}, total = 0;
+    int64_t i = 0;
+    for (; i + LANES <= count; i += LANES) EACH(j, LANES) partial[j] += a[i + j] * (b ? b[i + j] : 1);
+    for (; i < count; i++) total += a[i] * (b ? b[i] : 1);
+    EACH(j, LANES) total += partial[j];
+    return total;
+}
+
 /* 1/(1 + e⁻ᶻ), with e⁻ᶻ = 2ⁿeʳ and a Taylor series for eʳ, |r| ≤ ln 2 / 2 */
 static inline Vector sigmoid(Vector z) {
     const Vector most = (Vector){0} + 60.0f;
@@ -103,14 +124,14 @@ static inline void store(const Trunk *trunk, float *array, int64_t i, int64_t t,
     memcpy(array + i * trunk->samples + t * TILE, row, MIN(TILE, trunk->samples - t * TILE) * sizeof(float));
 }
 
-/* features (F, samples) and drive (K, samples) → p (networks, outputs, samples) and d */
-void forward(const Trunk *trunk, const float *features, const float *drive, float *p, float *d) {
+/* features (F, samples) and drive (K, samples) → head */
+static void forward(const Trunk *trunk, const float *weights, const float *features, const float *drive) {
     const int64_t *sizes = trunk->sizes, tiles = (trunk->samples + TILE - 1) / TILE;
     Row *z = trunk->scratch;
-    EACH(n, trunk->networks) EACH(t, tiles) {
-        const float *w = trunk->weights + n * trunk->parameters;
+    EACH(t, tiles) {
+        const float *w = weights;
         EACH(l, trunk->layers) {
-            Row *layer = trunk->saved + n * saved_rows(trunk, trunk->layers) + saved_rows(trunk, l);
+            Row *layer = trunk->saved + saved_rows(trunk, l);
             Row *in = layer + t * (sizes[l] + 1), *slope = layer + tiles * (sizes[l] + 1) + t * sizes[l];
             if (l == 0) EACH(i, sizes[0]) in[i] = load(trunk, features, i, t);
             else EACH(i, sizes[l]) UNROLLED(v, VECTORS) {
@@ -128,38 +149,80 @@ void forward(const Trunk *trunk, const float *features, const float *drive, floa
                 Row factor = load(trunk, drive, k, t);
                 UNROLLED(v, VECTORS) sum.v[v] += z[o * trunk->drives + k].v[v] * factor.v[v];
             }
-            store(trunk, p, n * trunk->outputs + o, t, &sum);
+            store(trunk, trunk->head, o, t, &sum);
         }
-        if (trunk->extra) store(trunk, d, n, t, &z[trunk->outputs * trunk->drives]);
+        if (trunk->extra) store(trunk, trunk->head, trunk->outputs, t, &z[trunk->outputs * trunk->drives]);
     }
 }
 
-/* The loss's gradients by p and d → its gradient by the layers' weights */
-void backward(const Trunk *trunk, const float *drive, const float *by_p, const float *by_d) {
+/* head → results */
+static void run_tape(const Trunk *trunk, const float *weights, const float *settings, const float *batch) {
+    const int64_t samples = trunk->samples;
+    EACH(k, trunk->instructions) {
+        const Instruction it = trunk->tape[k];
+        float *restrict out = (it.op == RESULT ? trunk->results : trunk->slots) + it.out * samples;
+        const float *source = it.op == COLUMN ? batch : it.op == HEAD ? trunk->head : trunk->slots;
+        const float *a = source + it.a * samples, *b = source + it.b * samples, *c = source + it.c * samples;
+#define GIVES(value) EACH(i, samples) out[i] = (value); break
+        switch (it.op) {
+        case CONSTANT: GIVES(it.number);
+        case SETTING: GIVES(settings[(int64_t)it.number]);
+        case WEIGHT: GIVES(weights[trunk->parameters - trunk->scalars + (int64_t)it.number]);
+        case COLUMN: case HEAD: case RESULT: GIVES(a[i]);
+        case ADD: GIVES(a[i] + b[i]);
+        case MULTIPLY: GIVES(a[i] * b[i]);
+        case DIVIDE: GIVES(a[i] / b[i]);
+        case SQRT: GIVES(sqrtf(a[i]));
+        case COPYSIGN: GIVES(copysignf(a[i], b[i]));
+        case LESS: GIVES(a[i] < b[i]);
+        case EQUAL: GIVES(a[i] == b[i]);
+        case SELECT: GIVES(a[i] != 0 ? b[i] : c[i]);
+        case SOFTPLUS: GIVES(a[i] > 20 ? a[i] : log1pf(expf(a[i])));
+        case SIGMOID: GIVES(1 / (1 + expf(-a[i])));
+        case SUM: { const float sum = dot(a, NULL, samples); GIVES(sum); }
+        }
+    }
+}
+
+/* The gradients by p and d, in results → the gradient by the layers' weights */
+static void backward(const Trunk *trunk, const float *weights, const float *drive, float *gradient) {
     const int64_t *sizes = trunk->sizes, tiles = (trunk->samples + TILE - 1) / TILE;
     const int64_t last = sizes[trunk->layers];
-    for (int64_t n = trunk->networks - 1; n >= 0; n--) { /* the last is still in cache */
-        Row *by_out = trunk->scratch, *by_in = by_out + tiles * trunk->widest;
-        EACH(t, tiles) {
-            EACH(o, trunk->outputs) EACH(k, trunk->drives) {
-                Row outer = load(trunk, by_p, n * trunk->outputs + o, t), factor = load(trunk, drive, k, t);
-                UNROLLED(v, VECTORS) by_out[t * last + o * trunk->drives + k].v[v] = outer.v[v] * factor.v[v];
-            }
-            if (trunk->extra) by_out[t * last + last - 1] = load(trunk, by_d, n, t);
+    Row *by_out = trunk->scratch, *by_in = by_out + tiles * trunk->widest;
+    EACH(t, tiles) {
+        EACH(o, trunk->outputs) EACH(k, trunk->drives) {
+            Row outer = load(trunk, trunk->results, o, t), factor = load(trunk, drive, k, t);
+            UNROLLED(v, VECTORS) by_out[t * last + o * trunk->drives + k].v[v] = outer.v[v] * factor.v[v];
         }
-        for (int64_t l = trunk->layers - 1; l >= 0; l--) {
-            int64_t offset = n * trunk->parameters, before = sizes[l], after = sizes[l + 1];
-            EACH(m, l) offset += sizes[m + 1] * (sizes[m] + 1);
-            const Row *in = trunk->saved + n * saved_rows(trunk, trunk->layers) + saved_rows(trunk, l);
-            const Row *slope = in + tiles * (before + 1);
-            correlate(trunk->gradient + offset, by_out, in, after, before + 1, tiles);
-            if (l > 0) EACH(t, tiles) {
-                multiply(by_in + t * before, by_out + t * after, trunk->weights + offset, before, after, 1, before + 1);
-                EACH(i, before) UNROLLED(v, VECTORS) by_in[t * before + i].v[v] *= slope[t * before + i].v[v];
-            }
-            Row *done = by_out;
-            by_out = by_in, by_in = done;
+        if (trunk->extra) by_out[t * last + last - 1] = load(trunk, trunk->results, trunk->outputs, t);
+    }
+    int64_t offset = trunk->parameters - trunk->scalars;
+    for (int64_t l = trunk->layers - 1; l >= 0; l--) {
+        const int64_t before = sizes[l], after = sizes[l + 1];
+        const Row *in = trunk->saved + saved_rows(trunk, l), *slope = in + tiles * (before + 1);
+        offset -= after * (before + 1);
+        correlate(gradient + offset, by_out, in, after, before + 1, tiles);
+        if (l > 0) EACH(t, tiles) {
+            multiply(by_in + t * before, by_out + t * after, weights + offset, before, after, 1, before + 1);
+            EACH(i, before) UNROLLED(v, VECTORS) by_in[t * before + i].v[v] *= slope[t * before + i].v[v];
         }
+        Row *done = by_out;
+        by_out = by_in, by_in = done;
+    }
+}
+
+/* Every network's loss and gradient. The batch (columns, samples) starts with features, then drive. */
+void differentiate(const Trunk *trunk, const float *batch) {
+    const float *drive = batch + trunk->sizes[0] * trunk->samples;
+    const float *totals = trunk->results + (trunk->outputs + trunk->extra) * trunk->samples;
+    EACH(n, trunk->networks) {
+        const float *weights = trunk->weights + n * trunk->parameters;
+        float *gradient = trunk->gradient + n * trunk->parameters;
+        forward(trunk, weights, batch, drive);
+        run_tape(trunk, weights, trunk->setting_values + n * trunk->settings, batch);
+        backward(trunk, weights, drive, gradient);
+        EACH(s, trunk->scalars) gradient[trunk->parameters - trunk->scalars + s] = totals[s * trunk->samples];
+        trunk->losses[n] = totals[trunk->scalars * trunk->samples];
     }
 }
 
@@ -169,18 +232,14 @@ void adam(int64_t networks, int64_t count, float *restrict weights, const float 
           float root_bias, float mean_rate, float square_rate, float epsilon, float clip,
           float clip_epsilon) {
     EACH(n, networks) {
-        float partial[TILE] = {0}, total = 0;
-        for (int64_t i = 0; i < count; i += TILE)
-            EACH(j, MIN(TILE, count - i)) partial[j] += gradient[i + j] * gradient[i + j];
-        EACH(j, TILE) total += partial[j];
-        float shrink = clip / (__builtin_sqrtf(total) + clip_epsilon);
+        float shrink = clip / (sqrtf(dot(gradient, gradient, count)) + clip_epsilon);
         if (shrink > 1) shrink = 1;
         float rate = factor * rates[n] * root_bias, floor = epsilon * root_bias;
         EACH(i, count) {
             float g = gradient[i] * shrink;
             mean[i] += mean_rate * (g - mean[i]);
             square[i] += square_rate * (g * g - square[i]);
-            weights[i] -= rate * mean[i] / (__builtin_sqrtf(square[i]) + floor);
+            weights[i] -= rate * mean[i] / (sqrtf(square[i]) + floor);
         }
         weights += count, gradient += count, mean += count, square += count;
     }
