@@ -20,6 +20,9 @@ def read_npz(content: bytes, file: str) -> Table:
         check_size(file, columns=len(members), unpacked_bytes=sum(m.file_size for m in members))
         rows = columns = 0
         for member in members:
+            # zipfile bounds its output only for the two methods that numpy writes.
+            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise InputError(f"{file} is packed in an unusual way; save it with numpy.savez")
             with archive.open(member) as stream:
                 shape, dtype = _npy_header(stream)
             if dtype.hasobject:

@@ -2,6 +2,7 @@
 
 import math
 import sys
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
@@ -114,8 +115,8 @@ class Table:
 
 
 def tidy_name(name: str) -> str:
-    """A column's name on one line, without stray spaces."""
-    return " ".join(name.split())
+    """A name without the differences that nobody sees: stray spaces, and how accents are coded."""
+    return " ".join(unicodedata.normalize("NFC", name).split())
 
 
 def check_size(file: str, rows: int = 0, columns: int = 0, unpacked_bytes: int = 0) -> None:

@@ -50,7 +50,8 @@ def infer_mark(rows: Iterable[tuple[int, list[str]]], names: list[str], file: st
     grouped = False
     for row, cells in rows:
         for name, cell in zip(names, cells, strict=True):
-            if not (marks := cell.count(".") + cell.count(",")):
+            marks = cell.count(".") + cell.count(",")
+            if not marks or (marks == 1 and ("." if "." in cell else ",") in proofs):
                 continue
             if either := _EITHER_WAY.fullmatch(_normalised(cell)):
                 evidence, mark = doubts, either[1]

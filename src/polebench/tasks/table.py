@@ -120,7 +120,7 @@ def _notes(data: Dataset, options: TaskOptions) -> list[str]:
     if options.bottom:
         notes.append(f"The target is ⊥ in {data.bottom.sum():,} of {len(data):,} rows.")
     shuffled = options.split != "ordered" and data.group is None
-    if shuffled and len(data) >= FEW_ROWS and _smooth(data.inputs) and _smooth(data.targets):
+    if shuffled and len(data) >= FEW_ROWS and _smooth(np.hstack([data.inputs, data.targets])):
         notes.append(
             "Neighbouring rows are nearly equal, so a random split leaks: each test row has a "
             "near copy in training. For a time series, use --split ordered."
@@ -129,7 +129,7 @@ def _notes(data: Dataset, options: TaskOptions) -> list[str]:
 
 
 def _smooth(columns: np.ndarray) -> bool:
-    """Whether half or more of the columns that vary change little from row to row."""
+    """Whether most of the columns that vary change little from row to row."""
     random_gap = 2 * columns.var(axis=0)
     smooth = np.square(np.diff(columns, axis=0)).mean(axis=0) < _SMOOTH * random_gap
-    return bool(smooth.any() and 2 * smooth.sum() >= np.count_nonzero(random_gap))
+    return bool(2 * smooth.sum() > np.count_nonzero(random_gap))

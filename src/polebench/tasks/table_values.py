@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polebench.readers.columns import Column, Table
-from polebench.readers.numerals import parse_number
+from polebench.readers.columns import Column, Table, tidy_name
+from polebench.readers.numerals import is_number, parse_number
 
 EMPTY = "empty"
 """How `--bottom` spells an empty cell."""
@@ -36,7 +36,7 @@ def read_groups(table: Table, column: Column) -> np.ndarray:
     numbers: dict[float | str, int] = {}
     groups = []
     for row, value in enumerate(column.values.tolist()):
-        label = column.spelling(row).casefold() if math.isnan(value) else value
+        label = tidy_name(column.spelling(row)).casefold() if math.isnan(value) else value
         if label in ("", "nan"):
             raise table.cell_error(column, row, "names no group; give every row one")
         groups.append(numbers.setdefault(label, len(numbers)))
@@ -45,19 +45,12 @@ def read_groups(table: Table, column: Column) -> np.ndarray:
 
 def read_targets(table: Table, columns: Sequence[Column], bottom: Sequence[str]) -> Targets:
     """A row is ⊥ where any of its targets is one of the spellings or values in `bottom`."""
-    # With decimal commas, -999,5 is one value and not a list.
-    entries = [
-        part
-        for entry in bottom
-        for part in (entry.split(",") if table.decimal == "." else [entry, *_words(entry)])
-    ]
+    entries = [part for entry in bottom for part in _parts(entry, table.decimal)]
     marks, signs = zip(*(_marks(column, entries, table.decimal) for column in columns), strict=True)
     for column, marked in zip(columns, marks, strict=True):
         row = _first_unusable(table, column, np.where(marked, 0.0, column.values))
         if row is not None:
-            spelling = "inf" if np.isinf(column.values[row]) else column.spelling(row) or EMPTY
-            flag = "--bottom" + ("=" if spelling.startswith("-") else " ")
-            cure = f"if it means ⊥ (no finite answer), add {flag}{shlex.quote(_short(spelling))}"
+            cure = f"if it means ⊥ (no finite answer), add {_bottom_option(column, row)}"
             raise table.cell_error(column, row, f"is not a finite number; correct it, or {cure}")
     direction = np.column_stack(signs)
     direction /= np.maximum(np.linalg.norm(direction, axis=1, keepdims=True), 1.0)
@@ -65,13 +58,17 @@ def read_targets(table: Table, columns: Sequence[Column], bottom: Sequence[str])
     return Targets(values, np.any(marks, axis=0), direction)
 
 
-def _words(entry: str) -> list[str]:
-    """The parts of a list, unless its comma is a decimal mark."""
-    return entry.split(",") if math.isnan(parse_number(entry.lstrip("<>≤≥="), ",")) else []
+def _bottom_option(column: Column, row: int) -> str:
+    """The option that declares this cell, ready to paste into a shell."""
+    spelling = "inf" if np.isinf(column.values[row]) else tidy_name(column.spelling(row)) or EMPTY
+    return "--bottom" + ("=" if spelling.startswith("-") else " ") + shlex.quote(spelling[:40])
 
 
-def _short(spelling: str) -> str:
-    return " ".join(spelling.split())[:40]
+def _parts(entry: str, mark: str) -> list[str]:
+    """An entry as it is and as a list. With decimal commas, -999,5 is one value only."""
+    if mark == "," and is_number(entry.lstrip("".join(_CENSORED_SIGNS))):
+        return [entry]
+    return [entry, *entry.split(",")]
 
 
 def _marks(column: Column, entries: Sequence[str], mark: str) -> tuple[np.ndarray, np.ndarray]:
@@ -92,9 +89,13 @@ def _folded(spelling: str) -> str:
 
 
 def _first_unusable(table: Table, column: Column, values: np.ndarray) -> int | None:
-    """The first row that is not finite. One that float32 training cannot hold is an error."""
+    """The first row that holds no finite number. A number that cannot be used is an error."""
     if not (finite := np.isfinite(values)).all():
-        return int(finite.argmin())
+        row = int(finite.argmin())
+        if math.isnan(values[row]) and is_number(column.spelling(row)):
+            problem = f"does not fit the decimal mark {table.decimal!r}; correct it, or --decimal"
+            raise table.cell_error(column, row, problem)
+        return row
     if abs(values[row := int(np.abs(values).argmax())]) > _LARGEST:
         raise table.cell_error(column, row, "is too large for float32; rescale the column")
     return None

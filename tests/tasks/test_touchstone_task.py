@@ -1,0 +1,74 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from polebench.errors import InputError
+from polebench.schema.arrays import Prediction
+from polebench.schema.study import TaskOptions
+from polebench.scoring.buckets import bucket_of
+from polebench.tasks.touchstone import TouchstoneTask
+
+FILTER = Path(__file__).parents[2] / "examples" / "filter.s2p"
+MEASURED = Path(__file__).parents[3] / "shared" / "data" / "touchstone"
+
+
+def load(path, target=None):
+    task = TouchstoneTask(path, TaskOptions(target=target))
+    return task, task.sample(0, np.random.default_rng(0))
+
+
+def write(path, point):
+    path.write_text("# GHz S RI R 50\n" + "".join(f"{f} {point}\n" for f in range(1, 13)))
+    return path
+
+
+def test_a_two_port_lists_s21_before_s12(tmp_path):
+    path = write(tmp_path / "a.s2p", "0.1 0 2 0 0.01 0 0.4 0")
+    assert load(path)[1].targets[0].tolist() == [2, 0]
+    assert load(path, ["s12,S22", "S11"])[1].targets[0].tolist() == [0.01, 0, 0.4, 0, 0.1, 0]
+
+
+@pytest.mark.parametrize("entry", [11, 12, 13, 21, 22, 23, 31, 32, 33])
+def test_a_three_port_lists_rows(tmp_path, entry):
+    path = write(
+        tmp_path / "a.s3p", "11 -11 12 -12 13 -13\n21 -21 22 -22 23 -23\n31 -31 32 -32 33 -33"
+    )
+    assert load(path, f"S{entry}")[1].targets[0].tolist() == [entry, -entry]
+
+
+@pytest.mark.parametrize("target", ["S31", "S01", "y"])
+def test_an_unknown_target_lists_the_parameters(target):
+    with pytest.raises(InputError, match="Choose from: S11, S12, S21, S22"):
+        load(FILTER, target)
+
+
+@pytest.mark.parametrize("target", ["S21", "S11"])
+def test_the_example_resonates_where_it_says(target):
+    task, data = load(FILTER, target)
+    np.testing.assert_allclose(data.distance, np.abs(data.inputs[:, 0] - 2.4), atol=1e-12)
+    assert set(bucket_of(data.distance, task.edges)) == set(range(5))
+    halved = Prediction(data.targets / 2, np.ones(len(data), bool))
+    assert TouchstoneTask.metrics(data, halved) == {"peak_retention": pytest.approx(0.5)}
+
+
+def test_a_notch_is_a_resonance(tmp_path):
+    points = "".join(f"{f} 0 0 {0.1 if f == 7 else 1} 0 0 0 0 0\n" for f in range(1, 13))
+    (tmp_path / "a.s2p").write_text("# GHz S RI R 50\n" + points)
+    assert load(tmp_path / "a.s2p")[0].details()["resonances_ghz"] == [7]
+
+
+@pytest.mark.skipif(not MEASURED.is_dir(), reason="../shared/data is absent")
+@pytest.mark.parametrize(
+    ("name", "points", "decibels"),
+    [
+        ("resonator_36mm.s2p", 401, {1.96: -38.5, 3.93: -31.2}),
+        ("ring_slot_measured.s1p", 101, {85.85: -23.1}),
+    ],
+)
+def test_measured_resonances(name, points, decibels):
+    task, data = load(MEASURED / name)
+    levels = 20 * np.log10(np.linalg.norm(data.targets[data.distance == 0], axis=1))
+    assert task.fixed_size == points
+    assert task.details()["resonances_ghz"] == pytest.approx(list(decibels))
+    assert levels == pytest.approx(list(decibels.values()), abs=0.05)
