@@ -14,11 +14,15 @@ MARK = "†"
 
 @dataclass(frozen=True)
 class Caveat:
-    text: str
+    plain: str
     serious: bool = True
     """False for a note on how to read the task."""
     label: str | None = None
     """The row to mark."""
+
+    @property
+    def text(self) -> str:
+        return f"{MARK} {self.plain}" if self.label else self.plain
 
 
 def caveats(results: Results, failed_checks: Sequence[str] = ()) -> list[Caveat]:
@@ -42,7 +46,7 @@ def caveats(results: Results, failed_checks: Sequence[str] = ()) -> list[Caveat]
     return [
         *(Caveat(sentence(text)) for text in warnings),
         *(
-            Caveat(sentence(f"{MARK} {row.name} {text}"), label=row.label)
+            Caveat(sentence(f"{row.name} {text}"), label=row.label)
             for row in plan.rows
             for text in _about_row(scores, row)
         ),

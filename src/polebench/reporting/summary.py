@@ -23,6 +23,9 @@ class Summary:
         self.caveats = caveats(results, failed_checks)
         self.buckets = bucket_names(self.plan.task.edges)
         self.learned = [row for row in self.plan.rows if row.learned]
+        self.cells = [
+            cell for row in self.plan.rows for cell in self.scores.cells(row.label).values()
+        ]
 
     @property
     def comparator(self) -> Row | None:
@@ -45,6 +48,15 @@ class Summary:
         """The claim metric and its slice, in words."""
         training = self.plan.training
         return f"{training.claim_metric} on {self.slice_name(training.claim_bucket)}"
+
+    @property
+    def budget(self) -> str:
+        plan, training = self.plan, self.plan.training
+        return (
+            f"{counted(plan.samples, 'sample')}, {counted(len(plan.seeds), 'seed')}, "
+            f"{counted(training.trials, 'trial')} of {counted(training.steps, 'step')}, "
+            f"{counted(training.parameters, 'parameter')}"
+        )
 
     @property
     def over_seeds(self) -> str:

@@ -6,11 +6,11 @@ from rich.console import Console
 from rich.text import Text
 
 from polebench.reporting.caveats import edge_caveats
-from polebench.reporting.grid import grid
+from polebench.reporting.formats.grid import grid
 from polebench.reporting.sentences import LEGEND, findings, reservations, verdict_sentence
 from polebench.reporting.summary import Summary
 from polebench.reporting.tables import accuracy, rollouts
-from polebench.reporting.text import counted, printable
+from polebench.reporting.text import printable
 from polebench.store.results import Results
 
 WIDTH = 100
@@ -34,13 +34,7 @@ def print_summary(results: Results, console: Console) -> None:
 
 
 def _paragraphs(summary: Summary, width: int) -> Iterator[Text]:
-    plan = summary.plan
-    yield _text(
-        f"{plan.task.name}: {counted(plan.samples, 'sample')}, {counted(len(plan.seeds), 'seed')}, "
-        f"{counted(plan.training.trials, 'trial')} of {counted(plan.training.steps, 'step')}, "
-        f"{counted(plan.training.parameters, 'parameter')}",
-        "bold",
-    )
+    yield _text(f"{summary.plan.task.name}: {summary.budget}", "bold")
     tables = [accuracy.first_table(summary), accuracy.claim_table(summary)]
     for table in [*tables, *accuracy.own_tables(summary), *rollouts.brief_tables(summary)]:
         yield Text()

@@ -61,6 +61,10 @@ class Table:
         return f"{self.legend} {_BOLD}" if bold else self.legend
 
     @property
+    def grouped(self) -> bool:
+        return any(column.group for column in self.columns)
+
+    @property
     def groups(self) -> list[tuple[str, list[int]]]:
         """Each run of columns under one heading, by index. A column without one stands alone."""
         runs = groupby(range(len(self.columns)), lambda index: self.columns[index].group or index)

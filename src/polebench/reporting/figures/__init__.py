@@ -1,0 +1,1 @@
+"""The figures of a report, one to a file, in one style."""

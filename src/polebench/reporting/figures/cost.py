@@ -1,0 +1,39 @@
+"""Accuracy against what it costs to train and to answer."""
+
+from polebench.reporting.figures.drawing import Picture, finish, legend, log_axis, loggable, panels
+from polebench.reporting.figures.palette import looks
+from polebench.reporting.summary import Summary
+from polebench.reporting.tables.resources import cost
+from polebench.reporting.text import printable
+
+_COSTS = {
+    "train_seconds": ("training time of the whole search (s)", 1.0),
+    "latency_single_seconds": ("latency for one sample (ms)", 1e3),
+}
+
+
+def draw_cost(summary: Summary) -> Picture | None:
+    errors = {row.label: e for row in summary.learned if (e := summary.scores.typical(row.label))}
+    costs = {
+        title: paid
+        for name, (title, scale) in _COSTS.items()
+        if (paid := {label: c * scale for label in errors if (c := cost(summary, label, name))})
+    }
+    if not costs:
+        return None
+    figure, all_axes = panels(2.6, len(costs))
+    look = looks(summary.plan.rows)
+    for axes, (title, paid) in zip(all_axes, costs.items(), strict=True):
+        for label, value in paid.items():
+            axes.plot(loggable([value]), loggable([errors[label]]), **look[label], markersize=7)
+        axes.margins(0.12)
+        log_axis(axes, "x")
+        log_axis(axes, "y")
+        axes.set_xlabel(title)
+    all_axes[0].set_ylabel(printable(summary.claim))
+    legend(figure, summary, errors)
+    caption = (
+        "The geometric mean of the claim metric against the median cost, over seeds; lower left is "
+        "better. Budgets are equal in steps, not in seconds."
+    )
+    return finish(figure, "cost", "Accuracy against cost", caption)

@@ -1,0 +1,122 @@
+"""The style that all figures share, and turning one into bytes that never vary."""
+
+import io
+import math
+import warnings
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import matplotlib.style
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.axis import Axis
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
+from numpy.typing import ArrayLike
+
+from polebench.reporting.figures.palette import looks
+from polebench.reporting.summary import Summary
+from polebench.reporting.text import printable
+from polebench.schema.plan import FALLBACK
+
+_WIDTH = 7.0
+"""Inches: the text width of a two-column paper."""
+_LIMIT = 1e40
+"""Log axes overflow long before floats do."""
+_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
+_STYLE = {
+    "font.size": 8,
+    "axes.titlesize": 8.5,
+    "axes.spines.top": False,
+    "axes.spines.right": False,
+    "axes.grid": True,
+    "axes.axisbelow": True,
+    "grid.color": "#ececec",
+    "legend.frameon": False,
+    "lines.linewidth": 1.2,
+    "lines.markersize": 3.5,
+    "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
+    "savefig.dpi": 200,
+    "text.parse_math": False,  # A $ in a label is a dollar sign.
+}
+
+
+@dataclass(frozen=True)
+class Picture:
+    key: str
+    title: str
+    caption: str
+    png: bytes
+    pdf: bytes
+
+
+@contextmanager
+def house_style() -> Iterator[None]:
+    """Our style, whatever the user's matplotlibrc says."""
+    with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
+        # A glyph that the font lacks, or a name too long to lay out, still leaves a figure.
+        warnings.simplefilter("ignore", UserWarning)
+        yield
+
+
+def panels(height: float, columns: int = 1, rows: int = 1) -> tuple[Figure, list[Axes]]:
+    figure = Figure(figsize=(_WIDTH, height), layout="constrained")
+    return figure, list(figure.subplots(rows, columns, squeeze=False).flat)
+
+
+def loggable(values: ArrayLike) -> np.ndarray:
+    """Values for a log axis: what is null or not positive is left out."""
+    array = np.asarray(values, np.float64)
+    return np.where(array > 0, np.clip(array, 1 / _LIMIT, _LIMIT), np.nan)
+
+
+def log_axis(axes: Axes, which: str) -> None:
+    """Call it after plotting: the ticks suit the range of the data."""
+    axis: Axis = getattr(axes, f"{which}axis")
+    getattr(axes, f"set_{which}scale")("log")
+    low, high = axis.get_view_interval()
+    decades = math.log10(high / low)
+    subs = (1,) if decades > 2.2 else (1, 3) if decades > 1.3 else (1, 2, 5)
+    axis.set_major_locator(LogLocator(subs=subs, numticks=8) if decades > 0.8 else MaxNLocator(4))
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(lambda value, _: _tick(value)))
+
+
+def legend(
+    figure: Figure,
+    summary: Summary,
+    labels: Iterable[str],
+    remarks: Mapping[str, str] | None = None,
+) -> None:
+    """Name the methods below the panels."""
+    look = looks(summary.plan.rows)
+    names = {row.label: row.name for row in summary.plan.rows} | {FALLBACK: FALLBACK}
+    shown = list(labels)
+    texts = [printable(names[label]) + (remarks or {}).get(label, "") for label in shown]
+    columns = max(1, min(4, 110 // (max(map(len, texts), default=0) + 6)))
+    handles = [Line2D([], [], **look[label]) for label in shown]
+    box = figure.legend(handles, ["x"] * len(shown), loc="outside lower center", ncols=columns)
+    # Set afterwards, since matplotlib drops an entry whose label starts with an underscore.
+    for text, words in zip(box.get_texts(), texts, strict=True):
+        text.set_text(words)
+    figure.set_figheight(figure.get_figheight() + 0.18 * math.ceil(len(shown) / columns))
+
+
+def finish(figure: Figure, key: str, title: str, caption: str) -> Picture:
+    png, pdf = io.BytesIO(), io.BytesIO()
+    figure.savefig(png, format="png", metadata={"Software": None})
+    figure.set_layout_engine(None)  # Laying out is the slow part, and once is enough.
+    figure.savefig(
+        pdf, format="pdf", metadata=dict.fromkeys(("CreationDate", "Creator", "Producer"))
+    )
+    return Picture(key, title, caption, png.getvalue(), pdf.getvalue())
+
+
+def _tick(value: float) -> str:
+    if value <= 0 or 0.0099 < value < 1001:
+        return f"{value:g}"
+    mantissa, exponent = f"{value:.2e}".split("e")
+    factor = "" if mantissa == "1.00" else f"{float(mantissa):g}×"
+    return f"{factor}10{str(int(exponent)).translate(_SUPERSCRIPTS)}"

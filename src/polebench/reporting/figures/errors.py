@@ -1,0 +1,87 @@
+"""Error against the distance from the pole."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from polebench.reporting.figures.drawing import Picture, finish, legend, log_axis, loggable, panels
+from polebench.reporting.figures.palette import looks
+from polebench.reporting.figures.samples import Sample, Samples
+from polebench.reporting.summary import Summary
+from polebench.reporting.text import counted, printable
+from polebench.schema.plan import FALLBACK
+
+_BINS = 18
+_ROWS_PER_BIN = 25
+"""Small test sets get fewer bins, so that a point is not one row's error."""
+
+
+def draw_errors(summary: Summary, samples: Samples) -> Picture | None:
+    task, metric = summary.plan.task, summary.plan.training.claim_metric
+    if FALLBACK not in samples:
+        return None
+    distance = np.concatenate([each.distance[each.errors.finite] for each in samples[FALLBACK]])
+    if len(np.unique(distance)) < 2:
+        return None
+    logarithmic = min(task.edges) > 0 and distance.max() > min(task.edges)
+    edges = _bin_edges(distance, min(task.edges) / 10 if logarithmic else None)
+    centres = np.sqrt(edges[:-1] * edges[1:]) if logarithmic else (edges[:-1] + edges[1:]) / 2
+    curves = {label: loggable(_binned(own, edges, metric)) for label, own in samples.items()}
+
+    # An exact analytic answer would squeeze all learned curves into a strip at the top.
+    analytic = [row.label for row in summary.plan.rows if not row.learned and row.label in curves]
+    ranked = np.concatenate([curve for label, curve in curves.items() if label not in analytic])
+    if np.isnan(ranked).all():
+        return None
+    floor = np.nanmin(ranked) / 3
+    below = {label: " (below the axis)" for label in analytic if not (curves[label] > floor).any()}
+
+    figure, [axes] = panels(3.3)
+    look = looks(summary.plan.rows)
+    for label, curve in curves.items():
+        if label not in below:
+            known = ~np.isnan(curve)
+            axes.plot(centres[known], curve[known], **look[label])
+    axes.set_xlim(edges[0], edges[-1])
+    axes.set_ylim(floor, 3 * np.nanmax(np.concatenate(list(curves.values()))))
+    log_axis(axes, "y")
+    if logarithmic:
+        log_axis(axes, "x")
+    _mark_buckets(axes, summary, edges[0], edges[-1], logarithmic)
+    axes.set(xlabel=printable(task.distance_name), ylabel=metric)
+    legend(figure, summary, curves, below)
+    caption = (
+        f"Mean {metric} in bins of {task.distance_name}, over the test rows of "
+        f"{counted(len(samples[FALLBACK]), 'seed')} whose truth is finite. The first bin includes "
+        "all nearer rows. Analytic references are dashed."
+    )
+    return finish(figure, "errors", f"Error against {task.distance_name}", caption)
+
+
+def _bin_edges(distance: np.ndarray, log_start: float | None) -> np.ndarray:
+    count = 1 + int(np.clip(len(distance) // _ROWS_PER_BIN, 2, _BINS))
+    if log_start is None:
+        return np.linspace(distance.min(), distance.max(), count)
+    start, stop = loggable([max(log_start, distance.min()), distance.max()])
+    return np.geomspace(start, stop, count)
+
+
+def _binned(samples: Sequence[Sample], edges: np.ndarray, metric: str) -> np.ndarray:
+    sums, counts = np.zeros((2, len(edges) - 1))
+    for sample in samples:
+        finite = sample.errors.finite
+        bins = np.searchsorted(edges[1:-1], sample.distance[finite])
+        sums += np.bincount(bins, sample.errors.claimed(metric)[finite], len(sums))
+        counts += np.bincount(bins, minlength=len(sums))
+    return sums / np.maximum(counts, 1)
+
+
+def _mark_buckets(axes: Axes, summary: Summary, low: float, high: float, logarithmic: bool) -> None:
+    axes.grid(False, axis="x")
+    bounds = np.clip([low, *summary.plan.task.edges, high], low, high)
+    for name, left, right in zip(summary.buckets, bounds[:-1], bounds[1:], strict=True):
+        if left < right:
+            middle = np.sqrt(left * right) if logarithmic else (left + right) / 2
+            axes.text(middle, 1.01, name, transform=axes.get_xaxis_transform(), ha="center")
+            axes.axvline(right, color="#c8c8c8", linewidth=0.7, zorder=1)

@@ -1,0 +1,48 @@
+"""A fixed colour and marker for each method, safe for colour-blind readers.
+
+The colours are from Paul Tol's muted and vibrant schemes. Markers back them up in print.
+"""
+
+import zlib
+from collections.abc import Sequence
+from typing import Any
+
+from polebench.schema.comparators import PROTOCOL_METHODS
+from polebench.schema.plan import FALLBACK, Row
+
+Look = dict[str, Any]
+"""Keyword arguments of a matplotlib line."""
+
+_PROTOCOL = (
+    ("#555555", "x"),
+    ("#999999", "+"),
+    ("#DDCC77", "v"),
+    ("#999933", "^"),
+    ("#88CCEE", "<"),
+    ("#44AA99", ">"),
+    ("#117733", "p"),
+    ("#332288", "s"),
+    ("#CC6677", "D"),
+    ("#882255", "o"),
+)
+_OTHER_COLOURS = ("#EE7733", "#0077BB", "#AA4499", "#CC3311", "#33BBEE", "#EE3377")
+_OTHER_MARKERS = ("*", "P", "X", "h", "d")
+
+
+def looks(rows: Sequence[Row]) -> dict[str, Look]:
+    """By label, with the fallback. Other rows than the protocol's get a look from their label."""
+    fixed = dict(zip(PROTOCOL_METHODS, _PROTOCOL, strict=True))
+    found: dict[str, Look] = {FALLBACK: {"color": "black", "linestyle": ":", "marker": ""}}
+    taken: list[int] = []
+    for row in rows:
+        if row.label in fixed:
+            colour, marker = fixed[row.label]
+        else:
+            place = zlib.crc32(row.label.encode())
+            for _ in _OTHER_COLOURS:  # Step past colours in use, while any is free.
+                place += place % len(_OTHER_COLOURS) in taken
+            taken.append(place % len(_OTHER_COLOURS))
+            colour, marker = _OTHER_COLOURS[taken[-1]], _OTHER_MARKERS[place % len(_OTHER_MARKERS)]
+        dashes = "--" if not row.learned else "-." if row.role == "ablation" else "-"
+        found[row.label] = {"color": colour, "marker": marker, "linestyle": dashes}
+    return found

@@ -1,0 +1,51 @@
+"""Each seed's error ratio to the comparators, with the mean and its interval."""
+
+import textwrap
+
+import numpy as np
+
+from polebench.reporting.figures.drawing import Picture, finish, log_axis, loggable, panels
+from polebench.reporting.figures.palette import looks
+from polebench.reporting.summary import Summary
+from polebench.reporting.text import printable
+
+
+def draw_ratios(summary: Summary) -> Picture | None:
+    compared = [
+        paired
+        for verdicts in summary.claims.against.values()
+        if (paired := [verdict for verdict in verdicts if verdict.paired])
+    ]
+    if not compared:
+        return None
+    rows, look = summary.learned, looks(summary.plan.rows)
+    figure, all_axes = panels(0.9 + 0.3 * len(rows), len(compared))
+    for axes, verdicts in zip(all_axes, compared, strict=True):
+        axes.axvline(1, color="black", linewidth=0.8)
+        for verdict in verdicts:
+            assert verdict.paired
+            height, own = rows.index(verdict.row), look[verdict.row.label]
+            if interval := verdict.paired.interval:
+                seeds = np.exp(verdict.paired.logs)
+                below = np.full(len(seeds), height + 0.27)
+                axes.plot(seeds, below, ".", color=own["color"], alpha=0.7, markeredgewidth=0)
+                axes.plot(loggable(interval), [height] * 2, color=own["color"], linewidth=1.8)
+            decided = verdict.outcome in ("better", "worse")
+            face = own["color"] if decided else "white"
+            axes.plot(verdict.paired.ratio, height, **own, markersize=5.5, markerfacecolor=face)
+        names = [textwrap.fill(printable(row.name), 32) for row in rows]
+        axes.set_yticks(range(len(rows)), names if axes is all_axes[0] else [""] * len(rows))
+        axes.set_ylim(len(rows) - 0.4, -0.6)
+        axes.tick_params(axis="y", length=0)
+        axes.spines["left"].set_visible(False)
+        axes.margins(x=0.1)
+        log_axis(axes, "x")
+        axes.set_title(textwrap.fill(f"against {printable(verdicts[0].against.name)}", 24))
+    figure.supxlabel(f"ratio of {printable(summary.claim)} (lower is better)", fontsize="medium")
+    caption = (
+        "Markers are geometric means and bars their unadjusted 95% intervals; dots are single "
+        "seeds. A filled marker is a verdict of better or worse, after Holm's adjustment."
+    )
+    if summary.claims.obstacle:
+        caption += f" There is no verdict: {summary.claims.obstacle}."
+    return finish(figure, "ratios", "Error ratios, paired by seed", caption)

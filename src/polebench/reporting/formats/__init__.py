@@ -1,0 +1,1 @@
+"""Fixed-width text, HTML, Markdown and LaTeX. Each escapes all text that comes from a run."""

@@ -1,0 +1,117 @@
+"""A paper's paragraph on the set-up, with the numbers that the run really used."""
+
+from collections.abc import Iterable, Iterator, Mapping
+
+from pydantic import JsonValue
+
+from polebench.reporting.summary import Summary
+from polebench.reporting.text import counted, listed, number, sentence, whole
+from polebench.scoring.statistics import ALPHA, MIN_SEEDS
+
+_DENOMINATORS = {"squared": "Q = d²", "signed": "Q = d"}
+_FALLBACKS = {"zero": "zero", "mean": "the training mean"}
+
+
+def setup_paragraph(summary: Summary) -> str:
+    parts = (_data, _training, _claims, _departures)
+    return " ".join(sentence(text) for part in parts for text in part(summary))
+
+
+def _data(summary: Summary) -> Iterator[str]:
+    plan, task = summary.plan, summary.plan.task
+    analytic = [row.name for row in plan.rows if not row.learned]
+    options = f" ({stated})" if (stated := _scalars(task.details)) else ""
+    yield (
+        f"We follow Experiment Protocol {plan.protocol_version} on {task.name}{options}, with "
+        f"{counted(len(plan.seeds), 'seed')} and {counted(plan.samples, 'sample')} per seed"
+    )
+    if summary.learned:
+        names = listed((row.name for row in summary.learned), most=len(plan.rows))
+        references = f", with {listed(analytic)} for analytic reference" if analytic else ""
+        yield f"We train {names}{references}"
+    if splits := [record.split for record in summary.results.records.values()]:
+        train, validation, test = (
+            _span(len(getattr(split, part)) for split in splits)
+            for part in ("train", "validation", "test")
+        )
+        yield (
+            f"On each seed all methods share one dataset and one split ({task.split.rstrip('.')}) "
+            f"into {train} training, {validation} validation and {test} test rows"
+        )
+    edges = listed((f"{edge:g}" for edge in task.edges), most=len(task.edges))
+    yield f"Test rows are bucketed by {task.distance_name}, with inclusive upper edges {edges}"
+    if summary.families:
+        rollouts = task.details.get("rollouts")
+        sizes = f" ({_scalars(rollouts)})" if isinstance(rollouts, dict) else ""
+        yield f"Closed-loop rollouts follow the same {listed(summary.families)} paths{sizes}"
+
+
+def _training(summary: Summary) -> Iterator[str]:
+    training = summary.plan.training
+    capacities = [cell.capacity for cell in summary.cells if cell.capacity]
+    searches = [cell.search for cell in summary.cells if cell.search]
+    if not capacities or not searches:
+        return
+    yield (
+        f"Learned methods have {counted(training.depth, 'hidden layer')} and "
+        f"{_span(each.parameters for each in capacities)} parameters (the target is "
+        f"{training.parameters:,} ± {training.tolerance:.0%}); denominators have the form "
+        f"{_DENOMINATORS[training.denominator]}"
+    )
+    epochs = dict.fromkeys(number(pick(each.epochs for each in searches)) for pick in (min, max))
+    yield (
+        f"Each gets {_span(len(each.trials) for each in searches)} search trials of "
+        f"{_span(each.steps for each in searches)} Adam steps ({' to '.join(epochs)} epochs) at "
+        f"batch size {_span(each.batch_size for each in searches)}, with warm-up over "
+        f"{training.warmup:.0%} of the steps, cosine decay and the gradient norm clipped to "
+        f"{training.clip:g}"
+    )
+    if training.bounded_start:
+        yield f"The first {training.bounded_start:.0%} of the steps use the bounded relative error"
+    if training.distance_weight:
+        yield (
+            f"A loss of weight {training.distance_weight:g} ties each denominator to "
+            f"{summary.plan.task.distance_name}"
+        )
+    for name in dict.fromkeys(name for row in summary.learned for name in row.side):
+        users = listed(row.name for row in summary.learned if name in row.side)
+        yield f"The side information {name} is used in training by {users}"
+
+
+def _claims(summary: Summary) -> Iterator[str]:
+    plan = summary.plan
+    yield (
+        f"The claim metric, {summary.claim}, was fixed before training; it chooses each winner on "
+        "validation rows and is reported on test rows"
+    )
+    penalty = "" if plan.penalty is None else f", and costs {plan.penalty:g} in mse_with_penalty"
+    yield (
+        f"An invalid answer (NaN, infinite or ⊥) is scored in mse_filled as the fallback answer, "
+        f"{_FALLBACKS[plan.task.fallback]}{penalty}"
+    )
+    if len(plan.seeds) < MIN_SEEDS:
+        yield f"With fewer than {MIN_SEEDS} seeds we make no claims"
+    else:
+        yield (
+            "Methods are paired by seed; we give geometric mean ratios with unadjusted 95% t "
+            f"intervals on the log ratios, and decide by two-sided t-tests at {ALPHA}, "
+            "Holm-adjusted over the methods"
+        )
+
+
+def _departures(summary: Summary) -> Iterator[str]:
+    return (caveat.plain for caveat in summary.caveats if caveat.serious)
+
+
+def _scalars(details: Mapping[str, JsonValue]) -> str:
+    """The numbers and words among a task's details."""
+    return ", ".join(
+        f"{name.replace('_', ' ')}: {value:{'g' if isinstance(value, float) else ''}}"
+        for name, value in details.items()
+        if isinstance(value, str | int | float)
+    )
+
+
+def _span(counts: Iterable[int]) -> str:
+    found = sorted(counts)
+    return " to ".join(dict.fromkeys(map(whole, (found[0], found[-1]))))

@@ -1,0 +1,71 @@
+"""The numbers behind the verdicts."""
+
+from collections.abc import Sequence
+
+from polebench.reporting.sentences import comparator_name, reservations, seeds_needed
+from polebench.reporting.summary import Summary
+from polebench.reporting.tables.by_method import row_name
+from polebench.reporting.tables.model import Block, Column, Entry, Line, Table
+from polebench.reporting.text import NULL, number, p_value
+from polebench.scoring.statistics import ALPHA, sign_flip_p
+from polebench.scoring.verdicts import Verdict
+
+_COLUMNS = (
+    Column("ratio"),
+    Column("95% interval, unadjusted"),
+    Column("seeds won"),
+    Column("t-test, Holm", "p"),
+    Column("sign flip", "p"),
+    Column("verdict", numeric=False),
+    Column("fresh seeds needed"),
+)
+
+
+def verdict_tables(summary: Summary) -> list[Table]:
+    """One table per comparator, and one of ablations against their own methods."""
+    claims, tables = summary.claims, []
+    for index, (label, verdicts) in enumerate(claims.against.items(), 1):
+        title = f"Against {comparator_name(summary, label)}"
+        tables.append(_table(summary, f"verdicts-{index}", title, verdicts))
+    title = "Ablations, against their own method"
+    tables.append(_table(summary, "ablations", title, claims.ablations))
+    return [table for table in tables if table.blocks]
+
+
+def _table(summary: Summary, key: str, title: str, verdicts: Sequence[Verdict]) -> Table:
+    blocks = [
+        Block(heading, [_line(summary, each) for each in verdicts if each.row.role == role])
+        for role, heading in (("method", ""), ("ablation", "Ablations (a family of their own)"))
+    ]
+    legend = [
+        f"Geometric mean ratio of {summary.claim}, paired by seed; below 1 is a lower error. "
+        f"The two-sided t-test at {ALPHA}, Holm-adjusted, decides; the sign flip is a cross-check.",
+        *reservations(summary),
+        *(
+            f"{each.row.name}: {each.reason}."
+            for each in verdicts
+            if _has_own_reason(summary, each)
+        ),
+    ]
+    blocks = [block for block in blocks if block.lines]
+    return Table(key, title, " ".join(legend), _COLUMNS, blocks, summary.caveats)
+
+
+def _has_own_reason(summary: Summary, verdict: Verdict) -> bool:
+    return verdict.reason not in (None, summary.claims.obstacle)
+
+
+def _line(summary: Summary, verdict: Verdict) -> Line:
+    paired = verdict.paired
+    interval = paired.interval if paired else None
+    undecided = verdict.outcome == "not shown" and not verdict.reason
+    texts = [
+        number(paired.ratio if paired else None),
+        f"[{number(interval[0])}, {number(interval[1])}]" if interval else NULL,
+        f"{paired.won} of {paired.seeds}" if paired else NULL,
+        p_value(verdict.adjusted_p),
+        p_value(sign_flip_p(paired.logs) if paired and verdict.outcome else None),
+        verdict.outcome or "no verdict",
+        seeds_needed(verdict) if undecided else NULL,
+    ]
+    return Line(row_name(summary, verdict.row), [Entry(text) for text in texts])

@@ -1,0 +1,60 @@
+"""Writing a report: one HTML page, Markdown, LaTeX and the figures."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from polebench.errors import InputError
+from polebench.reporting.document import chapter
+from polebench.reporting.formats.latex import latex_files
+from polebench.reporting.formats.markdown import markdown
+from polebench.reporting.formats.page import page
+from polebench.store.files import write_whole
+from polebench.store.folder import RunFolder
+
+PAGE = "report.html"
+
+
+def write_report(folders: Sequence[Path], out: Path | None = None) -> Path:
+    """Report one or more run folders in `out`, by default `report` inside the first.
+
+    Returns the HTML page.
+    """
+    if not folders:
+        raise InputError("give at least one run folder to report")
+    out = folders[0] / "report" if out is None else out
+    for directory in (out, out / "tables", out / "figures"):
+        _refuse_links(directory, folders)
+    chapters = [
+        chapter(folder.absolute(), number if len(folders) > 1 else None)
+        for number, folder in enumerate(folders, 1)
+    ]
+    texts = {"report.md": markdown(chapters), **latex_files(chapters), PAGE: page(chapters)}
+    files = {
+        f"figures/{each.prefix}{picture.key}.{kind}": content
+        for each in chapters
+        for picture in each.pictures
+        for kind, content in (("pdf", picture.pdf), ("png", picture.png))
+    }
+    for name, content in (files | {name: text.encode() for name, text in texts.items()}).items():
+        try:
+            write_whole(out / name, content)
+        except OSError as error:
+            raise InputError(
+                f"{out / name} cannot be written: {error.strerror}; choose another --out"
+            ) from error
+    return out / PAGE
+
+
+def _refuse_links(directory: Path, folders: Sequence[Path]) -> None:
+    """A link that came with a run folder must not steer writes out of it.
+
+    Links in place of files need no check, as `write_whole` replaces them.
+    """
+    directory = directory.absolute()
+    for folder in folders:
+        for parent in directory.parents:
+            if os.path.realpath(parent) == os.path.realpath(folder):
+                inside = directory.relative_to(parent)
+                if ".." not in inside.parts:  # Else the user, not a link, leads outside.
+                    RunFolder(folder).path(str(inside))
