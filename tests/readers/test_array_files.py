@@ -95,3 +95,20 @@ def test_a_missing_extra_is_named(tmp_path, monkeypatch):
     (tmp_path / "a.parquet").touch()
     with pytest.raises(InputError, match=r"\[parquet\]"):
         read_table(tmp_path / "a.parquet")
+
+
+def test_parquet_in_several_batches(tmp_path):
+    labels = [f"lot {row // 1_000}" for row in range(40_000)]
+    pq.write_table(pa.table({"x": np.arange(40_000), "label": labels}), tmp_path / "a.parquet")
+    x, label = read_table(tmp_path / "a.parquet").content
+    np.testing.assert_array_equal(x.values, np.arange(40_000))
+    assert label.words.tolist() == labels
+
+
+def test_a_parquet_schema_that_contradicts_its_column_does_not_abort_python(tmp_path):
+    path = tmp_path / "a.parquet"
+    pq.write_table(pa.table({"y": [1.0, 2.0]}), path)
+    optional, required = b"\x25\x02\x18\x01y", b"\x25\x00\x18\x01y"
+    path.write_bytes(path.read_bytes().replace(optional, required))
+    with pytest.raises(InputError, match="cannot be read as PARQUET"):
+        read_table(path)

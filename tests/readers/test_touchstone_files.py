@@ -54,7 +54,7 @@ def test_half_a_symmetric_matrix(read):
         (OPTIONS + "2 0 0\n1 0 0\n", "a.s1p", "point 2"),
         (OPTIONS + "1 0 0\n2 inf 0\n", "a.s1p", "point 2 is not finite"),
         (OPTIONS + "1 0 0\n2 oops 0\n", "a.s1p", "line 3: 'oops'"),
-        (OPTIONS + "1 0 0\n", "a.s99999p", "data for 99999 ports"),
+        (OPTIONS + "1 0 0\n", "a.s99999p", "a 99999-port"),
         (OPTIONS + "1 0 0\n", "a.ts", "how many ports"),
         ("1 0 0\n", "a.s1p", "option line"),
         ("# GHz Z RI R 50\n1 1 0\n", "a.s1p", "S-parameters"),

@@ -5,7 +5,6 @@ import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -13,7 +12,7 @@ import numpy as np
 
 from polebench import limits
 from polebench.errors import InputError, choices
-from polebench.readers.numerals import parse_number
+from polebench.readers.numerals import parse_numbers
 
 
 @dataclass(frozen=True)
@@ -31,7 +30,7 @@ class Column:
     @classmethod
     def parse(cls, name: str, cells: Sequence[str], mark: str = ".") -> Self:
         """The column of these cells, whose decimal mark is `mark`."""
-        values = _parse_all(cells, mark)
+        values = parse_numbers(cells, mark)
         if not len(rows := np.flatnonzero(np.isnan(values))):
             return cls(name, values)
         words = np.empty(len(cells), object)
@@ -131,14 +130,3 @@ def check_size(file: str, rows: int = 0, columns: int = 0, unpacked_bytes: int =
             raise InputError(
                 f"{file} has {count:,} {unit}, past the limit of {limit:,}; use a part of it"
             )
-
-
-def _parse_all(cells: Sequence[str], mark: str) -> np.ndarray:
-    # float() is ten times faster, and agrees except on the label 1_2 and a German 1.234.
-    joined = "".join(cells)
-    if "_" not in joined and (mark == "." or "." not in joined):
-        plain = cells if mark == "." else (cell.replace(mark, ".") for cell in cells)
-        with suppress(ValueError):
-            return np.fromiter(map(float, plain), np.float64, len(cells))
-    numbers = {cell: parse_number(cell, mark) for cell in set(cells)}
-    return np.array([numbers[cell] for cell in cells], np.float64)

@@ -18,7 +18,7 @@ Row = tuple[int, list[str]]
 _HEAD_ROWS = 200
 """The layout is judged on this many rows."""
 _SEPARATORS = "\t;,|"
-_LONGEST_LINE = 256 * limits.TABLE_COLUMNS
+_LONGEST_LINE = 64 * limits.TABLE_COLUMNS
 _MISSING = re.compile(r"|#?n/?a|nan|null|none|\?", re.IGNORECASE)
 _UNIT = r"[pnuµμmckMG]?(?:[smgAVWNKJFHTLlMΩ]|Hz|Pa|Nm|[Oo]hm|mol|rad|bar)(?:\^?[23²³])?"
 _UNITS = re.compile(

@@ -3,7 +3,10 @@
 import math
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+import numpy as np
 
 from polebench.errors import InputError
 
@@ -36,6 +39,18 @@ def parse_number(cell: str, mark: str) -> float:
         return float(spelling.translate(_PLAIN[mark]))
     except ValueError:
         return math.nan
+
+
+def parse_numbers(cells: Sequence[str], mark: str) -> np.ndarray:
+    """`parse_number` of each cell."""
+    # float() is ten times faster, and agrees except on the label 1_2 and a German 1.234.
+    joined = "".join(cells)
+    if "_" not in joined and (mark == "." or "." not in joined):
+        plain = cells if mark == "." else (cell.replace(mark, ".") for cell in cells)
+        with suppress(ValueError):
+            return np.fromiter(map(float, plain), np.float64, len(cells))
+    numbers = {cell: parse_number(cell, mark) for cell in set(cells)}
+    return np.array([numbers[cell] for cell in cells], np.float64)
 
 
 def is_number(cell: str) -> bool:

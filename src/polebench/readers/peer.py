@@ -101,6 +101,6 @@ def _inner_edges(metadata: dict[str, Any], file: str) -> tuple[float, ...]:
 
 
 def _damping(generation: dict[str, Any], file: str) -> float | None:
-    if generation.get("target_mode") != "dls" or generation.get("dq_clip"):
+    if str(generation.get("target_mode")).strip().lower() != "dls" or generation.get("dq_clip"):
         return None
     return _number(generation, "damping_factor", file, "metadata.generation")

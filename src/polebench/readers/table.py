@@ -4,10 +4,11 @@ from pathlib import Path
 
 from polebench import limits
 from polebench.errors import InputError
-from polebench.readers.arrays import read_npz, read_parquet
 from polebench.readers.columns import Table
 from polebench.readers.delimited import read_delimited
 from polebench.readers.failures import reading
+from polebench.readers.npz import read_npz
+from polebench.readers.parquet import read_parquet
 
 __all__ = ["TABLE_SUFFIXES", "Table", "read_table"]
 

@@ -12,7 +12,7 @@ from polebench import limits
 from polebench.errors import InputError, import_extra
 from polebench.readers.columns import check_size
 from polebench.readers.failures import reading
-from polebench.readers.numerals import parse_number
+from polebench.readers.numerals import parse_numbers
 from polebench.readers.text import decode_text
 
 _SUFFIX = re.compile(r"\.(?:s([1-9]\d*)p|ts)", re.IGNORECASE)
@@ -69,14 +69,14 @@ def _checked_text(text: str, path: Path) -> str:
             keywords.append(line)
             lines.append(line)
         elif line:
-            data[number] = [_number(cell, path, number) for cell in line.split()]
+            data[number] = _numbers(line, path, number)
             lines.append(" ".join(map(repr, data[number])))
     header = "\n".join(keywords)
     ports = _ports(header, path)
     if "#" not in header or sum(map(len, data.values())) <= ports * (ports + 1):
         raise InputError(
             f"{path} needs an option line such as '# GHz S RI R 50' and then data for "
-            f"{ports} ports; check its suffix, or export it again"
+            f"a {ports}-port; check its suffix, or export it again"
         )
     if "[version]" not in header and ports <= 2:
         _check_lines(data, ports, path)
@@ -87,14 +87,16 @@ def _checked_text(text: str, path: Path) -> str:
     return "\n".join(lines)
 
 
-def _number(cell: str, path: Path, line: int) -> float:
+def _numbers(line: str, path: Path, number: int) -> list[float]:
+    check_size(f"{path}, line {number}", columns=line.count(" ") + 1)
     # The format has no thousands separators, so a comma can only be a decimal mark.
-    if math.isnan(number := parse_number(cell.replace(",", "."), ".")):
+    values = parse_numbers(line.replace(",", ".").split(), ".")
+    if (unread := np.isnan(values)).any():
         raise InputError(
-            f"{path}, line {line}: {cell!r:.40} is not a number; "
+            f"{path}, line {number}: {line.split()[unread.argmax()]!r:.40} is not a number; "
             "correct it, or start the line with ! to make it a comment"
         )
-    return number
+    return values.tolist()
 
 
 def _ports(header: str, path: Path) -> int:

@@ -1,0 +1,61 @@
+"""Parquet files, read by pyarrow."""
+
+from types import ModuleType
+from typing import Any
+
+import numpy as np
+
+from polebench.errors import import_extra
+from polebench.readers.arrays import table_of_arrays
+from polebench.readers.columns import Table, check_size
+
+_PANDAS_INDEX = "__index_level_"
+_BATCH_ROWS = 16_384
+
+
+def read_parquet(content: bytes, file: str) -> Table:
+    arrow = import_extra("pyarrow", "parquet", f"reading {file}")
+    parquet = import_extra("pyarrow.parquet", "parquet", f"reading {file}")
+    metadata = parquet.read_metadata(arrow.BufferReader(content))
+    # Sizes come from whole row groups: pyarrow aborts the process if asked about a damaged column.
+    unpacked = sum(metadata.row_group(i).total_byte_size for i in range(metadata.num_row_groups))
+    check_size(file, metadata.num_rows, metadata.num_columns, unpacked)
+    # As a dictionary, a long string that recurs takes its memory once.
+    leaves = [metadata.schema.column(index).path for index in range(metadata.num_columns)]
+    stored = parquet.ParquetFile(arrow.BufferReader(content), read_dictionary=leaves)
+    batches, cells = [], 0
+    for batch in stored.iter_batches(_BATCH_ROWS, use_threads=False):
+        # Lists of equal values are stored in a few bytes, so only reading shows their size.
+        cells += sum(map(_cell_count, batch.columns))
+        check_size(file, unpacked_bytes=cells * np.dtype(np.float64).itemsize)
+        batches.append(batch)
+    table = arrow.Table.from_batches(batches, stored.schema_arrow)
+    arrays = {
+        name: _from_arrow(arrow, table[name].combine_chunks())
+        for name in table.column_names
+        if not name.startswith(_PANDAS_INDEX)
+    }
+    return table_of_arrays(file, arrays, [])
+
+
+def _is_list(array: Any) -> bool:
+    return hasattr(array, "value_lengths")
+
+
+def _cell_count(array: Any) -> int:
+    return _cell_count(array.values) if _is_list(array) else len(array)
+
+
+def _from_arrow(arrow: ModuleType, array: Any) -> np.ndarray:
+    """Lists of one length become a matrix; a null is NaN among numbers and empty among text."""
+    if arrow.types.is_dictionary(array.type):
+        words = np.array([*map(str, array.dictionary.to_pylist()), ""], object)
+        return words[array.indices.cast("int64").fill_null(-1).to_numpy()]
+    if _is_list(array) and len(array.value_lengths().unique()) == 1:
+        return _from_arrow(arrow, array.flatten()).reshape(len(array), -1)
+    if arrow.types.is_temporal(array.type):
+        array = array.cast("string")
+    values = array.to_numpy(zero_copy_only=False)
+    if values.dtype.hasobject:
+        return np.array(["" if value is None else str(value) for value in values], object)
+    return values
