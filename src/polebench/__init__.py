@@ -1,1 +1,50 @@
-"""Fair, fast and verifiable comparisons of methods that learn near singularities."""
+"""Fair, fast and verifiable comparisons of methods that learn near singularities.
+
+The names in `__all__`, and those of `polebench.scm`, are the public API. All else may change.
+"""
+
+import importlib
+from typing import TYPE_CHECKING, Any
+
+from polebench._version import __version__
+from polebench.api import export, load, load_model, report, run, verify
+from polebench.errors import InputError
+
+if TYPE_CHECKING:
+    from polebench import scm
+    from polebench.schema.arrays import Dataset
+    from polebench.store.results import Results
+    from polebench.store.verify import Verification
+    from polebench.tasks.base import Task
+
+__all__ = [
+    "Dataset",
+    "InputError",
+    "Results",
+    "Task",
+    "Verification",
+    "__version__",
+    "export",
+    "load",
+    "load_model",
+    "report",
+    "run",
+    "scm",
+    "verify",
+]
+
+# Imported on first use, so that `polebench --help` does not wait for numpy or torch.
+_LATE = {
+    "Dataset": "polebench.schema.arrays",
+    "Results": "polebench.store.results",
+    "Task": "polebench.tasks.base",
+    "Verification": "polebench.store.verify",
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name == "scm":
+        return importlib.import_module("polebench.scm")
+    if name in _LATE:
+        return getattr(importlib.import_module(_LATE[name]), name)
+    raise AttributeError(f"module 'polebench' has no attribute {name!r}")

@@ -2,8 +2,13 @@
 
 import difflib
 import importlib
+import re
+import traceback
 from collections.abc import Iterable
+from pathlib import Path
 from types import ModuleType
+
+_FOLDERS = re.compile(r"(?<![\w)\]])(?:[A-Za-z]:)?(?:[\\/]+[^\\/\s'\"]+)+[\\/]+(?=[^\\/\s])")
 
 
 class InputError(ValueError):
@@ -28,3 +33,24 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
             f"{purpose} needs the {extra!r} extra: in a clone of polebench, "
             f'run pip install ".[{extra}]"'
         ) from error
+
+
+def describe(error: BaseException) -> str:
+    """One line on an exception and its place in the user's code, with no folder names in it."""
+    message = _FOLDERS.sub("", " ".join(str(error).split()))[:300]
+    if isinstance(error, InputError):
+        return message
+    package = Path(__file__).parent
+    own = [
+        frame
+        for frame in traceback.extract_tb(error.__traceback__)
+        if not {"site-packages", "<frozen"} & set(re.split(r"[\\/ ]", frame.filename))
+        and not Path(frame.filename).is_relative_to(package)
+    ]
+    place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    return f"{type(error).__name__}: {message}{place}"
+
+
+def printable(text: str) -> str:
+    """The text on one line, without the control codes that a terminal would obey."""
+    return "".join(character if character.isprintable() else " " for character in text)

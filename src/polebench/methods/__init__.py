@@ -21,4 +21,6 @@ PROTOCOL_METHODS: tuple[Method, ...] = (
 )
 """The ten that Protocol v1 names, which a study runs unless it lists others."""
 
-BUILTIN = {method.id: method for method in (*PROTOCOL_METHODS, EpsEnsemble3x(), RationalEpsProjective())}
+BUILTIN = {
+    method.id: method for method in (*PROTOCOL_METHODS, EpsEnsemble3x(), RationalEpsProjective())
+}

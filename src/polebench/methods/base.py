@@ -35,6 +35,8 @@ class Method:
     side: tuple[str, ...] = ()
     """Side information used in training."""
     inference_side: tuple[str, ...] = ()
+    has_confidence = False
+    """Whether a calibrated refusal has something to go by."""
     size_factor: int = 1
     """How many times the study's parameter count it gets."""
     outside_r3: str | None = None
@@ -89,7 +91,9 @@ class HeadMethod(Method, ABC):
     def decode(self, head: Head, settings: StackedSettings) -> Decoded:
         """The answer of one trial, whose members are the N networks."""
         confidence = self.confidence(head, settings)
-        return answer_all(self.value(head, settings)[0], None if confidence is None else confidence[0])
+        return answer_all(
+            self.value(head, settings)[0], None if confidence is None else confidence[0]
+        )
 
     def members(self, settings: Settings) -> list[Settings]:
         """The settings of each network of one trial."""

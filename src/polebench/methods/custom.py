@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from polebench.errors import InputError, choices
+from polebench.errors import InputError
 from polebench.methods.base import LEARNING_RATE, Method, Settings
 from polebench.methods.batch import Batch, apply_drive
 from polebench.schema.plan import Range
@@ -19,9 +19,11 @@ MODULE_INTERFACE = "a torch.nn.Module class that is built as Name(inputs, output
 class ModuleMethod(Method):
     """Reads the optional attributes `name`, `space`, `side` and `inference_side` of the class."""
 
-    def __init__(self, module: type[nn.Module], source: Mapping[str, bytes]) -> None:
+    def __init__(self, module: Any) -> None:
+        if not (isinstance(module, type) and issubclass(module, nn.Module)):
+            name = getattr(module, "__name__", f"an object of type {type(module).__name__}")
+            raise InputError(f"{name} is not a method; give {MODULE_INTERFACE}")
         self.module = module
-        self.source = dict(source)
         self.id = self.name = str(getattr(module, "name", module.__name__))
         self.inference_side = _names(getattr(module, "inference_side", ()))
         self.side = tuple(dict.fromkeys(_names(getattr(module, "side", ())) + self.inference_side))
@@ -29,6 +31,10 @@ class ModuleMethod(Method):
         self.space = {name: self._range(name, bounds) for name, bounds in space.items()}
         self.built_with = _arguments(module.__init__, self.space)
         self.loss_settings = _arguments(getattr(module, "loss", lambda: None), self.space)
+        try:
+            inspect.signature(module).bind(1, 1, 1, **dict.fromkeys(self.built_with))
+        except TypeError as error:
+            raise InputError(f"{self.id} must be {MODULE_INTERFACE}: {error}") from None
         for name in sorted(set(self.space) - {*self.built_with, *self.loss_settings}):
             raise InputError(
                 f"{self.id}: the search space has {name!r}, which is an argument of neither "
@@ -81,13 +87,6 @@ class UserNetwork(nn.Module):
                 f"{self.method.id}: its {what} must be a tensor of shape {shape}, "
                 f"that is {meaning}, not {found}"
             )
-
-
-def check_side(method: Method, offered: Mapping[str, Any], wanted: tuple[str, ...]) -> None:
-    for name in wanted:
-        if name not in offered:
-            cure = choices(name, offered) if offered else "It offers none there."
-            raise InputError(f"{method.id} asks for side information {name!r} that the task lacks. {cure}")
 
 
 def _names(given: str | tuple[str, ...]) -> tuple[str, ...]:

@@ -26,7 +26,7 @@ class MlpPoleHead(Mlp):
 
     id = "mlp-pole-head"
     name = "MLP+PoleHead"
-    has_logit = True
+    has_logit = has_confidence = True
     side = ("distance",)
     space = MappingProxyType({"pole_weight": Range(default=0.1, low=0.01, high=1.0)})
 

@@ -25,7 +25,7 @@ class ScmBasic(HeadMethod):
     id = "scm-basic"
     name = "ZeroProofML-SCM-Basic"
     kind = "projective"
-    has_denominator = True
+    has_denominator = has_confidence = True
     space = MappingProxyType(FIT_SPACE)
     constants = MappingProxyType(
         {"tau_infer": scm.TAU_INFER, "tau_train": scm.TAU_TRAIN, "decoded_weight": 1.0}

@@ -17,7 +17,7 @@ class RationalEps(HeadMethod):
 
     id = "rational-eps"
     name = "Rational+ε"
-    has_denominator = True
+    has_denominator = has_confidence = True
     space = MappingProxyType({"epsilon": Range(default=1e-2, low=1e-3, high=1e-1)})
 
     def denominator(self, head: Head, settings: StackedSettings) -> Tensor:

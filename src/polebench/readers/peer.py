@@ -14,7 +14,7 @@ from polebench.readers.failures import reading
 from polebench.readers.text import decode_text
 from polebench.scoring.buckets import PROTOCOL_EDGES
 
-_FIELDS = ("theta1", "theta2", "dx", "dy", "dtheta1", "dtheta2", "det_J")
+FIELDS = ("theta1", "theta2", "dx", "dy", "dtheta1", "dtheta2", "det_J")
 _TRAIN_RATIO = 0.8
 """What ZeroProofML's own benchmarks use where the file gives none."""
 
@@ -53,7 +53,7 @@ def read_peer_dataset(path: Path) -> PeerDataset:
         if min(first, second) <= 0:
             raise InputError(f"{file}, config: L1 and L2 must be positive; correct them")
         samples = [
-            [_number(sample, key, file, f"samples[{index}]") for key in _FIELDS]
+            [_number(sample, key, file, f"samples[{index}]") for key in FIELDS]
             for index, sample in enumerate(content["samples"])
         ]
         metadata: dict[str, Any] = {"train_ratio": _TRAIN_RATIO, **(content.get("metadata") or {})}

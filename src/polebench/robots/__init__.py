@@ -1,7 +1,7 @@
 """Serial arms in numpy: kinematics, URDF, least-squares steps, singular poses and rollouts."""
 
 from polebench.robots.arm import ROWS, Arm, make_arm
-from polebench.robots.builtin import BUILTIN_ARMS, builtin_chain
+from polebench.robots.builtin import BUILTIN_ARMS, builtin_chain, planar_chain
 from polebench.robots.chain import Chain
 from polebench.robots.paths import FAMILIES, make_paths
 from polebench.robots.rollouts import SETTINGS, STEP_LIMIT, follow, score_rollouts, trace
@@ -35,6 +35,7 @@ __all__ = [
     "follow",
     "make_arm",
     "make_paths",
+    "planar_chain",
     "read_urdf",
     "sample_poses",
     "score_rollouts",

@@ -1,6 +1,7 @@
 """The built-in arms, as standard Denavit–Hartenberg tables."""
 
 import math
+from collections.abc import Sequence
 
 from polebench.errors import InputError, choices
 from polebench.robots.chain import Chain
@@ -27,8 +28,17 @@ def builtin_chain(name: str) -> Chain:
     """The chain ∏ Rz(qᵢ) Tz(dᵢ) Tx(aᵢ) Rx(αᵢ) of a built-in arm. All its joints are continuous."""
     if name not in _TABLES:
         raise InputError(f"There is no built-in arm {name!r}. {choices(name, BUILTIN_ARMS)}")
+    return _chain(name, _TABLES[name])
+
+
+def planar_chain(lengths: Sequence[float]) -> Chain:
+    """A planar arm with these links."""
+    return _chain("planar", [(length, 0.0, 0.0) for length in lengths])
+
+
+def _chain(name: str, table: Sequence[tuple[float, float, float]]) -> Chain:
     joints = []
-    for index, (a, d, alpha) in enumerate(_TABLES[name]):
+    for index, (a, d, alpha) in enumerate(table):
         joints.append(Joint(f"q{index + 1}", "continuous", coordinate=index))
         joints.append(Joint(f"link{index + 1}", "fixed", xyz=(a, 0.0, d), rpy=(alpha, 0.0, 0.0)))
     coordinates = tuple(Coordinate(joint.name) for joint in joints if joint.moves)

@@ -92,6 +92,13 @@ class Cell(Strict):
     """The hash of each array file beside the cell."""
 
 
+class SeedNotes(Strict):
+    """What the task said of one seed's data."""
+
+    format_version: int = FORMAT_VERSION
+    notes: list[str]
+
+
 class SplitLists(Strict):
     """Row indices into the dataset."""
 

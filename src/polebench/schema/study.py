@@ -120,6 +120,9 @@ class Study(TaskOptions):
     trials: Trials | None = None
     parameters: Parameters = 5_000
     methods: Names | None = None
+    """The methods to run; by default the protocol's ten."""
+    extra_methods: Names = []
+    """More methods beside those: ids, entry points or `file.py:Name`."""
     variants: list[Variant] = []
     ground: Ground = Ground()
     claim: Claim = Claim()

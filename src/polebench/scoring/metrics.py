@@ -23,13 +23,9 @@ def invalid_policy(plan: Plan, train: Dataset) -> InvalidPolicy:
     return InvalidPolicy(fallback=fallback.tolist(), penalty=plan.penalty, relative_scale=scale)
 
 
-def fallback_prediction(policy: InvalidPolicy, count: int) -> Prediction:
-    return Prediction(np.tile(policy.fallback, (count, 1)), np.ones(count, bool))
-
-
-def no_prediction(data: Dataset) -> Prediction:
-    """What a method that diverged answers: nothing."""
-    return Prediction(np.zeros_like(data.targets), np.zeros(len(data), bool))
+def constant_prediction(policy: InvalidPolicy, count: int, valid: bool = True) -> Prediction:
+    """The fallback answer; or, not valid, what a method that diverged answers: nothing."""
+    return Prediction(np.tile(policy.fallback, (count, 1)), np.full(count, valid))
 
 
 @dataclass(frozen=True)

@@ -12,16 +12,14 @@ from polebench import limits
 from polebench.errors import InputError
 from polebench.schema.arrays import Arrays, Dataset, Prediction, Split, unnest
 from polebench.schema.plan import Plan
-from polebench.schema.record import Cell, RunRecord
-from polebench.store.files import parse_arrays, parse_model
+from polebench.schema.record import Cell, RunRecord, SeedNotes
+from polebench.store.files import Model, parse_arrays, parse_model
 
 PLAN = "study.json"
 RESULTS = "results.csv"
-RECORD = "run.json"
 NOTES = "notes.json"
 CELL = "cell.json"
 SEED_ARRAYS = ("dataset", "split", "paths")
-CELL_ARRAYS = ("weights", "predictions", "rollouts")
 
 
 def slug(label: str) -> str:
@@ -34,6 +32,10 @@ def slug(label: str) -> str:
 
 def seed_path(seed: int) -> str:
     return f"seed-{seed}"
+
+
+def record_path(seed: int) -> str:
+    return f"{seed_path(seed)}/run.json"
 
 
 def cell_path(seed: int, label: str) -> str:
@@ -72,25 +74,26 @@ class RunFolder:
             raise InputError(
                 f"{self.root / PLAN} is missing; give the folder that `polebench run` wrote"
             )
-        return parse_model(Plan, self.read(PLAN), str(self.root / PLAN))
+        return self._model(Plan, PLAN)
 
     def record(self, seed: int) -> RunRecord:
-        relative = f"{seed_path(seed)}/{RECORD}"
-        return parse_model(RunRecord, self.read(relative), str(self.root / relative))
+        return self._model(RunRecord, record_path(seed))
+
+    def notes(self, seed: int) -> list[str]:
+        return self._model(SeedNotes, f"{seed_path(seed)}/{NOTES}").notes
 
     def cell(self, seed: int, label: str) -> Cell | None:
         """The stored cell, or None if it has not run."""
         if not self.has(cell_path(seed, label)):
             return None
-        relative = f"{cell_path(seed, label)}/{CELL}"
-        return parse_model(Cell, self.read(relative), str(self.root / relative))
+        return self._model(Cell, f"{cell_path(seed, label)}/{CELL}")
 
     def seed_arrays(self, seed: int, name: str) -> Arrays:
         """One of `SEED_ARRAYS`."""
         return self._arrays(f"{seed_path(seed)}/{array_file(name)}")
 
     def cell_arrays(self, seed: int, label: str, name: str) -> Arrays:
-        """One of `CELL_ARRAYS`."""
+        """Its `weights`, `predictions` or `rollouts`."""
         return self._arrays(f"{cell_path(seed, label)}/{array_file(name)}")
 
     def dataset(self, seed: int) -> Dataset:
@@ -122,6 +125,9 @@ class RunFolder:
             file = self.root / cell_path(seed, label) / array_file("predictions")
             raise InputError(f"{file} does not hold answers to the {len(data)} {part} rows")
         return Prediction(**arrays)
+
+    def _model(self, kind: type[Model], relative: str) -> Model:
+        return parse_model(kind, self.read(relative), str(self.root / relative))
 
     def _arrays(self, relative: str) -> Arrays:
         return parse_arrays(self.read(relative, limits.ARRAY_BYTES), str(self.root / relative))

@@ -10,7 +10,7 @@ from typing import TypedDict, overload
 from polebench.errors import InputError
 from polebench.schema.plan import Plan
 from polebench.schema.record import Cell, RunRecord
-from polebench.store.folder import RECORD, RESULTS, RunFolder, seed_path
+from polebench.store.folder import RESULTS, RunFolder, record_path, seed_path
 
 
 class TidyRow(TypedDict):
@@ -90,12 +90,10 @@ def load(path: str | Path) -> Results:
     records = {}
     for seed in plan.seeds:
         # A run that was killed has written neither the seed's record nor `results.csv`.
-        if folder.has(f"{seed_path(seed)}/{RECORD}") or (
-            folder.has(RESULTS) and folder.has(seed_path(seed))
-        ):
+        if folder.has(record_path(seed)) or (folder.has(RESULTS) and folder.has(seed_path(seed))):
             records[seed] = folder.record(seed)
             if records[seed].seed != seed:
-                file = folder.root / seed_path(seed) / RECORD
+                file = folder.root / record_path(seed)
                 raise InputError(f"{file} is the record of seed {records[seed].seed}; restore it")
     return Results(folder.root, plan, records)
 

@@ -1,6 +1,6 @@
 """Differential inverse kinematics: from joint values q and a displacement dx, the step dq."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 from pydantic import JsonValue
@@ -63,9 +63,16 @@ class ArmTask(Task):
             "rollouts": dict(robots.SETTINGS),
         }
 
-    def side(self, inputs: np.ndarray) -> Arrays:
+    def side(self, inputs: np.ndarray, wanted: Sequence[str]) -> Arrays:
+        if not wanted:
+            return {}
         jacobian = self.arm.jacobian(inputs[:, : len(self.arm.lower)])
-        return {"jacobian": jacobian, "distance": robots.distance(jacobian)}
+        if list(wanted) == ["jacobian"]:  # The rest would count against DLS's latency.
+            return {"jacobian": jacobian}
+        return training_side(jacobian) | {
+            "jacobian": jacobian,
+            "distance": robots.distance(jacobian),
+        }
 
     def paths(self, rng: np.random.Generator) -> Arrays:
         return robots.make_paths(self.arm, rng)

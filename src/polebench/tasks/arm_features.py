@@ -10,7 +10,7 @@ from polebench.schema.plan import Features, Turn
 
 def plain_features(arm: Arm) -> Features:
     """Angles as sine and cosine; sliding joints and dx as they are."""
-    joints, inputs = _sizes(arm)
+    _, inputs = _sizes(arm)
     periodic = np.flatnonzero(arm.chain.periodic).tolist()
     plain = [column for column in range(inputs) if column not in periodic]
     return Features(plain=plain, angles=np.eye(inputs)[periodic].tolist())
@@ -38,7 +38,7 @@ def structured_features(arm: Arm) -> Features:
             angles.append(np.sum(terms[first : last + 1], axis=0))
     turn = None
     if structure.turn is not None and structure.turn_joint in unseen:
-        fixed, cosine, sine = structure.turn.tolist()
+        fixed, cosine, sine = (structure.turn.round(12) + 0.0).tolist()  # The same on any CPU.
         turn = Turn(column=structure.turn_joint, fixed=fixed, cosine=cosine, sine=sine)
     return Features(
         plain=[joint for joint in seen if joint not in periodic],

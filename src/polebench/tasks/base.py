@@ -57,8 +57,8 @@ class Task:
         """What else the record should keep. Never a path."""
         return {}
 
-    def side(self, inputs: np.ndarray) -> Arrays:
-        """The side information that is on offer at inference, for any inputs."""
+    def side(self, inputs: np.ndarray, wanted: Sequence[str]) -> Arrays:
+        """The wanted side information for any inputs, if the task can work it out."""
         return {}
 
     def paths(self, rng: np.random.Generator) -> Arrays:

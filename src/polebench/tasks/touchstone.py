@@ -7,13 +7,11 @@ import numpy as np
 from pydantic import JsonValue
 
 from polebench.errors import InputError, choices
-from polebench.readers.touchstone import is_touchstone, read_touchstone
+from polebench.readers.touchstone import read_touchstone
 from polebench.schema.arrays import Dataset
 from polebench.schema.study import TaskOptions
 from polebench.tasks.measured import MeasuredTask
 from polebench.tasks.peaks import peak_metrics
-
-__all__ = ["TouchstoneTask", "is_touchstone"]
 
 _ENTRY = re.compile(r"s(?:(\d)(\d)|(\d{1,4})_(\d{1,4}))", re.IGNORECASE)
 _PROMINENCE = 0.2
@@ -64,10 +62,14 @@ def _entries(path: Path, targets: list[str] | None, ports: int) -> dict[str, tup
         match = _ENTRY.fullmatch(target.strip())
         to, source = (int(port) - 1 for port in match.groups() if port) if match else (-1, -1)
         if not (0 <= to < ports and 0 <= source < ports):
-            valid = choices(target, (_name(*entry) for entry in np.ndindex(ports, ports)), most=16)
+            valid = choices(target, entry_names(ports), most=16)
             raise InputError(f"{path} has no parameter {target!r} for --target. {valid}")
         entries[_name(to, source)] = (to, source)
     return entries
+
+
+def entry_names(ports: int) -> list[str]:
+    return [_name(*entry) for entry in np.ndindex(ports, ports)]
 
 
 def _name(to: int, source: int) -> str:

@@ -53,13 +53,17 @@ class Builder:
         return capacity(self._module_count(width), target, tolerance, [width])
 
     def cohort(
-        self, trials: dict[int, Settings], probe: Batch, engine: str, dtype: torch.dtype = torch.float32
+        self,
+        trials: dict[int, Settings],
+        probe: Batch,
+        engine: str,
+        dtype: torch.dtype = torch.float32,
     ) -> Cohort:
         """The trials, by index, ready to train on batches like `probe`."""
         if isinstance(self.method, ModuleMethod):
             networks = [(s, self._module(s, index).to(dtype)) for index, s in trials.items()]
             return ModuleCohort(self.method, networks, probe)
-        plain = self._trunks(trials, dtype)
+        plain = self._trunks(trials, self.capacity.widths, dtype)
         if engine != FusedCohort.engine:
             return plain
         if (kernel := load_kernel()) is None:
@@ -73,16 +77,18 @@ class Builder:
             plain.notice = f"{self.row.label} trains on the slower torch engine: {error}."
             return plain
 
-    def blank_network(self, settings: Settings) -> torch.nn.Module:
+    def blank_network(self, settings: Settings, widths: list[int]) -> torch.nn.Module:
         """An untrained network, to load stored weights into."""
         if isinstance(self.method, ModuleMethod):
-            return self._module(settings, 0)
-        return self._trunks({0: settings}, torch.float32).network(0)
+            return self._sized_module(widths[0], settings).to(self.device)
+        return self._trunks({0: settings}, widths, torch.float32).network(0)
 
-    def _trunks(self, trials: dict[int, Settings], dtype: torch.dtype) -> TrunkCohort:
+    def _trunks(
+        self, trials: dict[int, Settings], widths: list[int], dtype: torch.dtype
+    ) -> TrunkCohort:
         assert isinstance(self.method, HeadMethod)
         member = self.method.members(self.defaults)[0]
-        layout = Layout.of(self.method, member, self.encoder, self.capacity.widths)
+        layout = Layout.of(self.method, member, self.encoder, widths)
         seeded = [(s, Stream.WEIGHTS.rng(self.seed, index)) for index, s in trials.items()]
         return TrunkCohort(self.method, layout, self.training, seeded, self.device, dtype)
 

@@ -91,7 +91,9 @@ class ModuleCohort(Cohort):
         stacked = {name: torch.stack([state[name] for state in states]) for name in states[0]}
         scratch = {name: tensor.clone() for name, tensor in stacked.items()}
         weights = self.weights.clone().requires_grad_()
-        pristine = copy.deepcopy(self.objectives[0], {id(m := self.objectives[0].network.method): m})
+        pristine = copy.deepcopy(
+            self.objectives[0], {id(m := self.objectives[0].network.method): m}
+        )
         try:
             torch.autograd.grad(self._stacked_losses(weights, scratch, probe).sum(), weights)
             problem = _kept_tensor(self.objectives[0], pristine)

@@ -19,7 +19,9 @@ class Predictor(nn.Module):
     `threshold`, if set, is the calibrated confidence below which the answer is ⊥.
     """
 
-    def __init__(self, encoder: Encoder, network: nn.Module, threshold: float | None = None) -> None:
+    def __init__(
+        self, encoder: Encoder, network: nn.Module, threshold: float | None = None
+    ) -> None:
         super().__init__()
         self.encoder = encoder
         self.network = network
@@ -42,7 +44,9 @@ class Predictor(nn.Module):
         value = torch.where(valid[:, None], value, torch.nan)
         return Decoded(value, valid, None if gap is None else gap & valid, confidence)
 
-    def predict(self, inputs: np.ndarray, side: Mapping[str, np.ndarray] | None = None) -> Prediction:
+    def predict(
+        self, inputs: np.ndarray, side: Mapping[str, np.ndarray] | None = None
+    ) -> Prediction:
         """The same for numpy arrays of any length."""
         device = self.encoder.target_scale.device
         parts = []

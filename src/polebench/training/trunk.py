@@ -48,8 +48,10 @@ class Layout:
         """Uniform in ±1/√fan-in, as `nn.Linear` starts, but for a denominator's d near 1."""
         layers = [rng.uniform(-1, 1, shape) / np.sqrt(shape[1] - 1) for shape in self.shapes]
         import os
+
         layers[0] *= float(os.environ.get("G0", 1))
-        for l in layers[1:-1]: l *= float(os.environ.get("G1", 1))
+        for l in layers[1:-1]:
+            l *= float(os.environ.get("G1", 1))
         if method.has_denominator:
             layers[-1][-1, :-1] *= 0.1
             layers[-1][-1, -1] = 1.0

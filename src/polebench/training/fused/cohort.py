@@ -21,7 +21,10 @@ from polebench.training.trunk import TrunkCohort
 class _Trunk(ctypes.Structure):
     """`Trunk` of kernel.c. It holds only addresses: its owner keeps the arrays alive."""
 
-    COUNTS = "networks parameters settings layers samples outputs drives extra scalars widest instructions"
+    COUNTS = (
+        "networks parameters settings layers samples outputs drives extra scalars widest "
+        "instructions"
+    )
     ARRAYS = "sizes weights setting_values gradient losses saved scratch head results slots tape"
     _fields_ = (
         *((name, ctypes.c_int64) for name in COUNTS.split()),
@@ -81,7 +84,10 @@ class FusedCohort(Cohort):
         counts = (*self.weights.shape, settings.shape[1], len(layout.shapes), samples, outputs)
         counts += (drives, layout.extra, layout.scalars, widest, len(tape))
         arrays = [torch.tensor(layout.sizes), self.weights, settings, self._gradient, self._losses]
-        arrays += [zeros(sum(2 * size + 1 for size in layout.sizes), padded), zeros(2, widest, padded)]
+        arrays += [
+            zeros(sum(2 * size + 1 for size in layout.sizes), padded),
+            zeros(2, widest, padded),
+        ]
         arrays += [zeros(rows, samples) for rows in (outputs + layout.extra, len(results), slots)]
         arrays.append(torch.tensor(tape.view(np.int32)))
         self._kept += arrays

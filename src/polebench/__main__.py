@@ -1,0 +1,3 @@
+from polebench.cli import main
+
+main()

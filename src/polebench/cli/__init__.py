@@ -1,0 +1,32 @@
+"""The `polebench` command."""
+
+import io
+import sys
+from typing import NoReturn
+
+from polebench.cli.commands import FAILED, app
+from polebench.errors import InputError, printable
+
+BAD_INPUT = 2
+
+
+def main(arguments: list[str] | None = None) -> NoReturn:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):  # Not every terminal can show ε or ⊥.
+            stream.reconfigure(errors="replace")
+    try:
+        app(arguments, prog_name="polebench")
+    except InputError as error:
+        _fail(str(error), BAD_INPUT)
+    except OSError as error:
+        place = f"{error.filename}: " if error.filename else ""
+        cure = "Whatever was finished is kept; mend this and give the same command again"
+        _fail(f"{place}{error.strerror or error}. {cure}", FAILED)
+    except MemoryError:
+        _fail("out of memory; use fewer samples, or a machine with more", FAILED)
+    sys.exit(0)
+
+
+def _fail(message: str, status: int) -> NoReturn:
+    print(f"error: {printable(message)}", file=sys.stderr)
+    sys.exit(status)

@@ -1,0 +1,1 @@
+"""From a study to its cells, run on local workers or on Dask; reruns; stored models."""

@@ -1,0 +1,103 @@
+"""What is left to do in a folder that may already hold some of the study."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from polebench.errors import InputError
+from polebench.methods import BUILTIN
+from polebench.runner.cell import Job
+from polebench.runner.keys import cell_key, why_stale
+from polebench.runner.planning import Prepared
+from polebench.runner.rows import Provided
+from polebench.schema.arrays import hash_arrays
+from polebench.schema.plan import Plan, Row
+from polebench.store.compare import differing
+from polebench.store.derive import StoredSeed
+from polebench.store.files import NewerFormatError
+from polebench.store.folder import PLAN, RESULTS, RunFolder, cell_path, seed_path
+
+NEW = "new"
+
+
+@dataclass(frozen=True)
+class Pending:
+    job: Job
+    reason: str
+    """`NEW`, or why the stored cell will not do."""
+
+
+def identity(plan: Plan) -> dict[str, object]:
+    """What makes two studies the same. Seeds and methods can be added to a study; this cannot."""
+    task = plan.task.model_dump(exclude={"notes", "digest"}) | {"content": plan.task.digest}
+    return {"task": task, "samples": plan.samples, **plan.training.model_dump()}
+
+
+def merge(folder: RunFolder, plan: Plan) -> Plan:
+    """The plan, together with whatever the folder holds of the same study."""
+    if not folder.has(PLAN):
+        if folder.has(RESULTS) or any(folder.root.glob("seed-*")):
+            raise InputError(f"{folder.root} holds results but no {PLAN}; use another --out")
+        return plan
+    stored = folder.plan()
+    for place, old, new in differing(identity(stored), identity(plan)):
+        short = place != "task/content" and len(f"{old}{new}") < 60
+        change = f"is {old} there and {new} here" if short else "differs"
+        raise InputError(
+            f"{folder.root} holds another study: {place.replace('/', ' ')} {change}. "
+            "Nothing was changed; use another --out"
+        )
+    if dropped := sorted(set(stored.seeds) - set(plan.seeds)):
+        raise InputError(
+            f"{folder.root} holds a study of {len(stored.seeds)} seeds, and this one leaves out "
+            f"seed {dropped[0]}. Nothing was changed; ask for them all, or use another --out"
+        )
+    rows = {row.label: _refreshed(row) for row in stored.rows} | {r.label: r for r in plan.rows}
+    return plan.model_copy(
+        update={
+            "rows": list(rows.values()),
+            "planned_seeds": stored.planned_seeds,
+            "not_applicable": stored.not_applicable | plan.not_applicable,
+        }
+    )
+
+
+def _refreshed(row: Row) -> Row:
+    """A built-in row that was not asked for again still has to match today's code."""
+    if row.custom or row.method not in BUILTIN:
+        return row
+    return row.model_copy(update={"source_digest": Provided(BUILTIN[row.method]).source_digest})
+
+
+def pending_cells(
+    folder: RunFolder, plan: Plan, prepared: Prepared, device: str, engine: str
+) -> Iterator[Pending]:
+    """The cells to compute. Those of a seed that has no data yet lack its hashes in their key."""
+    for seed in plan.seeds:
+        hashes = StoredSeed(folder, plan, seed).hashes if folder.has(seed_path(seed)) else {}
+        for row in plan.rows:
+            key = cell_key(plan, row, hashes, device, engine)
+            if (reason := _reason(folder, seed, row.label, key)) is None:
+                continue
+            provided = prepared.methods.get(row.label)
+            if row.custom and provided is None:
+                raise InputError(
+                    f"{folder.root} includes your method {row.label!r}, which has to run on seed "
+                    f"{seed} ({reason}); give it again with --method, or use another --out"
+                )
+            code = provided.code if provided else None
+            yield Pending(Job(plan, row, seed, key, code, device, engine), reason)
+
+
+def _reason(folder: RunFolder, seed: int, label: str, key: dict[str, str]) -> str | None:
+    if not folder.has(cell_path(seed, label)):
+        return NEW
+    try:
+        cell = folder.cell(seed, label)
+        if cell is None or cell.status == "crashed":
+            return "it crashed last time"
+        stored = {name: hash_arrays(folder.cell_arrays(seed, label, name)) for name in cell.files}
+    except NewerFormatError:
+        raise
+    except InputError:
+        return "its files are damaged"
+    return why_stale(cell.key, key) if stored == cell.files else "its files are damaged"

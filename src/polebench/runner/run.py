@@ -1,0 +1,157 @@
+"""Running a study in a folder: only what is missing, and never over another study."""
+
+import collections
+import contextlib
+import hashlib
+import json
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rich.console import Console
+
+from polebench.errors import InputError, describe
+from polebench.runner.cluster import connect
+from polebench.runner.execution import Executor, duration
+from polebench.runner.planning import Prepared
+from polebench.runner.probing import cell_seconds, check_own_methods
+from polebench.runner.resume import NEW, Pending, identity, merge, pending_cells
+from polebench.schema.plan import Plan
+from polebench.store.derive import StoredSeed
+from polebench.store.folder import RunFolder, record_path, seed_path, slug
+from polebench.store.results import Results, load
+from polebench.store.writer import Writer, writing
+from polebench.tasks.restore import restore_task
+from polebench.usercode.sources import digest
+
+
+def default_folder(plan: Plan) -> Path:
+    """The same study gets the same folder, so that the same command resumes it."""
+    described = json.dumps([identity(plan), plan.seeds[0]]).encode()
+    return Path(
+        "runs", f"{slug(plan.task.name.lower())}-{hashlib.sha256(described).hexdigest()[:6]}"
+    )
+
+
+@dataclass(frozen=True)
+class Run:
+    prepared: Prepared
+    folder: RunFolder
+    console: Console
+    device: str
+    engine: str
+    workers: int
+    scheduler: str | None
+
+    def execute(self) -> Results:
+        check_own_methods(self.prepared)
+        cluster = connect(self.scheduler) if self.scheduler else contextlib.nullcontext()
+        with cluster as client, writing(self.folder.root) as writer:
+            plan = merge(self.folder, self.prepared.plan)
+            pending = self._begin(writer, plan)
+            left = collections.Counter(each.job.seed for each in pending)
+            executor = Executor(self.folder, self.console, self.workers, client)
+            try:
+                with contextlib.closing(executor.run([each.job for each in pending])) as results:
+                    for computed in results:
+                        cell = computed.cell
+                        writer.cell(cell, computed.files)
+                        left[cell.seed] -= 1
+                        if not left[cell.seed]:
+                            self._write_record(writer, plan, cell.seed)
+            except KeyboardInterrupt:
+                self._finish(writer, plan)
+                raise
+            self._finish(writer, plan)
+        return load(self.folder.root)
+
+    def preview(self) -> None:
+        """Print the cells that would run, and about how long they would take. Writes nothing."""
+        check_own_methods(self.prepared)
+        plan = merge(self.folder, self.prepared.plan)
+        pending = self._pending(plan)
+        self._announce(plan, pending)
+        device = "cpu" if self.scheduler else self.device
+        seconds = 0.0
+        for row in plan.rows:
+            if seeds := [each.job.seed for each in pending if each.job.row.label == row.label]:
+                each = cell_seconds(self.prepared, row, device, self.engine)
+                seconds += (each or 0.0) * len(seeds)
+                cost = "time unknown" if each is None else f"about {duration(each)} each"
+                self.console.print(f"  {row.label}: {_seeds(seeds)}, {cost}")
+        workers = max(1, min(self.workers, len(pending)))
+        self.console.print(
+            f"Estimated training time: about {duration(seconds / workers)} on {workers} "
+            "worker(s) like this machine's. Nothing was written."
+        )
+
+    def _pending(self, plan: Plan) -> list[Pending]:
+        return list(pending_cells(self.folder, plan, self.prepared, self.device, self.engine))
+
+    def _begin(self, writer: Writer, plan: Plan) -> list[Pending]:
+        """Store the study and its data, and clear the way for the cells to compute."""
+        pending = self._pending(plan)  # This can refuse, so it comes before any writing.
+        self._announce(plan, pending)
+        changed = {each.job.seed for each in pending}
+        writer.withdraw([s for s in plan.seeds if s in changed or not self._recorded(plan, s)])
+        for each in pending:
+            if each.reason != NEW:
+                writer.supersede(each.job.seed, each.job.row.label)
+        writer.plan(plan)
+        source = self.prepared.source
+        own = {label: p.code.sources for label, p in self.prepared.methods.items() if p.code}
+        for label, files in [*own.items(), (plan.task.name, source.sources)]:
+            if files:
+                writer.sources(label, digest(files), files)
+        missing = [seed for seed in plan.seeds if not self.folder.has(seed_path(seed))]
+        for seed in missing:
+            first = self.prepared.first
+            drawn = first if seed == first.seed else source.draw(seed, plan.samples)
+            drawn.check(plan)
+            writer.seed(seed, drawn.arrays(), list(drawn.data.notes))
+        return self._pending(plan) if missing else pending
+
+    def _announce(self, plan: Plan, pending: Sequence[Pending]) -> None:
+        total = len(plan.seeds) * len(plan.rows)
+        where = "the cluster" if self.scheduler else f"{self.device}, {self.engine} engine"
+        self.console.print(
+            f"{plan.task.name}: {len(pending)} of {total} cells to run on {where}, "
+            f"into {self.folder.root}"
+        )
+        for note in (*self.prepared.first.data.notes, *plan.violations()):
+            self.console.print(note)
+        reasons = collections.defaultdict(list)
+        for each in pending:
+            if each.reason != NEW:
+                reasons[each.job.row.label, each.reason].append(each.job.seed)
+        for (label, reason), seeds in reasons.items():
+            self.console.print(f"{label} reruns on {_seeds(seeds)}: {reason}.")
+
+    def _recorded(self, plan: Plan, seed: int) -> bool:
+        try:
+            record = self.folder.record(seed)
+            return (record.study, record.cells) == (plan, StoredSeed(self.folder, plan, seed).cells)
+        except InputError:
+            return False
+
+    def _write_record(self, writer: Writer, plan: Plan, seed: int) -> None:
+        source, stored = self.prepared.source, StoredSeed(self.folder, plan, seed)
+        task = restore_task(plan.task)
+        try:
+            writer.record(stored.record(source.task if source.sources else task))
+        except Exception as error:
+            if not source.sources or isinstance(error, OSError):
+                raise
+            raise InputError(f"task {plan.task.name}: {describe(error)}") from error
+
+    def _finish(self, writer: Writer, plan: Plan) -> None:
+        for seed in plan.seeds:
+            if not self.folder.has(record_path(seed)):
+                self._write_record(writer, plan, seed)
+        writer.results()
+
+
+def _seeds(seeds: Sequence[int]) -> str:
+    if len(seeds) > 2 and list(seeds) == list(range(seeds[0], seeds[-1] + 1)):
+        return f"seeds {seeds[0]} to {seeds[-1]}"
+    return f"seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds))}"

@@ -1,0 +1,26 @@
+"""Comparing JSON values that may have been computed on different CPUs."""
+
+import math
+from collections.abc import Iterator
+from typing import Any
+
+_ROUNDING = 1e-9
+_LENGTH_ROUNDING = 1e-12
+_MISSING = "missing"
+
+
+def differing(first: Any, second: Any, place: str = "") -> Iterator[tuple[str, Any, Any]]:
+    """Each place where the two differ by more than rounding, with both values."""
+    if isinstance(first, list) and isinstance(second, list):
+        first, second = dict(enumerate(first)), dict(enumerate(second))
+    if isinstance(first, dict) and isinstance(second, dict):
+        for key in dict.fromkeys([*first, *second]):
+            inner = f"{place}/{key}" if place else str(key)
+            yield from differing(first.get(key, _MISSING), second.get(key, _MISSING), inner)
+    elif isinstance(first, int | float) and isinstance(second, int | float):
+        # A tracking error is a difference of lengths near 1, so its rounding is absolute.
+        slack = _LENGTH_ROUNDING if "/tracking_error" in place else 0.0
+        if not math.isclose(first, second, rel_tol=_ROUNDING, abs_tol=slack):
+            yield place, first, second
+    elif first != second:
+        yield place, first, second

@@ -1,0 +1,66 @@
+"""What a method costs: time, latency and peak memory."""
+
+import contextlib
+import ctypes
+import gc
+import re
+import statistics
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+import torch
+
+_STATUS = Path("/proc/self/status")
+_CLEAR_REFS = Path("/proc/self/clear_refs")
+_RESET_PEAK = "5"
+_WARM_UP, _REPEATS = 3, 15
+
+
+class MemoryMeter:
+    """Peaks since it was made, and not those of whatever ran before in this process."""
+
+    def __init__(self, device: torch.device) -> None:
+        self.device = device
+        self.unavailable: dict[str, str] = {}
+        self.start: int | None = None
+        _release_free_memory()
+        try:
+            _CLEAR_REFS.write_text(_RESET_PEAK)
+            self.start = _status_bytes("VmRSS")
+        except OSError:
+            reason = "this system cannot reset a process's peak memory"
+            self.unavailable |= dict.fromkeys(("start_rss_bytes", "peak_rss_bytes"), reason)
+        if device.type == "cuda":
+            torch.cuda.reset_peak_memory_stats(device)
+        else:
+            self.unavailable["peak_cuda_bytes"] = "no GPU was used"
+
+    def peak_rss(self) -> int | None:
+        return None if self.start is None else max(self.start, _status_bytes("VmHWM"))
+
+    def peak_cuda(self) -> int | None:
+        return torch.cuda.max_memory_allocated(self.device) if self.device.type == "cuda" else None
+
+
+def latency(call: Callable[[], object]) -> float:
+    """The median time of a call, after warm-up. The call must wait for its own result."""
+    times = []
+    for _ in range(_WARM_UP + _REPEATS):
+        start = time.perf_counter()
+        call()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times[_WARM_UP:])
+
+
+def _status_bytes(field: str) -> int:
+    if not (found := re.search(rf"^{field}:\s+(\d+) kB", _STATUS.read_text(), re.MULTILINE)):
+        raise OSError(f"{_STATUS} has no {field}")
+    return int(found[1]) * 1024
+
+
+def _release_free_memory() -> None:
+    """glibc keeps freed memory, which would be charged to the next method."""
+    gc.collect()
+    with contextlib.suppress(OSError, AttributeError):
+        ctypes.CDLL("libc.so.6").malloc_trim(0)
