@@ -27,7 +27,7 @@ def looks_of(labels):
 
 
 def test_a_method_keeps_its_look_whatever_else_is_in_the_study():
-    extra = [f"mine {index}" for index in range(6)]
+    extra = [f"mine {index}" for index in range(5)]
     crowded = looks_of([*PROTOCOL_METHODS, *extra])
     assert len({look["color"] for look in crowded.values()}) == len(crowded)
     for label in ("scm-full", "mlp", extra[0]):

@@ -110,4 +110,4 @@ def test_the_settings_table_warns_of_winners_at_the_edge():
     search = make_results(ERRORS).records[0].cells["mlp"].search
     at_edge = search.model_copy(update={"at_edge": ["learning_rate"]})
     [caveat] = all_tables(cells={"mlp": {"search": at_edge}})["settings"].caveats
-    assert "mlp (learning_rate on 2 of 2 seeds)" in caveat.text
+    assert "learning_rate (mlp on 2 of 2)" in caveat.text

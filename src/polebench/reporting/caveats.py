@@ -1,5 +1,6 @@
 """What a reader must know before trusting a number. Every table in every format carries it."""
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -10,6 +11,7 @@ from polebench.store.results import Results
 
 MARK = "†"
 """Follows the name of a row that has a caveat of its own."""
+_NO_CAUSE = "no cause is recorded"
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,7 @@ class Caveat:
 
 def caveats(results: Results, failed_checks: Sequence[str] = ()) -> list[Caveat]:
     plan, scores = results.plan, Scores(results.plan, results.records)
-    warnings = [*plan.violations(), *failed_checks, *_unfinished(results)]
+    warnings = [*failed_checks, *_unfinished(results)]
     if plan.exploratory:
         warnings.append(
             f"Exploratory: the study planned {counted(plan.planned_seeds, 'seed')} and was "
@@ -41,9 +43,14 @@ def caveats(results: Results, failed_checks: Sequence[str] = ()) -> list[Caveat]
     notes = [*plan.task.notes]
     notes += [note for record in results.records.values() for note in record.notes]
     for reason in dict.fromkeys(plan.not_applicable.values()):
-        names = [name for name, given in plan.not_applicable.items() if given == reason]
+        names = [name for name, why in plan.not_applicable.items() if why == reason]
         notes.append(f"Not applicable: {listed(names)} ({reason.rstrip('.')})")
     return [
+        *(
+            Caveat(violation, label=row.label)
+            for row in plan.rows
+            for violation in plan.model_copy(update={"rows": [row]}).violations()
+        ),
         *(Caveat(sentence(text)) for text in warnings),
         *(
             Caveat(sentence(f"{row.name} {text}"), label=row.label)
@@ -56,15 +63,14 @@ def caveats(results: Results, failed_checks: Sequence[str] = ()) -> list[Caveat]
 
 def edge_caveats(scores: Scores) -> list[Caveat]:
     """Winners at the edge of a searched range, where a wider range might have done better."""
-    found = []
+    rows: dict[str, list[str]] = {}
     for row in scores.plan.rows:
         searches = [cell.search for cell in scores.cells(row.label).values() if cell.search]
-        edges = [name for search in searches for name in search.at_edge]
-        if edges:
-            often = f" on {{}} of {len(searches)} seeds" if len(searches) > 1 else ""
-            settings = [name + often.format(edges.count(name)) for name in dict.fromkeys(edges)]
-            found.append(f"{row.name} ({', '.join(settings)})")
-    text = f"Winners at the edge of a searched range: {'; '.join(found)}."
+        for name, seeds in Counter(name for each in searches for name in each.at_edge).items():
+            often = f" on {seeds} of {len(searches)}" if len(searches) > 1 else ""
+            rows.setdefault(name, []).append(row.name + often)
+    found = "; ".join(f"{name} ({', '.join(names)})" for name, names in rows.items())
+    text = f"Winners at the edge of a searched range: {found}."
     return [Caveat(text, serious=False)] if found else []
 
 
@@ -76,17 +82,20 @@ def _unfinished(results: Results) -> Iterator[str]:
         f"Unfinished: no result for {len(missing):,} of "
         f"{counted(len(plan.seeds) * len(plan.rows), 'cell')}, so rows may cover different seeds"
     )
+    crashes: dict[str, list[str]] = {}
     for row in plan.rows:
         cells = [record.cells.get(row.label) for record in results.records.values()]
         if crashed := [cell for cell in cells if cell and cell.status == "crashed"]:
             seeds = _seeds([cell.seed for cell in crashed])
-            yield f"{row.name} crashed on {seeds}: {crashed[0].cause or 'no cause is recorded'}"
+            crashes.setdefault(f"{seeds}: {crashed[0].cause or _NO_CAUSE}", []).append(row.name)
+    for crash, names in crashes.items():
+        yield f"{listed(names)} crashed on {crash}"
 
 
 def _about_row(scores: Scores, row: Row) -> Iterator[str]:
     cells = scores.cells(row.label)
     if diverged := scores.diverged(row.label):
-        causes = dict.fromkeys(cells[seed].cause or "no cause is recorded" for seed in diverged)
+        causes = dict.fromkeys(cells[seed].cause or _NO_CAUSE for seed in diverged)
         yield (
             f"diverged on {_seeds(diverged)} ({listed(causes, most=3)}); there it answers "
             "nothing, and takes the fallback's score in claims"

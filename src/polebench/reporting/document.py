@@ -1,9 +1,10 @@
 """What a report says about one run, and in which order, whatever the format."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
+from polebench.reporting.evidence import Rule, check_folder, failures, rules
 from polebench.reporting.figures.drawing import Picture
 from polebench.reporting.figures.gallery import draw_all
 from polebench.reporting.setup_paragraph import setup_paragraph
@@ -11,7 +12,6 @@ from polebench.reporting.summary import Summary
 from polebench.reporting.tables import accuracy, claims, resources, rollouts, settings
 from polebench.reporting.tables.model import Table
 from polebench.store.results import load
-from polebench.store.verify import RULES, Check, verify
 
 
 @dataclass(frozen=True)
@@ -22,16 +22,6 @@ class Section:
     pictures: Sequence[Picture] = ()
     details: Sequence[Table] = ()
     """Tables for look-up, which the page folds away."""
-
-
-@dataclass(frozen=True)
-class Rule:
-    title: str
-    checks: Sequence[Check]
-
-    @property
-    def ok(self) -> bool:
-        return all(check.ok for check in self.checks)
 
 
 @dataclass(frozen=True)
@@ -60,9 +50,8 @@ class Chapter:
 def chapter(folder: Path, number: int | None) -> Chapter:
     """`number` tells the runs of one report apart."""
     results = load(folder)
-    checks = [_without_path(check, folder) for check in verify(folder).checks]
-    failed = [f"{check.rule} fails verify: {check.problems[0]}" for check in checks if not check.ok]
-    summary = Summary(results, failed)
+    checks = check_folder(folder)
+    summary = Summary(results, failures(checks, results.plan))
     pictures = draw_all(summary)
 
     def drawn(*keys: str) -> list[Picture]:
@@ -90,17 +79,7 @@ def chapter(folder: Path, number: int | None) -> Chapter:
             drawn("ratios"),
             claims.verdict_tables(summary),
         ),
-        rules=[
-            Rule(f"{rule}: {title}", own)
-            for rule, title in RULES.items()
-            if (own := [check for check in checks if check.rule == rule])
-        ],
+        rules=rules(checks, summary),
         results=[section for section in sections if section.tables],
         setup=setup_paragraph(summary),
     )
-
-
-def _without_path(check: Check, folder: Path) -> Check:
-    """The check with its files named from the run folder, so that no path is published."""
-    start = str(folder / "_")[:-1]
-    return replace(check, problems=[problem.replace(start, "") for problem in check.problems])

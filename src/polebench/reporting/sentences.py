@@ -12,10 +12,6 @@ from polebench.scoring.verdicts import Verdict
 LEGEND = (
     "A ratio below 1 is a lower error. Intervals (95%) are unadjusted; verdicts are Holm-adjusted."
 )
-EVIDENCE = (
-    "The checks show consistency, not authenticity. A recomputed fact comes from the stored data, "
-    "weights or predictions; a declared one can only be read from the record."
-)
 
 
 @dataclass(frozen=True)

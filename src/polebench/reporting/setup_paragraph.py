@@ -1,11 +1,11 @@
 """A paper's paragraph on the set-up, with the numbers that the run really used."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 from pydantic import JsonValue
 
 from polebench.reporting.summary import Summary
-from polebench.reporting.text import counted, listed, number, sentence, whole
+from polebench.reporting.text import counted, given, listed, number, sentence, span
 from polebench.scoring.statistics import ALPHA, MIN_SEEDS
 
 _DENOMINATORS = {"squared": "Q = d²", "signed": "Q = d"}
@@ -29,16 +29,12 @@ def _data(summary: Summary) -> Iterator[str]:
         names = listed((row.name for row in summary.learned), most=len(plan.rows))
         references = f", with {listed(analytic)} for analytic reference" if analytic else ""
         yield f"We train {names}{references}"
-    if splits := [record.split for record in summary.results.records.values()]:
-        train, validation, test = (
-            _span(len(getattr(split, part)) for split in splits)
-            for part in ("train", "validation", "test")
-        )
+    if summary.results.records:
         yield (
             f"On each seed all methods share one dataset and one split ({task.split.rstrip('.')}) "
-            f"into {train} training, {validation} validation and {test} test rows"
+            f"into {summary.split_sizes}"
         )
-    edges = listed((f"{edge:g}" for edge in task.edges), most=len(task.edges))
+    edges = listed(map(given, task.edges), most=len(task.edges))
     yield f"Test rows are bucketed by {task.distance_name}, with inclusive upper edges {edges}"
     if summary.families:
         rollouts = task.details.get("rollouts")
@@ -48,21 +44,20 @@ def _data(summary: Summary) -> Iterator[str]:
 
 def _training(summary: Summary) -> Iterator[str]:
     training = summary.plan.training
-    capacities = [cell.capacity for cell in summary.cells if cell.capacity]
-    searches = [cell.search for cell in summary.cells if cell.search]
-    if not capacities or not searches:
+    searches, counts = summary.searches, summary.parameter_counts
+    if not searches or not counts:
         return
     yield (
         f"Learned methods have {counted(training.depth, 'hidden layer')} and "
-        f"{_span(each.parameters for each in capacities)} parameters (the target is "
+        f"{span(counts, 'parameter')} (the target is "
         f"{training.parameters:,} ± {training.tolerance:.0%}); denominators have the form "
         f"{_DENOMINATORS[training.denominator]}"
     )
     epochs = dict.fromkeys(number(pick(each.epochs for each in searches)) for pick in (min, max))
     yield (
-        f"Each gets {_span(len(each.trials) for each in searches)} search trials of "
-        f"{_span(each.steps for each in searches)} Adam steps ({' to '.join(epochs)} epochs) at "
-        f"batch size {_span(each.batch_size for each in searches)}, with warm-up over "
+        f"Each gets {span((len(each.trials) for each in searches), 'search trial')} of "
+        f"{span((each.steps for each in searches), 'Adam step')} ({' to '.join(epochs)} epochs) "
+        f"in batches of {span((each.batch_size for each in searches), 'row')}, with warm-up over "
         f"{training.warmup:.0%} of the steps, cosine decay and the gradient norm clipped to "
         f"{training.clip:g}"
     )
@@ -75,7 +70,7 @@ def _training(summary: Summary) -> Iterator[str]:
         )
     for name in dict.fromkeys(name for row in summary.learned for name in row.side):
         users = listed(row.name for row in summary.learned if name in row.side)
-        yield f"The side information {name} is used in training by {users}"
+        yield f"Side information ({name}) is used in training by {users}"
 
 
 def _claims(summary: Summary) -> Iterator[str]:
@@ -110,8 +105,3 @@ def _scalars(details: Mapping[str, JsonValue]) -> str:
         for name, value in details.items()
         if isinstance(value, str | int | float)
     )
-
-
-def _span(counts: Iterable[int]) -> str:
-    found = sorted(counts)
-    return " to ".join(dict.fromkeys(map(whole, (found[0], found[-1]))))

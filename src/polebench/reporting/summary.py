@@ -3,9 +3,10 @@
 from collections.abc import Sequence
 
 from polebench.reporting.caveats import caveats
-from polebench.reporting.text import counted
+from polebench.reporting.text import counted, listed, span
 from polebench.schema.comparators import COMPARATORS
 from polebench.schema.plan import FALLBACK, Row
+from polebench.schema.record import Search
 from polebench.scoring.buckets import NEAR_BUCKETS, bucket_names
 from polebench.scoring.scores import Scores
 from polebench.scoring.verdicts import judge
@@ -42,6 +43,23 @@ class Summary:
         """The families of rollout paths: whatever has metrics and is not a slice of the rows."""
         slices = {"all", "near", *self.buckets}
         return [name for name in self._metric_names() if name not in slices]
+
+    @property
+    def searches(self) -> list[Search]:
+        return [cell.search for cell in self.cells if cell.search]
+
+    @property
+    def parameter_counts(self) -> list[int]:
+        return [cell.capacity.parameters for cell in self.cells if cell.capacity]
+
+    @property
+    def split_sizes(self) -> str:
+        splits = [record.split for record in self.results.records.values()]
+        parts = {"train": "training row", "validation": "validation row", "test": "test row"}
+        return listed(
+            span((len(getattr(split, part)) for split in splits), noun)
+            for part, noun in parts.items()
+        )
 
     @property
     def claim(self) -> str:

@@ -1,6 +1,6 @@
 """How numbers and lists read, in every format."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 NULL = "–"
 
@@ -19,6 +19,12 @@ def number(value: float | None) -> str:
     mantissa, exponent = f"{value:.2e}".split("e")
     power = int(exponent)
     return f"{value:.{max(2 - power, 0)}f}" if -3 <= power <= 3 else f"{mantissa}e{power}"
+
+
+def given(value: float) -> str:
+    """A number that someone chose, such as an edge: `1e-5` or `0.05`, without padding."""
+    mantissa, exponent = f"{value:.3e}".split("e")
+    return f"{float(mantissa):g}e{int(exponent)}" if int(exponent) < -3 else f"{value:.4g}"
 
 
 def percent(share: float | None) -> str:
@@ -42,12 +48,24 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
+def span(counts: Iterable[int], noun: str) -> str:
+    """`4 trials`, or `4 to 8 trials` where the counts differ."""
+    found = sorted(counts)
+    return (f"{found[0]:,} to " if found[0] < found[-1] else "") + counted(found[-1], noun)
+
+
 def listed(items: Iterable[object], most: int = 12) -> str:
     """`a, b and c`."""
     words = [str(item) for item in items]
     if len(words) > most:
         words[most - 1 :] = [f"{len(words) - most + 1:,} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def abridged(problems: Sequence[str], most: int = 3) -> str:
+    """What follows a fact that a check found false."""
+    rest = [f"And {len(problems) - most:,} more"] if len(problems) > most else []
+    return " ".join(["Not so:", *map(sentence, [*problems[:most], *rest])]) if problems else ""
 
 
 def sentence(text: str) -> str:

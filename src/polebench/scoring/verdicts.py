@@ -63,8 +63,10 @@ def judge(scores: Scores) -> Claims:
     return Claims(_obstacle(scores), scores.plan.exploratory, against, best, _family(scores, pairs))
 
 
-def refuses_too_much(scores: Scores, label: str, bucket: str) -> bool:
-    return (scores.mean(label, "false_bottom_rate", bucket) or 0) > FALSE_BOTTOM_LIMIT + 1e-12
+def refuses_too_much(
+    scores: Scores, label: str, bucket: str, rate: str = "false_bottom_rate"
+) -> bool:
+    return (scores.mean(label, rate, bucket) or 0) > FALSE_BOTTOM_LIMIT
 
 
 def _obstacle(scores: Scores) -> str | None:

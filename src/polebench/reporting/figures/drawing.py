@@ -78,10 +78,14 @@ def log_axis(axes: Axes, which: str) -> None:
     getattr(axes, f"set_{which}scale")("log")
     low, high = axis.get_view_interval()
     decades = math.log10(high / low)
-    subs = (1,) if decades > 2.2 else (1, 3) if decades > 1.3 else (1, 2, 5)
-    axis.set_major_locator(LogLocator(subs=subs, numticks=8) if decades > 0.8 else MaxNLocator(4))
+    if decades > 0.8:
+        subs = (1,) if decades > 2.2 else (1, 3) if decades > 1.3 else (1, 2, 5)
+        axis.set_major_locator(LogLocator(subs=subs, numticks=8))
+    else:
+        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
     axis.set_minor_locator(NullLocator())
-    axis.set_major_formatter(FuncFormatter(lambda value, _: _tick(value)))
+    plain = low > 1e-3 and high < 1e4
+    axis.set_major_formatter(FuncFormatter(lambda tick, _: f"{tick:g}" if plain else _power(tick)))
 
 
 def legend(
@@ -114,9 +118,7 @@ def finish(figure: Figure, key: str, title: str, caption: str) -> Picture:
     return Picture(key, title, caption, png.getvalue(), pdf.getvalue())
 
 
-def _tick(value: float) -> str:
-    if value <= 0 or 0.0099 < value < 1001:
-        return f"{value:g}"
+def _power(value: float) -> str:
     mantissa, exponent = f"{value:.2e}".split("e")
     factor = "" if mantissa == "1.00" else f"{float(mantissa):g}×"
     return f"{factor}10{str(int(exponent)).translate(_SUPERSCRIPTS)}"

@@ -44,7 +44,7 @@ def draw_errors(summary: Summary, samples: Samples) -> Picture | None:
             known = ~np.isnan(curve)
             axes.plot(centres[known], curve[known], **look[label])
     axes.set_xlim(edges[0], edges[-1])
-    axes.set_ylim(floor, 3 * np.nanmax(np.concatenate(list(curves.values()))))
+    axes.set_ylim(floor, 2 * np.nanmax(np.concatenate(list(curves.values()))))
     log_axis(axes, "y")
     if logarithmic:
         log_axis(axes, "x")

@@ -25,8 +25,8 @@ _PROTOCOL = (
     ("#CC6677", "D"),
     ("#882255", "o"),
 )
-_OTHER_COLOURS = ("#EE7733", "#0077BB", "#AA4499", "#CC3311", "#33BBEE", "#EE3377")
-_OTHER_MARKERS = ("*", "P", "X", "h", "d")
+_OTHER_COLOURS = ("#EE7733", "#0077BB", "#AA4499", "#CC3311", "#EE3377")
+_OTHER_MARKERS = ("*", "P", "X", "d")
 
 
 def looks(rows: Sequence[Row]) -> dict[str, Look]:

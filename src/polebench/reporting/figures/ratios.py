@@ -28,7 +28,7 @@ def draw_ratios(summary: Summary) -> Picture | None:
             if interval := verdict.paired.interval:
                 seeds = np.exp(verdict.paired.logs)
                 below = np.full(len(seeds), height + 0.27)
-                axes.plot(seeds, below, ".", color=own["color"], alpha=0.7, markeredgewidth=0)
+                axes.plot(seeds, below, "o", color=own["color"], markersize=2.6, markeredgewidth=0)
                 axes.plot(loggable(interval), [height] * 2, color=own["color"], linewidth=1.8)
             decided = verdict.outcome in ("better", "worse")
             face = own["color"] if decided else "white"

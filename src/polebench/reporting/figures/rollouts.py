@@ -12,6 +12,7 @@ from polebench.tasks.restore import restore_task
 
 Traces = dict[str, tuple[np.ndarray, np.ndarray, np.ndarray]]
 """By family: the wanted tip, the reached tip and the norm of each step."""
+_TITLES = ("tip position", "gap to the wanted tip", "joint step ‖dq‖")
 
 
 def draw_rollouts(summary: Summary) -> Picture | None:
@@ -22,10 +23,10 @@ def draw_rollouts(summary: Summary) -> Picture | None:
     wanted = {family: trace[0] for own in traces.values() for family, trace in own.items()}
     if not wanted:
         return None
-    figure, all_axes = panels(4.4, len(wanted), rows=2)
+    figure, all_axes = panels(5.6, len(wanted), rows=3)
     look = looks(summary.plan.rows)
     for column, (family, path) in enumerate(wanted.items()):
-        above, below = all_axes[column :: len(wanted)]
+        above, middle, below = all_axes[column :: len(wanted)]
         above.plot(*path.T, color="#d9d9d9", linewidth=6, solid_capstyle="round", zorder=1)
         above.plot(*path[0], "o", color="black", markersize=4, zorder=3)
         for label, own in traces.items():
@@ -33,6 +34,9 @@ def draw_rollouts(summary: Summary) -> Picture | None:
                 _, reached, steps = own[family]
                 line: Look = look[label] | {"linewidth": 0.9, "markersize": 3}
                 above.plot(*reached.T, **line, markevery=[-1])
+                middle.plot(
+                    loggable(np.linalg.norm(reached - path, axis=1)), **line, markevery=[-1]
+                )
                 below.plot(loggable(steps), **line, markevery=[-1])
         # Framed on the wanted path, which a method that wanders off would shrink to a dot.
         centre = (path.min(axis=0) + path.max(axis=0)) / 2
@@ -41,14 +45,16 @@ def draw_rollouts(summary: Summary) -> Picture | None:
         above.set_title(printable(family))
         above.locator_params(nbins=4)
         below.set_xlabel("step")
+        log_axis(middle, "y")
         log_axis(below, "y")
-    all_axes[0].set_ylabel("tip position")
-    all_axes[len(wanted)].set_ylabel("joint step ‖dq‖")
+    for axes, title in zip(all_axes[:: len(wanted)], _TITLES, strict=True):
+        axes.set_ylabel(title)
     legend(figure, summary, traces)
     caption = (
-        f"The first path of each family on seed {seed}. Above: the wanted tip path (wide, grey, "
-        "from the black dot) and where each method took the tip, in scaled lengths. Below: its "
-        "joint steps before any limit; an invalid answer leaves a gap."
+        f"The first path of each family on seed {seed}. Top: the wanted tip path (wide, grey, "
+        "from the black dot) and where each method took the tip, in scaled lengths. Middle: the "
+        "gap between them, in that view. Bottom: joint steps before any limit; an invalid answer "
+        "breaks the line."
     )
     return finish(figure, "rollouts", "Rollout paths and joint steps", caption)
 

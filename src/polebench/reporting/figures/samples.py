@@ -9,8 +9,8 @@ from polebench.reporting.summary import Summary
 from polebench.schema.arrays import Dataset, Prediction
 from polebench.schema.plan import FALLBACK
 from polebench.schema.record import RunRecord
-from polebench.scoring.metrics import Errors, fallback_prediction
-from polebench.store.folder import RECORD, RunFolder, seed_path
+from polebench.scoring.metrics import Errors, constant_prediction
+from polebench.store.folder import RunFolder, record_path
 
 _ENOUGH_ROWS = 400_000
 """Further seeds would cost time and memory, and would not change a figure."""
@@ -41,14 +41,14 @@ def read_samples(summary: Summary) -> Samples:
         data = folder.dataset(seed)
         test = data.take(folder.split(seed, len(data)).test)
         if len(record.invalid_policy.fallback) != test.targets.shape[1]:
-            file = folder.root / seed_path(seed) / RECORD
+            file = folder.root / record_path(seed)
             raise InputError(f"{file} has a fallback that does not fit the targets; restore it")
         for label in labels:
             if (cell := record.cells.get(label)) and cell.status == "ok":
                 prediction = folder.prediction(seed, label, "test", test)
                 threshold = cell.search.threshold if cell.search else None
                 found[label].append(_sample(record, test, prediction, threshold))
-        fallback = fallback_prediction(record.invalid_policy, len(test))
+        fallback = constant_prediction(record.invalid_policy, len(test))
         found[FALLBACK].append(_sample(record, test, fallback, None))
     return {label: samples for label, samples in found.items() if samples}
 

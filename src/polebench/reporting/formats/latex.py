@@ -41,7 +41,7 @@ def latex_table(table: Table, prefix: str = "") -> str:
         r"\centering",
         rf"\caption{{{escape(table.title)}.}}",
         rf"\label{{tab:{prefix}{table.key}}}",
-        r"\smallskip\small",
+        r"\smallskip\small\setlength{\tabcolsep}{4pt}",
         _FIT,
         rf"\begin{{tabular}}{{l{alignment}}}",
         r"\toprule",

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from polebench.reporting import sentences
+from polebench.reporting import evidence, sentences
 from polebench.reporting.document import Chapter, Section
 from polebench.reporting.tables.model import Table
-from polebench.reporting.text import printable
+from polebench.reporting.text import abridged, printable
 
 # An underscore inside a word is plain, so that metric names stay readable in the source.
 _SPECIAL = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|:(?=//)")
@@ -56,13 +56,12 @@ def _chapter(chapter: Chapter) -> Iterator[str]:
         yield _bullets(map(sentences.verdict_sentence, finding.verdicts))
     yield from _section(chapter.verdicts, chapter.prefix)
     yield "## Rules and their evidence"
-    yield sentences.EVIDENCE
+    yield evidence.LEGEND
     for rule in chapter.rules:
         yield f"{escape(rule.title)} **({'holds' if rule.ok else 'fails'})**"
+        yield escape(rule.recorded)
         yield _bullets(
-            text
-            for check in rule.checks
-            for text in (f"{check.fact} ({check.basis})", *check.problems)
+            f"{check.fact} ({check.basis}) {abridged(check.problems)}" for check in rule.checks
         )
     for section in chapter.results:
         yield f"## {section.title}"

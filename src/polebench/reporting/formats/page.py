@@ -6,9 +6,9 @@ from collections.abc import Sequence
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from polebench.reporting import sentences
+from polebench.reporting import evidence, sentences
 from polebench.reporting.document import Chapter
-from polebench.reporting.text import printable
+from polebench.reporting.text import abridged, printable
 
 
 def page(chapters: Sequence[Chapter]) -> str:
@@ -22,4 +22,5 @@ def page(chapters: Sequence[Chapter]) -> str:
         finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
     )
     environment.filters["base64"] = lambda content: Markup(b64encode(content).decode())
-    return environment.get_template("page.html").render(chapters=chapters, sentences=sentences)
+    environment.globals |= {"sentences": sentences, "evidence": evidence, "abridged": abridged}
+    return environment.get_template("page.html").render(chapters=chapters)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from polebench.reporting.summary import Summary
 from polebench.reporting.tables.by_method import Measure, method_table, metric
 from polebench.reporting.tables.model import Column, Table
-from polebench.reporting.text import whole
+from polebench.reporting.text import given, whole
 from polebench.schema.plan import FALLBACK
 from polebench.scoring.buckets import NEAR_BUCKETS
 
@@ -79,7 +79,7 @@ def _by_slice(
         else:
             measures += [metric(summary, name, bucket, f"{heading} {count}") for name in names]
     task = summary.plan.task
-    bounds = [f"{b} ≤ {edge:g}" for b, edge in zip(summary.buckets, task.edges, strict=False)]
+    bounds = [f"{b} ≤ {given(edge)}" for b, edge in zip(summary.buckets, task.edges, strict=False)]
     summed = " over all seeds" if len(summary.results.records) > 1 else ""
     legend = (
         f"{summary.over_seeds}; n counts test rows{summed}. Buckets by {task.distance_name}: "

@@ -75,6 +75,10 @@ def _lowest(summary: Summary, measure: Measure) -> set[str]:
         row.label: value
         for row in summary.learned
         if (value := measure.value(row.label)) is not None
-        and not refuses_too_much(summary.scores, row.label, measure.ranked_on)
+        and not any(
+            refuses_too_much(summary.scores, row.label, measure.ranked_on, rate)
+            for rate in ("false_bottom_rate", "failure_rate")
+        )
     }
-    return {label for label, value in values.items() if value == min(values.values())}
+    lowest = measure.show(min(values.values(), default=None))
+    return {label for label, value in values.items() if measure.show(value) == lowest}

@@ -1,17 +1,15 @@
 """The settings that won each method's search."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from statistics import median_high
 
 from polebench.reporting.caveats import edge_caveats
 from polebench.reporting.summary import Summary
 from polebench.reporting.tables.by_method import row_name
 from polebench.reporting.tables.model import Block, Column, Entry, Line, Table
-from polebench.reporting.text import NULL, number
+from polebench.reporting.text import NULL, given, number
 from polebench.schema.plan import Row
 from polebench.scoring.scores import winning_trial
-
-_CALIBRATED = "refusal threshold"
 
 
 def settings_tables(summary: Summary) -> list[Table]:
@@ -27,6 +25,7 @@ def settings_tables(summary: Summary) -> list[Table]:
         ]
         blocks += [Block("", lines)] if lines else []
     legend = f"Each seed's winner is its trial with the lowest validation {summary.claim}."
+    legend = " ".join([legend, *_fixed(summary)])
     caveats = [*summary.caveats, *edge_caveats(summary.scores)]
     return (
         [Table("settings", "Winning settings", legend, columns, blocks, caveats)] if blocks else []
@@ -34,18 +33,21 @@ def settings_tables(summary: Summary) -> list[Table]:
 
 
 def _settings(summary: Summary, row: Row) -> Iterator[list[str]]:
-    chosen: dict[str, list[float]] = {name: [] for name in (*row.space, *row.fixed)}
-    for cell in summary.scores.cells(row.label).values():
-        winner = winning_trial(cell)
-        for name, value in (winner.settings if winner else {}).items():
-            chosen.setdefault(name, []).append(value)
-        if cell.search and cell.search.threshold is not None:
-            chosen.setdefault(_CALIBRATED, []).append(cell.search.threshold)
-    for name, values in chosen.items():
-        if name in row.space and name not in row.fixed:
-            span = row.space[name]
-            offered = [f"{span.low:g} to {span.high:g}", f"{span.default:g}"]
-        else:
-            offered = ["calibrated" if name == _CALIBRATED else "fixed", NULL]
-        spread = [number(pick(values)) if values else NULL for pick in (median_high, min, max)]
-        yield [name, *offered, *spread]
+    cells = summary.scores.cells(row.label).values()
+    winners = [trial.settings for trial in map(winning_trial, cells) if trial]
+    for name, bounds in row.space.items():
+        offered = [f"{given(bounds.low)} to {given(bounds.high)}", given(bounds.default)]
+        yield [name, *offered, *_spread([each[name] for each in winners if name in each])]
+    thresholds = [cell.search.threshold for cell in cells if cell.search]
+    if calibrated := [value for value in thresholds if value is not None]:
+        yield ["refusal threshold", "calibrated", NULL, *_spread(calibrated)]
+
+
+def _spread(values: Sequence[float]) -> list[str]:
+    return [number(pick(values)) if values else NULL for pick in (median_high, min, max)]
+
+
+def _fixed(summary: Summary) -> Iterator[str]:
+    for row in summary.plan.rows:
+        if values := [f"{name} = {given(value)}" for name, value in row.fixed.items()]:
+            yield f"Fixed in {row.name}: {', '.join(values)}."

@@ -1,0 +1,73 @@
+"""The protocol's rules, each with what the run recorded and what `verify` made of it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from polebench.reporting.summary import Summary
+from polebench.reporting.text import listed, span
+from polebench.schema.plan import Plan
+from polebench.store.verify import RULES, Check, verify
+
+LEGEND = (
+    "The checks show consistency, not authenticity. A recomputed fact comes from the stored data, "
+    "weights or predictions; a declared one can only be read from the record."
+)
+
+
+@dataclass(frozen=True)
+class Rule:
+    title: str
+    recorded: str
+    checks: Sequence[Check]
+
+    @property
+    def ok(self) -> bool:
+        return all(check.ok for check in self.checks)
+
+
+def check_folder(folder: Path) -> list[Check]:
+    """`verify`'s checks, with files named from the run folder so that no path is published."""
+    start = str(folder / "_")[:-1]
+    return [
+        replace(check, problems=[problem.replace(start, "") for problem in check.problems])
+        for check in verify(folder).checks
+    ]
+
+
+def failures(checks: Sequence[Check], plan: Plan) -> list[str]:
+    """One sentence on the failed checks, but for the violations that tables state anyway."""
+    stated = plan.violations()
+    problems = [(c.rule, each) for c in checks for each in c.problems if each not in stated]
+    names = listed(dict.fromkeys(rule for rule, _ in problems))
+    return [f"The run fails verify ({names}). First: {problems[0][1]}"] if problems else []
+
+
+def rules(checks: Sequence[Check], summary: Summary) -> list[Rule]:
+    recorded = _recorded(summary)
+    return [
+        Rule(f"{rule.capitalize()}: {title}", recorded.get(rule, ""), own)
+        for rule, title in RULES.items()
+        if (own := [check for check in checks if check.rule == rule])
+    ]
+
+
+def _recorded(summary: Summary) -> dict[str, str]:
+    records, training = summary.results.records, summary.plan.training
+    if not records:
+        return {}
+    hashes = (f"{record.dataset_hash[:12]} (seed {seed})" for seed, record in records.items())
+    policy = next(iter(records.values())).invalid_policy
+    penalty = "no penalty" if policy.penalty is None else f"a penalty of {policy.penalty:g}"
+    found = {
+        "R1": f"SHA-256 begins {listed(hashes, most=3)}.",
+        "R2": f"{summary.split_sizes}.",
+        "R6": f"An answer is invalid if {policy.invalid}; there is {penalty}.",
+    }
+    if searches := summary.searches:
+        found["R4"] = f"{span((each.steps for each in searches), 'step')} per trial."
+        found["R5"] = f"{span((len(each.trials) for each in searches), 'trial')} per method."
+    if counts := summary.parameter_counts:
+        target = f"{training.parameters:,} ± {training.tolerance:.0%}"
+        found["R3"] = f"{span(counts, 'parameter')}, for a target of {target}."
+    return found
