@@ -19,7 +19,6 @@ StackedSettings = Mapping[str, Tensor]
 """Each setting with shape (networks, 1, 1), so that it broadcasts against a `Head`."""
 
 LEARNING_RATE = "learning_rate"
-COMMON_SPACE = {LEARNING_RATE: Range(default=1e-2, low=1e-3, high=5e-2)}
 
 
 class Method:
@@ -28,6 +27,8 @@ class Method:
     id: str
     name: str
     kind: Kind = "learned"
+    learning_rate = 1.5e-2
+    """The default; all methods search the same range."""
     space: Mapping[str, Range] = MappingProxyType({})
     """What the search varies, beside the learning rate."""
     constants: Settings = MappingProxyType({})
@@ -41,6 +42,10 @@ class Method:
     """How many times the study's parameter count it gets."""
     outside_r3: str | None = None
     """Why, if that is more than once."""
+
+    def search_space(self) -> dict[str, Range]:
+        rates = Range(default=self.learning_rate, low=1e-3, high=5e-2)
+        return {LEARNING_RATE: rates, **self.space}
 
 
 class AnalyticMethod(Method, ABC):

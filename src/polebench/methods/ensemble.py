@@ -15,7 +15,7 @@ class EpsEnsemble(RationalEps):
 
     id = "eps-ensemble"
     name = "EpsEnsemble"
-    space = MappingProxyType({"epsilon_scale": Range(default=1.0, low=0.3, high=100.0)})
+    space = MappingProxyType({"epsilon_scale": Range(default=1.0, low=0.1, high=100.0)})
 
     def members(self, settings: Settings) -> list[Settings]:
         return [{**settings, "epsilon": eps * settings["epsilon_scale"]} for eps in EPSILONS]

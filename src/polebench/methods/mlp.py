@@ -16,6 +16,7 @@ class Mlp(HeadMethod):
 
     id = "mlp"
     name = "MLP"
+    learning_rate = 3e-2  # Without a division, a sharp peak needs large weights.
 
     def value(self, head: Head, settings: StackedSettings) -> Tensor:
         return head.p

@@ -10,7 +10,7 @@ from polebench.methods.batch import Batch
 from polebench.methods.rational import RationalEps
 from polebench.schema.plan import Range
 
-FIT_SPACE = {"fit_weight": Range(default=1.0, low=0.1, high=30.0)}
+FIT_SPACE = {"fit_weight": Range(default=0.5, low=0.05, high=3.0)}
 
 
 def _weighted(settings: StackedSettings, **terms: Tensor) -> Tensor:

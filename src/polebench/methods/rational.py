@@ -18,7 +18,7 @@ class RationalEps(HeadMethod):
     id = "rational-eps"
     name = "Rational+ε"
     has_denominator = has_confidence = True
-    space = MappingProxyType({"epsilon": Range(default=1e-2, low=1e-3, high=1e-1)})
+    space = MappingProxyType({"epsilon": Range(default=1e-2, low=1e-4, high=1e-1)})
 
     def denominator(self, head: Head, settings: StackedSettings) -> Tensor:
         return head.q + settings["epsilon"]
@@ -35,7 +35,7 @@ class Smooth(RationalEps):
 
     id = "smooth"
     name = "Smooth"
-    space = MappingProxyType({"alpha": Range(default=0.1, low=1e-3, high=0.3)})
+    space = MappingProxyType({"alpha": Range(default=0.1, low=0.02, high=0.5)})
 
     def denominator(self, head: Head, settings: StackedSettings) -> Tensor:
         return torch.addcmul(settings["alpha"].square(), head.d, head.d).sqrt()
@@ -47,7 +47,7 @@ class LearnableEps(RationalEps):
     id = "learnable-eps"
     name = "LearnableEps"
     space = MappingProxyType(
-        {"epsilon": Range(default=math.log1p(math.exp(-6)), low=1e-3, high=1e-1)}
+        {"epsilon": Range(default=math.log1p(math.exp(-6)), low=1e-4, high=1e-1)}
     )
 
     def denominator(self, head: Head, settings: StackedSettings) -> Tensor:

@@ -7,6 +7,7 @@ import numpy as np
 
 from polebench.robots.arm import Arm
 from polebench.robots.arrays import Floats, gram, in_chunks, norm, wide
+from polebench.robots.plane import probe_poses
 from polebench.robots.steps import SINGULAR_RATIO, damped_step, distance
 
 DIFFERENCE = 1e-7
@@ -36,6 +37,11 @@ def singular_poses(arm: Arm, count: int, rng: np.random.Generator) -> Floats | N
         found, tried = np.concatenate([found, ends]), tried + batch
         if not len(found):
             return None
+        if tried == _FIRST_STARTS and (joint := _only_deciding_joint(arm)) is not None:
+            # Where that one joint makes J singular is all there is to find.
+            poses = uniform_poses(arm, count, rng)
+            poses[:, joint] = rng.choice(found[:, joint], count)
+            return poses
         needed = math.ceil(1.05 * (count - len(found)) * tried / len(found))
         batch = min(needed, _STARTS_PER_POSE * count - tried)
     # Quick descents come first, and they favour some kinds, so choose at random.
@@ -48,6 +54,18 @@ def poses_at_distance(arm: Arm, singular: Floats, far: Floats, wanted: Floats) -
     |det J| must exceed `wanted` at `far`. The line then holds a solution, inside the limits.
     """
     return in_chunks(partial(_bracket, arm), singular, far - singular, wanted)
+
+
+def _only_deciding_joint(arm: Arm) -> int | None:
+    """The joint on which |det J| depends, if it depends on no other."""
+    q = probe_poses(arm.lower, arm.upper)
+    distances = distance(arm.jacobian(q))
+    for joint in range(q.shape[1]):
+        others_moved = np.roll(q, 1, axis=0)
+        others_moved[:, joint] = q[:, joint]
+        if np.allclose(distance(arm.jacobian(others_moved)), distances, rtol=1e-11, atol=0):
+            return joint
+    return None
 
 
 def _descend(arm: Arm, q: Floats) -> Floats:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from polebench.errors import InputError, choices
 from polebench.methods import BUILTIN
-from polebench.methods.base import COMMON_SPACE, Method
+from polebench.methods.base import Method
 from polebench.methods.custom import ModuleMethod
 from polebench.schema.plan import Row, Training
 from polebench.schema.study import Refusal, Variant
@@ -53,7 +53,7 @@ def make_row(
     method = provided.method
     learned = method.kind != "analytic"
     asked = variant or Variant.parse({"label": method.id, "method": ""}, f"method {method.id!r}")
-    space = {**COMMON_SPACE, **method.space} if learned else {}
+    space = method.search_space() if learned else {}
     _check_settings(asked, method, [*space, *method.constants])
     if asked.refusal and not method.has_confidence:
         raise InputError(f"variant {asked.label!r}: {method.id} has no confidence to refuse by")

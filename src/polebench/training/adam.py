@@ -5,7 +5,8 @@ import math
 import torch
 from torch import Tensor
 
-BETAS = (0.9, 0.999)
+BETAS = (0.9, 0.99)
+"""The usual 0.999 follows too slowly the bursts of gradient that come from near a pole."""
 EPSILON = 1e-8
 CLIP_EPSILON = 1e-6
 """As in `torch.nn.utils.clip_grad_norm_`."""

@@ -17,6 +17,9 @@ from polebench.training.batches import POLE_SIDE
 from polebench.training.cohort import Cohort
 from polebench.training.encoding import Encoder
 
+_HIDDEN_GAIN = 6**0.5
+"""Between hidden layers, so that a deep trunk's signal does not fade (He et al. 2015)."""
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -45,13 +48,10 @@ class Layout:
         return sum(rows * columns for rows, columns in self.shapes) + self.scalars
 
     def initial(self, method: HeadMethod, settings: Settings, rng: np.random.Generator) -> Tensor:
-        """Uniform in ±1/√fan-in, as `nn.Linear` starts, but for a denominator's d near 1."""
+        """Uniform in ±1/√fan-in, as `nn.Linear` starts, with a gain inside; d starts near 1."""
         layers = [rng.uniform(-1, 1, shape) / np.sqrt(shape[1] - 1) for shape in self.shapes]
-        import os
-
-        layers[0] *= float(os.environ.get("G0", 1))
-        for l in layers[1:-1]:
-            l *= float(os.environ.get("G1", 1))
+        for layer in layers[1:-1]:
+            layer *= _HIDDEN_GAIN
         if method.has_denominator:
             layers[-1][-1, :-1] *= 0.1
             layers[-1][-1, -1] = 1.0
