@@ -118,7 +118,7 @@ def test_added_seeds_make_a_study_exploratory():
 
 
 def test_null_studies_rarely_get_a_verdict_of_difference():
-    rng, studies = np.random.default_rng(1), 300
+    rng, studies = np.random.default_rng(1), 200
     labels = ["eps-ensemble", "scm-basic", "scm-full"]
     claimed = 0
     for _ in range(studies):

@@ -1,5 +1,6 @@
 """How numbers and lists read, in every format."""
 
+import math
 from collections.abc import Iterable, Sequence
 
 NULL = "–"
@@ -14,8 +15,8 @@ def number(value: float | None) -> str:
     """Three significant digits."""
     if value is None:
         return NULL
-    if value == 0:
-        return "0"
+    if value == 0 or math.isinf(value):
+        return f"{abs(value):g}"
     mantissa, exponent = f"{value:.2e}".split("e")
     power = int(exponent)
     return f"{value:.{max(2 - power, 0)}f}" if -3 <= power <= 3 else f"{mantissa}e{power}"

@@ -2,6 +2,7 @@
 
 from statistics import median_high
 
+from polebench import limits
 from polebench.reporting.figures.drawing import Picture, finish, legend, log_axis, loggable, panels
 from polebench.reporting.figures.palette import looks
 from polebench.reporting.summary import Summary
@@ -32,6 +33,6 @@ def _curve(summary: Summary, label: str) -> dict[int, float]:
     for cell in summary.scores.cells(label).values():
         if cell.search and (winner := winning_trial(cell)):
             for step, score in zip(cell.search.curve_steps, winner.validation_curve, strict=False):
-                if score is not None:
+                if score is not None and 0 <= step <= limits.STEPS:
                     scores.setdefault(step, []).append(score)
     return {step: median_high(values) for step, values in sorted(scores.items())}

@@ -25,7 +25,7 @@ def draw_errors(summary: Summary, samples: Samples) -> Picture | None:
     if len(np.unique(distance)) < 2:
         return None
     logarithmic = min(task.edges) > 0 and distance.max() > min(task.edges)
-    edges = _bin_edges(distance, min(task.edges) / 10 if logarithmic else None)
+    edges = _bin_edges(distance, min(task.edges) if logarithmic else None)
     centres = np.sqrt(edges[:-1] * edges[1:]) if logarithmic else (edges[:-1] + edges[1:]) / 2
     curves = {label: loggable(_binned(own, edges, metric)) for label, own in samples.items()}
 
@@ -59,12 +59,13 @@ def draw_errors(summary: Summary, samples: Samples) -> Picture | None:
     return finish(figure, "errors", f"Error against {task.distance_name}", caption)
 
 
-def _bin_edges(distance: np.ndarray, log_start: float | None) -> np.ndarray:
+def _bin_edges(distance: np.ndarray, first_edge: float | None) -> np.ndarray:
+    """Even, or logarithmic from a decade below the buckets' `first_edge`."""
     count = 1 + int(np.clip(len(distance) // _ROWS_PER_BIN, 2, _BINS))
-    if log_start is None:
+    if first_edge is None:
         return np.linspace(distance.min(), distance.max(), count)
-    start, stop = loggable([max(log_start, distance.min()), distance.max()])
-    return np.geomspace(start, stop, count)
+    start, stop = loggable([first_edge, distance.max()])
+    return np.geomspace(min(max(start / 10, distance.min()), stop / 2), stop, count)
 
 
 def _binned(samples: Sequence[Sample], edges: np.ndarray, metric: str) -> np.ndarray:

@@ -18,10 +18,10 @@ def draw_all(summary: Summary) -> dict[str, Picture]:
     # A sum of huge errors may overflow; log axes then show it at their limit.
     with house_style(), np.errstate(over="ignore"):
         pictures = [
+            draw_rollouts(summary),  # First, as it may refuse the files that it reads.
             draw_ratios(summary),
             draw_errors(summary, samples),
             draw_risk(summary, samples),
-            draw_rollouts(summary),
             draw_cost(summary),
             draw_curves(summary),
         ]

@@ -8,10 +8,9 @@ from polebench.reporting.figures.palette import Look, looks
 from polebench.reporting.summary import Summary
 from polebench.reporting.text import printable
 from polebench.store.folder import RunFolder, array_file, cell_path
+from polebench.tasks.base import Trace
 from polebench.tasks.restore import restore_task
 
-Traces = dict[str, tuple[np.ndarray, np.ndarray, np.ndarray]]
-"""By family: the wanted tip, the reached tip and the norm of each step."""
 _TITLES = ("tip position", "gap to the wanted tip", "joint step ‖dq‖")
 
 
@@ -59,7 +58,8 @@ def draw_rollouts(summary: Summary) -> Picture | None:
     return finish(figure, "rollouts", "Rollout paths and joint steps", caption)
 
 
-def _read_traces(summary: Summary, seed: int) -> dict[str, Traces]:
+def _read_traces(summary: Summary, seed: int) -> dict[str, dict[str, Trace]]:
+    """By label, then by family."""
     folder, task = RunFolder(summary.results.path), restore_task(summary.plan.task)
     paths, found = folder.seed_arrays(seed, "paths"), {}
     for row in summary.plan.rows:
@@ -69,10 +69,15 @@ def _read_traces(summary: Summary, seed: int) -> dict[str, Traces]:
         trajectories = folder.cell_arrays(seed, row.label, "rollouts")
         try:
             found[row.label] = traces = task.traces(paths, trajectories)
-            sound = all(np.isfinite(path).all() and len(path) for path, _, _ in traces.values())
+            sound = all(_is_sound(*trace) for trace in traces.values())
         except (LookupError, TypeError, ValueError):
             sound = False
         if not sound:
             file = folder.root / cell_path(seed, row.label) / array_file("rollouts")
             raise InputError(f"{file} does not fit the seed's paths; copy the run folder again")
     return found
+
+
+def _is_sound(wanted: np.ndarray, reached: np.ndarray, steps: np.ndarray) -> bool:
+    shapes_agree = wanted.shape == reached.shape == (*steps.shape, 2)
+    return shapes_agree and wanted.size > 0 and bool(np.isfinite(wanted).all())

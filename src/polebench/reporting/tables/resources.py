@@ -1,5 +1,6 @@
 """What each method was given, and what it cost."""
 
+import sys
 from collections.abc import Callable
 from statistics import median_high
 
@@ -13,7 +14,7 @@ from polebench.reporting.text import listed, number, sentence, whole
 def cost(summary: Summary, label: str, name: str) -> float | None:
     """The median over seeds of a budget or a resource, by its name in `results.csv`."""
     values = [summary.results.value(seed, label, name) for seed in summary.scores.cells(label)]
-    known = [value for value in values if value is not None]
+    known = [value for value in values if value is not None and abs(value) <= sys.float_info.max]
     return median_high(known) if known else None
 
 
@@ -50,7 +51,7 @@ def _legend(summary: Summary) -> str:
     resources = [cell.resources for cell in summary.cells]
     said = ["Medians over seeds. Times and memory are declared: verify cannot recompute them."]
     if sizes := {each.latency_batch_size for each in resources if each.latency_batch_size}:
-        said.append(f"A batch is {listed(map(whole, sorted(sizes)))} samples.")
+        said.append(f"A batch is {listed(sorted(sizes))} samples.")
     said.append("Memory is the worker's RSS at the method's start and at its peak.")
     unavailable = {name: why for each in resources for name, why in each.unavailable.items()}
     said += [sentence(f"No {name}: {why}") for name, why in unavailable.items()]
