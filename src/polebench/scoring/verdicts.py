@@ -72,7 +72,7 @@ def refuses_too_much(
 def _obstacle(scores: Scores) -> str | None:
     seeds = len(scores.plan.seeds)
     if any(len(scores.cells(row.label)) < seeds for row in scores.plan.rows):
-        return "the study is unfinished; the same command finishes it"
+        return "the study is unfinished; run it again to finish it"
     if seeds < MIN_SEEDS:
         return (
             f"a verdict needs {MIN_SEEDS} seeds and this study has {seeds}; "

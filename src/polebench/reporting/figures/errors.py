@@ -52,8 +52,8 @@ def draw_errors(summary: Summary, samples: Samples) -> Picture | None:
     axes.set(xlabel=printable(task.distance_name), ylabel=metric)
     legend(figure, summary, curves, below)
     caption = (
-        f"Mean {metric} in bins of {task.distance_name}, over the test rows of "
-        f"{counted(len(samples[FALLBACK]), 'seed')} whose truth is finite. The first bin includes "
+        f"Mean {metric} in bins of {task.distance_name}, over the rows with a finite truth in "
+        f"{counted(len(samples[FALLBACK]), 'test set')}. The first bin includes "
         "all nearer rows. Analytic references are dashed."
     )
     return finish(figure, "errors", f"Error against {task.distance_name}", caption)
