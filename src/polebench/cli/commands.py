@@ -59,7 +59,7 @@ def run(
     steps: Annotated[int | None, Option(metavar="N", help="Optimizer steps per trial.")] = None,
     epochs: Annotated[float | None, Option(metavar="N", help="Instead of --steps.")] = None,
     trials: Annotated[int | None, Option(metavar="N", help="Search trials per method.")] = None,
-    parameters: Annotated[int | None, Option(metavar="N", help="Per model. Default: 5000.")] = None,
+    parameters: Annotated[int | None, Option(metavar="N", help="Per model. Usually 5000.")] = None,
     methods: Annotated[str | None, Option(metavar="id,id", help="Default: the ten.")] = None,
     method: Annotated[
         list[str] | None, Option(metavar="file.py:Name", help="One more method; repeatable.")

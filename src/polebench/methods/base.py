@@ -36,6 +36,7 @@ class Method:
     side: tuple[str, ...] = ()
     """Side information used in training."""
     inference_side: tuple[str, ...] = ()
+    has_denominator = False
     has_confidence = False
     """Whether a calibrated refusal has something to go by."""
     size_factor: int = 1
@@ -78,7 +79,6 @@ class Head:
 class HeadMethod(Method, ABC):
     """A head and a loss on the shared trunk, written for a whole cohort at once."""
 
-    has_denominator = False
     has_logit = False
 
     @abstractmethod

@@ -27,7 +27,8 @@ class ModuleMethod(Method):
         self.id = self.name = str(getattr(module, "name", module.__name__))
         self.inference_side = _names(getattr(module, "inference_side", ()))
         self.side = tuple(dict.fromkeys(_names(getattr(module, "side", ())) + self.inference_side))
-        space = getattr(module, "space", {})
+        if not isinstance(space := getattr(module, "space", {}), Mapping):
+            raise InputError(f"{self.id}: space must be a dict of name: (default, low, high)")
         self.space = {name: self._range(name, bounds) for name, bounds in space.items()}
         self.built_with = _arguments(module.__init__, self.space)
         self.loss_settings = _arguments(getattr(module, "loss", lambda: None), self.space)

@@ -90,7 +90,7 @@ class TaskSource:
         arrays = self._sample(few, Stream.DATA.rng(0)).arrays().values()
         row_bytes = sum(array[0].nbytes for array in arrays)
         needed = _COPIES_OF_DATA * samples * row_bytes
-        needed += _BYTES_PER_PARAMETER * study.parameters * study.amount("trials")
+        needed += _BYTES_PER_PARAMETER * study.amount("parameters") * study.amount("trials")
         if needed > limits.STUDY_MEMORY_BYTES:
             raise InputError(
                 f"this study needs about {needed / limits.MIB:,.0f} MiB per worker, past the limit "

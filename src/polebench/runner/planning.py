@@ -81,6 +81,7 @@ def _training(study: Study, task: Task, first: SeedData) -> Training:
     if study.claim.bucket not in known:
         bucket = study.claim.bucket
         raise InputError(f"claim: there is no bucket {bucket!r}. {choices(bucket, known)}")
+    larger = task.paper_parameters if study.preset == "paper" else None
     fields = {
         "features": task.features(first.data.inputs.shape[1], ground.features != "plain"),
         "denominator": ground.denominator or ("signed" if task.true_poles else "squared"),
@@ -93,7 +94,7 @@ def _training(study: Study, task: Task, first: SeedData) -> Training:
         "claim_metric": study.claim.metric
         or ("relative_error" if task.true_poles else "mse_filled"),
         "claim_bucket": study.claim.bucket,
-        "parameters": study.parameters,
+        "parameters": study.parameters or larger or study.amount("parameters"),
         "steps": steps,
         "trials": study.amount("trials"),
     }

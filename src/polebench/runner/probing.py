@@ -26,7 +26,7 @@ def check_own_methods(prepared: Prepared) -> None:
         if row.custom:
             try:
                 with repeatable():
-                    cohort, rows = _cohort(prepared, row, "cpu", "torch")
+                    cohort, rows = probe_cohort(prepared, row, "cpu", "torch")
                     cohort.gradient(next(rows.batches(1, np.random.default_rng(0))))
             except InputError:
                 raise
@@ -40,7 +40,7 @@ def cell_seconds(prepared: Prepared, row: Row, device: str, engine: str) -> floa
         return 0.0
     try:
         with repeatable():
-            cohort, rows = _cohort(prepared, row, device, engine)
+            cohort, rows = probe_cohort(prepared, row, device, engine)
             optimizer = cohort.optimizer(prepared.plan.training.clip)
             marks = []
             for batch in rows.batches(_TIMED_STEPS, np.random.default_rng(0)):
@@ -54,7 +54,9 @@ def cell_seconds(prepared: Prepared, row: Row, device: str, engine: str) -> floa
     return step / cohort.trials * row.trials * row.steps
 
 
-def _cohort(prepared: Prepared, row: Row, device: str, engine: str) -> tuple[Cohort, TrainingRows]:
+def probe_cohort(
+    prepared: Prepared, row: Row, device: str, engine: str
+) -> tuple[Cohort, TrainingRows]:
     first, provided = prepared.first, prepared.methods.get(row.label)
     method = provided.method if provided else BUILTIN[row.method]
     few = first.data.take(first.split.train[:_PROBE_ROWS])

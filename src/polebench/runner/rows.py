@@ -57,6 +57,7 @@ def make_row(
     _check_settings(asked, method, [*space, *method.constants])
     if asked.refusal and not method.has_confidence:
         raise InputError(f"variant {asked.label!r}: {method.id} has no confidence to refuse by")
+    tied_to_distance = method.has_denominator and training.distance_weight
     budget = {
         "parameters": (asked.parameters or training.parameters) * method.size_factor,
         "steps": asked.steps or training.steps,
@@ -72,7 +73,7 @@ def make_row(
         "source_digest": provided.source_digest,
         "space": {name: bounds for name, bounds in space.items() if name not in asked.settings},
         "fixed": {**method.constants, **asked.settings},
-        "side": list(method.side),
+        "side": list(method.side or (["distance"] if tied_to_distance else [])),
         "inference_side": list(method.inference_side),
         "refusal": (asked.refusal or refusal) if method.has_confidence else None,
         "outside_r3": method.outside_r3,

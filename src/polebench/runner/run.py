@@ -50,12 +50,16 @@ class Run:
             plan = merge(self.folder, self.prepared.plan)
             pending = self._begin(writer, plan)
             left = collections.Counter(each.job.seed for each in pending)
+            told: set[str] = set()
             executor = Executor(self.folder, self.console, self.workers, client)
             try:
                 with contextlib.closing(executor.run([each.job for each in pending])) as results:
                     for computed in results:
                         cell = computed.cell
                         writer.cell(cell, computed.files)
+                        for notice in sorted({*cell.notices} - told):
+                            self.console.print(notice)
+                        told.update(cell.notices)
                         left[cell.seed] -= 1
                         if not left[cell.seed]:
                             self._write_record(writer, plan, cell.seed)

@@ -55,6 +55,12 @@ class TaskInfo(Strict):
     """What every table must say about this task."""
     details: dict[str, JsonValue] = {}
 
+    @model_validator(mode="after")
+    def _ascending(self) -> Self:
+        if self.edges != sorted(set(self.edges)):
+            raise ValueError("the edges must ascend")
+        return self
+
 
 class Training(Strict):
     """The common ground and budget of all learned methods; see `Ground` for the fields."""
@@ -135,6 +141,13 @@ class Plan(Strict):
     rows: list[Row] = Field(min_length=1)
     not_applicable: dict[str, str] = {}
     """Methods and metrics that this task cannot have, with the reason."""
+
+    @model_validator(mode="after")
+    def _distinct(self) -> Self:
+        labels = [FALLBACK, *(row.label for row in self.rows)]
+        if len(set(labels)) < len(labels) or self.seeds != sorted(set(self.seeds)):
+            raise ValueError("each seed and each label must stand once, and the seeds in order")
+        return self
 
     @property
     def exploratory(self) -> bool:

@@ -21,8 +21,8 @@ Share = Annotated[float, Field(ge=0, le=1)]
 ClaimMetric = Literal["mse_filled", "relative_error"]
 
 PRESETS = {
-    "quick": {"samples": 20_000, "seeds": 1, "trials": 4, "steps": 3_000},
-    "paper": {"samples": 200_000, "seeds": 10, "trials": 8, "steps": 31_250},
+    "quick": {"samples": 20_000, "seeds": 1, "trials": 4, "steps": 3_000, "parameters": 5_000},
+    "paper": {"samples": 200_000, "seeds": 10, "trials": 8, "steps": 31_250, "parameters": 5_000},
 }
 
 
@@ -118,7 +118,7 @@ class Study(TaskOptions):
     steps: Steps | None = None
     epochs: float | None = Field(None, gt=0, le=limits.STEPS)
     trials: Trials | None = None
-    parameters: Parameters = 5_000
+    parameters: Parameters | None = None
     methods: Names | None = None
     """The methods to run; by default the protocol's ten."""
     extra_methods: Names = []
@@ -139,5 +139,5 @@ class Study(TaskOptions):
         return self
 
     def amount(self, key: str) -> int:
-        """The study's samples, seeds, trials or steps, or else its preset's."""
+        """The study's samples, seeds, trials, steps or parameters, or else its preset's."""
         return getattr(self, key) or PRESETS[self.preset][key]

@@ -43,9 +43,9 @@ _SEED_CHECKS: list[tuple[str, Basis, SeedCheck, str]] = [
         SeedChecks.parameters,
         "The stored weights have the recorded counts, within tolerance where that is feasible.",
     ),
-    ("R4", "declared", SeedChecks.steps, "Every trial took the study's number of steps."),
+    ("R4", "declared", SeedChecks.steps, "Every trial took the planned number of steps."),
     ("R4", "recomputed", SeedChecks.epochs, "Epochs and batch sizes agree with the steps."),
-    ("R5", "declared", SeedChecks.trials, "Every method had the study's number of trials."),
+    ("R5", "declared", SeedChecks.trials, "Every method had the planned number of trials."),
     (
         "R5",
         "recomputed",
@@ -143,7 +143,7 @@ def _results_table(folder: RunFolder) -> Problems:
 def _study_checks(plan: Plan) -> list[Check]:
     """What the study itself declares."""
     checks = [
-        Check(sentence.split()[0], "The study asked for no exception.", "declared", [sentence])
+        Check(sentence.split()[0], "The plan gives every method the same.", "declared", [sentence])
         for sentence in plan.violations()
     ]
     if plan.training.tolerance > PARAMETER_TOLERANCE:

@@ -19,6 +19,11 @@ DAMPED_NOTE = (
     "damped zone; and DLS reproduces them by construction."
 )
 
+FULL_POSE_GROUND = Ground(depth=4, bounded_start=0.5)
+"""Several kinds of singularity need depth, and the MSE alone is ruled by them from the start."""
+FULL_POSE_PARAMETERS = 20_000
+"""With 5,000, most trials on the UR5 stall near a third of the fallback's error."""
+
 
 class ArmTask(Task):
     kind = "arm"
@@ -30,7 +35,8 @@ class ArmTask(Task):
         self.name, self.arm, self.labels = name, arm, labels
         self.true_poles = labels == "exact"
         self.notes = () if self.true_poles else (DAMPED_NOTE,)
-        self.ground = Ground()
+        if len(arm.rows) == len(robots.ROWS):
+            self.ground, self.paper_parameters = FULL_POSE_GROUND, FULL_POSE_PARAMETERS
 
     def sample(self, count: int, rng: np.random.Generator) -> Dataset:
         joints, note = robots.sample_poses(self.arm, count, rng)

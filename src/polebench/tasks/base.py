@@ -35,6 +35,8 @@ class Task:
     """The number of rows, where the data is fixed and `sample` ignores its arguments."""
     ground: Ground = Ground()
     """The task's defaults for the common ground."""
+    paper_parameters: int | None = None
+    """The default size of models under the `paper` preset, if the usual one is too small."""
     options: tuple[str, ...] = ()
     """The `TaskOptions` that apply to it."""
 

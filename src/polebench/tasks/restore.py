@@ -1,6 +1,7 @@
 """A task from its record: enough to roll out and to score, with no file and no user's code."""
 
 from polebench import robots
+from polebench.errors import InputError
 from polebench.schema.arrays import Dataset, Prediction
 from polebench.schema.plan import TaskInfo
 from polebench.tasks.arm import ArmTask
@@ -20,6 +21,9 @@ def restore_task(info: TaskInfo) -> Task:
     """The task, without its data. A user's task comes back without its own metrics."""
     task: Task = _RecordedTask()
     if info.kind == ArmTask.kind:
-        task = ArmTask(info.name, robots.Arm.from_dict(info.details.get("arm")))
+        try:
+            task = ArmTask(info.name, robots.Arm.from_dict(info.details.get("arm")))
+        except InputError as error:
+            raise InputError(f"study.json, task.details.arm: {error}") from error
     task.kind, task.edges = info.kind, info.edges
     return task

@@ -43,7 +43,9 @@ class TrainingRows:
         targets = (torch.tensor(train.targets) - encoder.target_shift) / encoder.target_scale
         targets[bottom] = 0.0
         lifted = scm.lift(targets, bottom, torch.tensor(train.direction))
-        offered = train.all_side() | {POLE_SIDE: _pole_distance(train)}
+        wanted = {name: train.all_side()[name] for name in side}
+        if plan.training.distance_weight:
+            wanted[POLE_SIDE] = _pole_distance(train)
         # The fused kernel expects the features first and the drive second.
         quantities = {
             "features": torch.cat(features),
@@ -54,7 +56,7 @@ class TrainingRows:
             "signed": torch.tensor(train.signed),
             "near": torch.tensor(slices(train.distance, plan.task.edges)["near"]),
             "floor": (targets.norm(dim=1) + relative_scale / encoder.target_scale).clamp_min(1e-6),
-            **{SIDE + name: torch.tensor(offered[name]) for name in side},
+            **{SIDE + name: torch.tensor(values) for name, values in wanted.items()},
         }
         self.columns: dict[str, Column] = {}
         start = 0

@@ -2,7 +2,6 @@
 
 import contextlib
 import ctypes
-import gc
 import re
 import statistics
 import time
@@ -61,6 +60,5 @@ def _status_bytes(field: str) -> int:
 
 def _release_free_memory() -> None:
     """glibc keeps freed memory, which would be charged to the next method."""
-    gc.collect()
     with contextlib.suppress(OSError, AttributeError):
         ctypes.CDLL("libc.so.6").malloc_trim(0)

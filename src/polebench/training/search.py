@@ -4,7 +4,6 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 
 from polebench.methods.base import Method, Settings
@@ -15,7 +14,7 @@ from polebench.schema.streams import Stream
 from polebench.scoring.calibration import calibrate
 from polebench.scoring.metrics import claim_score, invalid_policy
 from polebench.scoring.selection import choose_winner
-from polebench.training.batches import POLE_SIDE, TrainingRows
+from polebench.training.batches import TrainingRows
 from polebench.training.builder import Builder
 from polebench.training.cohort import Cohort, train
 from polebench.training.encoding import Encoder
@@ -52,9 +51,8 @@ class Searcher:
         shape = training_part.inputs.shape[1], training_part.targets.shape[1]
         encoder = Encoder(plan.training.features, *shape)
         encoder.fit(training_part, plan.training, self.policy.relative_scale)
-        side = [*row.side, *([POLE_SIDE] if plan.training.distance_weight else [])]
         self.rows = TrainingRows(
-            plan, training_part, encoder, self.policy.relative_scale, side, device
+            plan, training_part, encoder, self.policy.relative_scale, row.side, device
         )
         self.builder = Builder(method, row, plan.training, encoder.to(device), seed, device)
         order = Stream.CURVES.rng(seed).permutation(len(self.validation))
@@ -130,12 +128,8 @@ class Searcher:
         return Predictor(self.builder.encoder, cohort.network(trial))
 
     def _predict(self, predictor: Predictor, data: Dataset) -> Prediction:
-        return predictor.predict(data.inputs, stored_side(self.row, data))
-
-
-def stored_side(row: Row, data: Dataset) -> dict[str, np.ndarray]:
-    """The side information that a learned row needs to answer `data`."""
-    return {name: data.all_side()[name] for name in row.inference_side}
+        side = {name: data.all_side()[name] for name in self.row.inference_side}
+        return predictor.predict(data.inputs, side)
 
 
 def _divergence(predictor: Predictor, steps: list[int], losses: list[float]) -> str | None:

@@ -80,7 +80,7 @@ class ObjectSources:
             cells = zip(value.__code__.co_freevars, value.__closure__ or (), strict=True)
             used |= {key: cell.cell_contents for key, cell in cells}
             used[f"{value.__name__}.defaults"] = (value.__defaults__, value.__kwdefaults__)
-        for key, member in used.items():
+        for key, member in sorted(used.items(), key=lambda item: item[0]):
             self._visit(key, member)
 
     def _data(self, value: object, depth: int = 0) -> str:

@@ -17,6 +17,7 @@ from polebench.errors import InputError, choices, describe
 from polebench.usercode.live import ObjectSources
 from polebench.usercode.sources import Sources, digest, file_sources
 
+_live: dict[bytes, type] = {}
 _unpacked: dict[str, tempfile.TemporaryDirectory[str]] = {}
 
 
@@ -66,7 +67,8 @@ class ObjectCode:
     pickled: bytes
 
     def load(self) -> Any:
-        return pickle.loads(self.pickled)
+        # Unpickling a class in the process that it came from would overwrite its methods.
+        return _live.get(self.pickled) or pickle.loads(self.pickled)
 
 
 UserCode = FileCode | ObjectCode
@@ -89,7 +91,7 @@ def object_code(given: type) -> ObjectCode:
     for module in found.local_modules:
         cloudpickle.register_pickle_by_value(module)
     try:
-        return ObjectCode(found.files, cloudpickle.dumps(given))
+        pickled = cloudpickle.dumps(given)
     except Exception as error:
         raise InputError(
             f"{given.__name__} cannot be sent to a worker ({describe(error)}); "
@@ -98,6 +100,8 @@ def object_code(given: type) -> ObjectCode:
     finally:
         for module in found.local_modules:
             cloudpickle.unregister_pickle_by_value(module)
+    _live[pickled] = given
+    return ObjectCode(found.files, pickled)
 
 
 def entry_points(group: str) -> dict[str, importlib.metadata.EntryPoint]:

@@ -98,9 +98,9 @@ def _trace(plain: TrunkCohort, batch: Batch) -> list[Value]:
     """One network's gradients by p, d and its scalars, and then its loss."""
     layout = plain.layout
     columns, samples = batch.packed.shape
-    outputs = (layout.sizes[-1] - layout.extra) // len(batch.columns["drive"].rows)
-    if samples <= columns:
-        raise UntraceableError("its batches have no more rows than columns")
+    outputs = len(batch.columns["targets"].rows)
+    if samples in (1, outputs):
+        raise UntraceableError(f"batches of {samples} cannot be told from the other axes")
     tracer = Tracer(samples)
 
     def sources(op: Op, start: int, count: int) -> np.ndarray:

@@ -1,0 +1,79 @@
+"""Runs ZeroProofML's own benchmark commands, for its times and scores.
+
+    python benchmarks/peer.py PEER_FOLDER --dataset ds.json --epochs 50
+
+PEER_FOLDER is its unpacked source package, outside this repository. The dataset is made there if
+the file does not exist.
+"""
+
+import argparse
+import json
+import math
+import os
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+SAMPLES = 20_000
+STEPS_PER_EPOCH = math.ceil(0.8 * SAMPLES / 256)
+
+
+class PeerResult(NamedTuple):
+    seconds_per_step: float
+    test_mse: float
+    parameters: int
+
+
+def run_peer(folder: Path, dataset: Path | None, epochs: int) -> dict[str, PeerResult]:
+    """Its eight learned methods on one thread, timed by its own clock around its own loop."""
+
+    def call(*arguments: object) -> None:
+        env = os.environ | {"OMP_NUM_THREADS": "1", "PYTHONPATH": str(folder.resolve())}
+        command = [sys.executable, *map(str, arguments), "--seed", "1"]
+        subprocess.run(command, cwd=folder, env=env, check=True, stdout=subprocess.DEVNULL)
+
+    with tempfile.TemporaryDirectory() as out:
+        dataset = dataset.resolve() if dataset else Path(out, "ds.json")
+        if not dataset.exists():
+            flags = "--stratify_by_detj --force_exact_singularities --ensure_buckets_nonzero"
+            flags += f" --n_samples {SAMPLES} --train_ratio 0.8 --format json"
+            call(
+                "-m",
+                "zeroproofml.benchmarks.domains.rr_ik_dataset",
+                *flags.split(),
+                "--output",
+                dataset,
+            )
+        common = ["--dataset", dataset, "--output_dir", out, "--no-microbench"]
+        lengths = ["--mlp_epochs", epochs, "--rat_epochs", epochs, "--eval-dls-predictive"]
+        call("examples/torch_baselines/compare_rr.py", *common, *lengths)
+        compared = json.loads(Path(out, "comprehensive_comparison.json").read_text())
+        found = {k: v for k, v in compared["individual_results"].items() if "DLS" not in k}
+        for preset in ("basic", "full"):
+            flags = f"--preset {preset} --epochs {epochs} --out_file scm.json"
+            call("-m", "zeroproofml.benchmarks.domains.rr_scm", *common, *flags.split())
+            found[f"SCM-{preset.title()}"] = json.loads(Path(out, "scm.json").read_text())
+    steps = epochs * STEPS_PER_EPOCH
+    return {
+        name: PeerResult(r["training_time"] / steps, r["test_metrics"]["mse"], r["n_parameters"])
+        for name, r in found.items()
+    }
+
+
+def print_peer(results: dict[str, PeerResult]) -> None:
+    for name, result in results.items():
+        print(
+            f"peer {name:16}{result.seconds_per_step * 1e6:8.0f} µs   "
+            f"test MSE {result.test_mse:.3f}   {result.parameters:,} parameters"
+        )
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path)
+    parser.add_argument("--dataset", type=Path)
+    parser.add_argument("--epochs", type=int, default=50)
+    given = parser.parse_args()
+    print_peer(run_peer(given.folder, given.dataset, given.epochs))

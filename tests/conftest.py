@@ -1,0 +1,51 @@
+import os
+
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
+import shutil
+
+import pytest
+from hypothesis import settings
+from support import TINY, run_in_process
+
+import polebench
+
+settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture
+def in_process(monkeypatch):
+    """Compute cells without starting workers, which takes seconds. Gives the cells computed."""
+    return run_in_process(monkeypatch)
+
+
+@pytest.fixture(scope="session")
+def finished_run(tmp_path_factory):
+    """A tiny run of the ten methods. Copy it before changing it."""
+    out = tmp_path_factory.mktemp("finished") / "run"
+    with pytest.MonkeyPatch.context() as patch:
+        run_in_process(patch)
+        polebench.run(out=out, **TINY)
+    return out
+
+
+@pytest.fixture
+def run_copy(finished_run, tmp_path):
+    return shutil.copytree(finished_run, tmp_path / "copy")
+
+
+@pytest.fixture
+def cli(capsys, in_process, monkeypatch, tmp_path):
+    """Runs the command in a scratch folder, and gives its exit status, stdout and stderr."""
+    from polebench.cli import main
+
+    monkeypatch.chdir(tmp_path)
+
+    def call(*arguments):
+        capsys.readouterr()
+        with pytest.raises(SystemExit) as stopped:
+            main([str(argument) for argument in arguments])
+        return stopped.value.code, *capsys.readouterr()
+
+    return call

@@ -1,0 +1,63 @@
+import math
+
+import numpy as np
+import pytest
+import torch
+from safetensors.numpy import load_file
+from support import TINY, write_net
+
+import polebench
+from polebench.methods import PROTOCOL_METHODS
+from polebench.runner.export import as_onnx
+
+onnxruntime = pytest.importorskip("onnxruntime")
+ODD_ROWS = [[0.3, 0, 0.1, 0.1], [0.3, math.pi, 0.1, 0], [math.nan, 1, 0, 0], [1, 1, math.inf, 0]]
+
+
+def assert_agrees(onnx, model, inputs):
+    inputs = np.array(inputs, np.float32)
+    value, valid, gap = onnxruntime.InferenceSession(onnx).run(None, {"inputs": inputs})
+    expected = model(torch.tensor(inputs))
+    np.testing.assert_allclose(value, expected.value, rtol=1e-3, atol=1e-5)
+    assert valid.tolist() == expected.valid.tolist()
+    assert gap.tolist() == (
+        [False] * len(inputs) if expected.gap is None else expected.gap.tolist()
+    )
+    return valid.tolist(), gap.tolist()
+
+
+@pytest.mark.parametrize("method", [m.id for m in PROTOCOL_METHODS if m.kind != "analytic"])
+def test_onnxruntime_agrees_with_pytorch(finished_run, tmp_path, method):
+    file = polebench.export(finished_run, method, out=tmp_path)
+    model = polebench.load_model(finished_run, method)
+    assert_agrees(file, model, load_file(finished_run / "seed-0/dataset.safetensors")["inputs"])
+    assert_agrees(file, model, ODD_ROWS[:1])
+    assert assert_agrees(file, model, ODD_ROWS)[0] == [True, True, False, False]
+
+
+@pytest.mark.parametrize(
+    ("p", "d", "valid", "gap"), [(1, 0, False, False), (0, 0, False, False), (1, 5e-3, True, True)]
+)
+def test_masks_where_q_vanishes(finished_run, p, d, valid, gap):
+    model = polebench.load_model(finished_run, "scm-full")
+    rows, columns = model.network.layout.shapes[-1]
+    last = model.network.weights[0, -rows * columns :].view(rows, columns).zero_()
+    last[:-1, -1], last[-1, -1] = p, d
+    assert assert_agrees(as_onnx(model, {}), model, ODD_ROWS[:1]) == ([valid], [gap])
+
+
+def test_a_users_model_of_a_table_exports_from_its_code(tmp_path, cli):
+    method = write_net(tmp_path)
+    polebench.run("dose", out="run", methods=method, **TINY)
+    status, printed, _ = cli("export", "run", "--method", method)
+    assert (status, printed.startswith("run")) == (0, True)
+    assert_agrees(printed.strip(), polebench.load_model("run", method), np.eye(9))
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [(["dls"], "analytic"), (["scm"], "Choose from"), (["mlp", "--seed", 4], "no seed 4")],
+)
+def test_what_has_no_model_is_refused(finished_run, cli, flags, message):
+    status, _, errors = cli("export", finished_run, "--method", *flags)
+    assert (status, message in errors) == (2, True)

@@ -1,0 +1,153 @@
+"""Real worker processes, local and under Dask, and what happens when one is killed."""
+
+import contextlib
+import os
+import shutil
+import signal
+import subprocess
+import sys
+import time
+
+import psutil
+import pytest
+from support import TINY, TINY_FLAGS, repeatable_rows, run_in_process, write_net
+
+import polebench
+
+pytestmark = pytest.mark.skipif(os.name != "posix", reason="these tests send POSIX signals")
+
+# While the file `hold` exists, a worker that trains this module says who it is, and waits.
+PRELUDE = """
+import os, pathlib, time
+from gain import GAIN
+
+def pause():
+    folder = pathlib.Path(os.environ.get("PAUSE_IN", "nowhere"))
+    if os.environ.get("PARENT") not in (None, str(os.getpid())) and (folder / "hold").exists():
+        (folder / f"waiting-{os.getpid()}").touch()
+        while (folder / "hold").exists():
+            time.sleep(0.05)
+"""
+BODY = "pause(); print('noise'); return GAIN * self.layers(x)"
+PARENT = (
+    "import os; os.environ['PARENT'] = str(os.getpid()); from polebench.cli import main; main()"
+)
+
+
+def write_method(folder):
+    folder.mkdir(exist_ok=True)
+    (folder / "gain.py").write_text("GAIN = 2")
+    return write_net(folder, BODY, PRELUDE)
+
+
+@pytest.fixture(scope="module")
+def undisturbed(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("undisturbed")
+    with pytest.MonkeyPatch.context() as patch:
+        run_in_process(patch)
+        polebench.run(out=folder / "run", methods=["scm-full", write_method(folder)], **TINY)
+    return repeatable_rows(folder / "run")
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts Python processes, and ends those that are left."""
+    started = []
+    (tmp_path / "hold").touch()
+
+    def launch(*arguments, **options):
+        env = os.environ | {"PAUSE_IN": str(tmp_path), "PARENT": "0"}
+        quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": tmp_path}
+        started.append(subprocess.Popen([sys.executable, *arguments], env=env, **quiet | options))
+        return started[-1]
+
+    yield launch
+    for process in started:
+        process.kill()
+        process.communicate()
+
+
+def eventually(condition, seconds=180):
+    deadline = time.monotonic() + seconds
+    while not (found := condition()):
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.05)
+    return found
+
+
+def start_run(start, tmp_path, *flags):
+    method = write_method(tmp_path / "code")
+    command = ["run", "--out", "run", "--methods", "scm-full", "--method", method, *TINY_FLAGS]
+    return start("-c", PARENT, *command, *flags, stderr=subprocess.PIPE, text=True)
+
+
+def paused_worker(tmp_path):
+    marker = eventually(lambda: next(tmp_path.glob("waiting-*"), None))
+    return psutil.Process(int(marker.name.partition("-")[2]))
+
+
+def gone(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.status() == psutil.STATUS_ZOMBIE
+    return True
+
+
+def test_a_killed_worker_is_replaced(start, tmp_path, undisturbed):
+    run = start_run(start, tmp_path, "--workers", "2")
+    paused_worker(tmp_path).kill()
+    (tmp_path / "hold").unlink()
+    assert run.wait(180) == 0
+    assert repeatable_rows(tmp_path / "run") == undisturbed
+
+
+@pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (9, -9)])
+def test_a_stopped_parent_leaves_whole_cells_and_no_worker(
+    start, tmp_path, undisturbed, in_process, sent, status
+):
+    run = start_run(start, tmp_path, "--workers", "1")
+    worker = paused_worker(tmp_path)
+    eventually((tmp_path / "run/seed-0/cells/scm-full").exists)
+    run.send_signal(sent)
+    assert run.wait(60) == status
+    eventually(lambda: gone(worker))
+    assert "Traceback" not in run.stderr.read()
+    assert (0, "Net") in polebench.load(tmp_path / "run").unfinished
+    polebench.run(
+        out=tmp_path / "run", methods=["scm-full", write_method(tmp_path / "code")], **TINY
+    )
+    assert in_process == [(0, "Net")]
+    assert repeatable_rows(tmp_path / "run") == undisturbed
+
+
+def test_a_cell_that_kills_its_worker_twice_fails_alone(tmp_path):
+    body = f"os.getpid() == {os.getpid()} or os._exit(7); return self.layers(x)"
+    methods = [write_net(tmp_path, body, "import os"), "dls"]
+    results = polebench.run(out=tmp_path / "run", methods=methods, workers=2, **TINY)
+    assert results.unfinished == [(0, "Net")]
+    assert "died twice, last with exit status 7" in results.records[0].cells["Net"].cause
+
+
+def test_dask_with_a_worker_killed_midway(start, tmp_path, undisturbed):
+    pytest.importorskip("distributed")
+    from support import strict_json
+
+    loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    start("-m", "dask", "scheduler", *loopback, "--port", "0", "--scheduler-file", "scheduler.json")
+    eventually(lambda: (file := tmp_path / "scheduler.json").exists() and file.stat().st_size)
+    address = strict_json(tmp_path / "scheduler.json")["address"]
+    for _ in range(2):
+        start("-m", "dask", "worker", address, *loopback, "--no-nanny", "--nthreads", "1")
+    run = start_run(start, tmp_path, "--scheduler", address)
+    worker = paused_worker(tmp_path)
+    shutil.rmtree(tmp_path / "code")  # The other worker has only what the job carries.
+    worker.kill()
+    (tmp_path / "hold").unlink()
+    assert run.wait(180) == 0
+    assert repeatable_rows(tmp_path / "run") == undisturbed
+    assert polebench.verify(tmp_path / "run").ok
+
+
+def test_a_worker_with_other_code_refuses_the_cell(tmp_path, in_process, monkeypatch):
+    monkeypatch.setattr("polebench.runner.cell.local_code", lambda: {"code": "older"})
+    results = polebench.run("dose", out=tmp_path, methods="mlp", **TINY)
+    assert "training code differs on the worker" in results.records[0].cells["mlp"].cause

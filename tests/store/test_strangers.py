@@ -1,0 +1,163 @@
+"""Run folders that come from elsewhere: damaged, newer, older or ill-meant."""
+
+import getpass
+import json
+import random
+import shutil
+import socket
+import subprocess
+import sys
+
+import jsonschema
+import pandas as pd
+import pytest
+import torch
+from support import REPOSITORY, TINY, edit_json, snapshot, strict_json, write_net
+
+import polebench
+from polebench.schema.record import RunRecord
+
+FILES = [
+    "study.json",
+    "results.csv",
+    "seed-0/run.json",
+    "seed-0/dataset.safetensors",
+    "seed-0/split.safetensors",
+    "seed-0/cells/mlp/cell.json",
+    "seed-0/cells/mlp/weights.safetensors",
+    "seed-0/cells/mlp/predictions.safetensors",
+]
+FORMAT_1 = REPOSITORY / "tests" / "data" / "format-1"
+
+
+@pytest.mark.parametrize("file", FILES)
+@pytest.mark.parametrize("damage", ["truncated", "missing"])
+def test_a_damaged_file_is_named(run_copy, cli, file, damage):
+    path = run_copy / file
+    path.unlink() if damage == "missing" else path.write_bytes(path.read_bytes()[:200])
+    status, printed, errors = cli("verify", run_copy)
+    assert status == (2 if (file, damage) == ("study.json", "missing") else 1)
+    assert path.name in printed + errors
+
+
+@pytest.mark.parametrize("file", ["study.json", "seed-0/run.json"])
+@pytest.mark.parametrize("command", ["verify", "report"])
+def test_a_newer_format_says_to_upgrade(run_copy, cli, file, command):
+    edit_json(run_copy / file, lambda content: content.update(format_version=2, novelty=1))
+    status, _, errors = cli(command, run_copy)
+    assert (status, "upgrade polebench" in errors) == (2, True)
+
+
+def test_no_link_leads_outside_the_folder(run_copy, tmp_path, cli):
+    shutil.move(run_copy / "seed-0/cells/mlp", tmp_path / "outside")
+    (run_copy / "seed-0/cells/mlp").symlink_to(tmp_path / "outside")
+    (run_copy / "export").symlink_to(tmp_path / "outside")
+    before = snapshot(tmp_path / "outside")
+    status, printed, _ = cli("verify", run_copy)
+    assert (status, "leads outside" in printed) == (1, True)
+    assert cli("export", run_copy, "--method", "smooth")[0] == 2
+    assert snapshot(tmp_path / "outside") == before
+
+
+def test_verify_and_report_import_neither_torch_nor_the_users_code(tmp_path, in_process):
+    method = write_net(tmp_path, prelude="import pathlib; pathlib.Path(__file__ + '.ran').touch()")
+    polebench.run("dose", out=tmp_path / "run", methods=method, **TINY)
+    script = (
+        "import sys, polebench; assert polebench.verify('run').ok; polebench.report('run');"
+        "assert 'torch' not in sys.modules"
+    )
+    (tmp_path / "net.py.ran").unlink()
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
+    assert "was not rerun" in polebench.verify(tmp_path / "run", rerun=True).checks[-1].fact
+    assert not list(tmp_path.rglob("*.ran"))
+    assert polebench.verify(tmp_path / "run", rerun=True, methods=method).ok
+    assert in_process == [(0, "Net")] * 2
+
+
+def test_a_folder_names_no_user_host_or_path(tmp_path, in_process):
+    method = write_net(tmp_path, "open(__file__ + '.absent')")
+    table = shutil.copy(REPOSITORY / "examples" / "lens.csv", tmp_path)
+    target = pd.read_csv(table).columns[-1]
+    results = polebench.run(
+        table, target=target, out=tmp_path / "run", methods=["mlp", method], **TINY
+    )
+    assert "net.py.absent" in results.records[0].cells["Net"].cause
+    polebench.export(tmp_path / "run", "mlp")
+    words = [
+        str(tmp_path),
+        str(REPOSITORY),
+        sys.prefix,
+        f'"{socket.gethostname()}"',
+        f"/{getpass.getuser()}/",
+    ]
+    for path, content in snapshot(tmp_path / "run").items():
+        assert not [word for word in words if word.encode() in content], path
+
+
+def leaves(node, trail=()):
+    yield trail
+    children = (
+        node.items()
+        if isinstance(node, dict)
+        else enumerate(node[:2])
+        if isinstance(node, list)
+        else ()
+    )
+    for key, child in children:
+        yield from leaves(child, (*trail, key))
+
+
+def mutate(content, rng):
+    *trail, last = rng.choice(list(leaves(content))[1:])
+    for key in trail:
+        content = content[key]
+    if rng.random() < 0.2:
+        del content[last]
+    else:
+        content[last] = rng.choice([None, -1, 0, 10**30, 1e308, "", "../../x", [], {}, [[]], True])
+
+
+@pytest.mark.parametrize(
+    "file", ["study.json", "seed-0/run.json", "seed-0/cells/scm-full/cell.json"]
+)
+def test_fuzzed_records_give_a_result_or_a_clear_error(tmp_path, file):
+    folder = shutil.copytree(FORMAT_1, tmp_path / "run")
+    original, rng, noticed = (folder / file).read_text(), random.Random(0), 0
+    for _ in range(25):
+        content = json.loads(original)
+        mutate(content, rng)
+        (folder / file).write_text(json.dumps(content))
+        try:
+            noticed += not polebench.verify(folder).ok
+            list(polebench.load(folder))
+            polebench.load_model(folder, "scm-full")
+        except polebench.InputError as error:
+            assert "\n" not in str(error)
+    assert noticed > 15
+
+
+def test_the_published_schema_is_current_and_fits_a_run(finished_run):
+    schema = strict_json(REPOSITORY / "docs" / "run.schema.json")
+    assert schema == RunRecord.model_json_schema(), "run: python -m polebench.schema"
+    jsonschema.validate(strict_json(finished_run / "seed-0/run.json"), schema)
+
+
+def test_pandas_takes_the_results_in_one_call(finished_run):
+    loaded = pd.DataFrame(polebench.load(finished_run))
+    assert list(loaded) == ["suite", "seed", "method", "metric", "bucket", "value"]
+    pd.testing.assert_frame_equal(loaded, pd.read_csv(finished_run / "results.csv"))
+
+
+def test_a_run_of_format_1_still_opens_whole(tmp_path):
+    """The stored folder must never be regenerated: it stands for what users have."""
+    folder = shutil.copytree(FORMAT_1, tmp_path / "run")
+    assert polebench.verify(folder).ok
+    assert polebench.report(folder).is_file()
+    from safetensors.torch import load_file
+
+    rows = strict_json(folder / "seed-0/run.json")["split"]["test"]
+    inputs = load_file(folder / "seed-0/dataset.safetensors")["inputs"][rows]
+    for method in ("scm-full", "eps-ensemble"):
+        stored = load_file(folder / f"seed-0/cells/{method}/predictions.safetensors")["test.value"]
+        found = polebench.load_model(folder, method)(inputs).value
+        torch.testing.assert_close(found, stored, rtol=1e-3, atol=1e-5)

@@ -1,0 +1,74 @@
+"""What many tests share."""
+
+import json
+import pickle
+from pathlib import Path
+
+import pytest
+
+import polebench
+
+REPOSITORY = Path(__file__).parents[1]
+SHARED = REPOSITORY.parent / "shared" / "data"
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared/data is absent")
+
+TINY = {"samples": 1000, "steps": 40, "trials": 2, "parameters": 1500, "quiet": True}
+TINY_FLAGS = ["--samples", "1000", "--steps", "40", "--trials", "2", "--parameters", "1500"]
+
+NET = """
+import torch
+from torch import nn
+
+class Net(nn.Module):
+    def __init__(self, inputs, outputs, width):
+        super().__init__()
+        self.layers = nn.Sequential(nn.Linear(inputs, width), nn.SiLU(), nn.Linear(width, outputs))
+
+    def forward(self, x):
+        {body}
+"""
+
+
+def write_net(folder, body="return self.layers(x)", prelude=""):
+    """A user's method in a file, as `--method` names it."""
+    (folder / "net.py").write_text(prelude + NET.format(body=body))
+    return f"{folder / 'net.py'}:Net"
+
+
+def run_in_process(patch):
+    from polebench.runner import cell, execution
+
+    computed = []
+
+    def run_here(jobs, pack, on_progress, workers):
+        for job in jobs:
+            computed.append((job.seed, job.row.label))
+            yield cell.compute(pickle.loads(pack(job)))
+
+    patch.setattr(execution, "run_locally", run_here)
+    return computed
+
+
+def repeatable_rows(folder):
+    """A run's results, timings and memory aside."""
+    rows = polebench.load(folder)
+    return [
+        row for row in rows if "_seconds" not in row["metric"] and "_bytes" not in row["metric"]
+    ]
+
+
+def strict_json(path):
+    def refuse(constant):
+        raise AssertionError(f"{path} holds {constant}")
+
+    return json.loads(Path(path).read_text(encoding="utf-8"), parse_constant=refuse)
+
+
+def edit_json(path, change):
+    content = strict_json(path)
+    change(content)
+    path.write_text(json.dumps(content))
+
+
+def snapshot(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
