@@ -20,8 +20,15 @@ from polebench.schema.study import TaskOptions
 from polebench.tasks.catalog import open_task
 
 MIB = 2**20
-BUSY = "import torch; torch.set_num_threads(1); import time; a = torch.rand(64, 64); b = torch.rand(64, 256)\n"
-BUSY += "n, end = 0, time.time() + 4\nwhile time.time() < end: a @ b; n += 1\nprint(n)"
+BUSY = """
+import time, torch
+torch.set_num_threads(1)
+a, b, count, end = torch.rand(64, 64), torch.rand(64, 256), 0, time.time() + 4
+while time.time() < end:
+    a @ b
+    count += 1
+print(count)
+"""
 
 
 def timed_run(**study: object) -> tuple[float, polebench.Results]:

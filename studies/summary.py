@@ -11,16 +11,18 @@ from polebench.schema.comparators import COMPARATORS
 from polebench.schema.plan import FALLBACK
 from polebench.scoring.statistics import compare, geometric_mean
 
+BASELINE = next(iter(COMPARATORS))
+
 
 def entry(results: polebench.Results, label: str, column: str) -> str:
     values, baseline = (
         [results.value(seed, row, *column.split(":")) for seed in results.plan.seeds]
-        for row in (label, COMPARATORS[0])
+        for row in (label, BASELINE)
     )
     if "rate" in column:
         return f"{sum(values) / len(values):.2%}"
     text, paired = f"{geometric_mean(values):.2g}", compare(values, baseline)
-    if label in (COMPARATORS[0], FALLBACK) or not (paired and paired.interval):
+    if label in (BASELINE, FALLBACK) or not (paired and paired.interval):
         return text
     low, high = paired.interval
     return f"{text}; ×{paired.ratio:.3g} ({low:.3g}–{high:.3g})"

@@ -4,6 +4,8 @@ import re
 import runpy
 import shlex
 import shutil
+import sys
+from unittest import mock
 
 import pytest
 from support import REPOSITORY
@@ -33,7 +35,7 @@ def checkout(tmp_path, monkeypatch):
 
     monkeypatch.setattr(api, "run", small_run)
     monkeypatch.setattr(polebench, "run", small_run)
-    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setitem(sys.modules, "dask_jobqueue", mock.MagicMock())  # There is no Slurm here.
     return tmp_path
 
 

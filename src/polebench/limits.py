@@ -23,18 +23,17 @@ PARAMETERS = 10_000_000
 STUDY_MEMORY_BYTES = 16_384 * MIB
 
 
-def read_limited(path: Path, limit: int, shown: str | None = None) -> bytes:
-    """The bytes of a regular file of at most `limit` bytes. Errors call it `shown`."""
-    name = shown or str(path)
+def read_limited(path: Path, limit: int) -> bytes:
+    """The bytes of a regular file of at most `limit` bytes."""
     try:
         if not path.is_file():
             problem = "is not a regular file" if path.exists() else "does not exist"
-            raise InputError(f"{name} {problem}; check the path")
+            raise InputError(f"{path} {problem}; check the path")
         if (size := path.stat().st_size) > limit:
             raise InputError(
-                f"{name} is {size / MIB:,.0f} MiB, past the limit of {limit / MIB:,.0f} MiB "
+                f"{path} is {size / MIB:,.0f} MiB, past the limit of {limit / MIB:,.0f} MiB "
                 "for this kind of file; use a smaller one"
             )
         return path.read_bytes()
     except OSError as error:
-        raise InputError(f"{name} cannot be read: {error.strerror}") from error
+        raise InputError(f"{path} cannot be read: {error.strerror}") from error

@@ -1,5 +1,6 @@
 """Cohorts against plain PyTorch. Rounding grows fast, so paths are compared over 20 steps."""
 
+import itertools
 import math
 import platform
 
@@ -73,7 +74,7 @@ def stock_loop(bench, parameters, rate, loss_of):
 
 def as_sequential(row, sizes):
     layers = []
-    for before, after in zip(sizes, sizes[1:], strict=False):
+    for before, after in itertools.pairwise(sizes):
         block, row = row[: after * (before + 1)].view(after, -1), row[after * (before + 1) :]
         linear = nn.Linear(before, after, dtype=row.dtype)
         linear.weight.data, linear.bias.data = block[:, :-1].clone(), block[:, -1].clone()

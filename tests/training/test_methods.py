@@ -1,3 +1,4 @@
+import itertools
 import math
 
 import numpy as np
@@ -60,7 +61,7 @@ def test_all_methods_get_matched_sizes_and_the_same_learning_rates(finished_run)
 def test_widths_come_within_two_percent(inputs, outputs, depth, target):
     def count(widths):
         sizes = [inputs, *widths, outputs]
-        return 3 * sum((a + 1) * b for a, b in zip(sizes, sizes[1:], strict=False))
+        return 3 * sum((a + 1) * b for a, b in itertools.pairwise(sizes))
 
     assert count(solve_widths(count, depth, target, 0.02)) == pytest.approx(target, rel=0.02)
 
