@@ -22,7 +22,7 @@ Answer = Callable[[Floats], tuple[Floats, Mask, Mask | None]]
 STEP_LIMIT = 0.5
 """A joint step of greater norm is shortened to this before the arm moves."""
 
-SETTINGS = {
+SETTINGS: dict[str, Any] = {
     "families": list(FAMILIES),
     "paths": PATHS,
     "steps": STEPS,

@@ -4,7 +4,7 @@ import contextlib
 import json
 import logging
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 
 import torch
@@ -51,7 +51,7 @@ def export_onnx(folder: RunFolder, method: object, seed: int | None, out: Path |
     return out
 
 
-def as_onnx(model: Predictor, about: dict[str, object]) -> bytes:
+def as_onnx(model: Predictor, about: Mapping[str, object]) -> bytes:
     for module in ("onnx", "onnxscript"):
         import_extra(module, "onnx", "Exporting")
     try:

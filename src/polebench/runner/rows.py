@@ -30,7 +30,7 @@ class Provided:
 
     @property
     def source_digest(self) -> str:
-        return digest(self.code.sources) if self.code else _builtin_digest(type(self.method))
+        return digest(self.code.sources) if self.code else _builtin_digest(self.method)
 
 
 def provide(given: object) -> Provided:
@@ -93,6 +93,7 @@ def _check_settings(variant: Variant, method: Method, known: list[str]) -> None:
 
 
 @functools.cache
-def _builtin_digest(kind: type[Method]) -> str:
-    files = {Path(inspect.getfile(base)) for base in kind.__mro__ if issubclass(base, Method)}
+def _builtin_digest(method: Method) -> str:
+    bases = [base for base in type(method).__mro__ if issubclass(base, Method)]
+    files = {Path(inspect.getfile(base)) for base in bases}
     return digest({file.name: file.read_bytes() for file in files})

@@ -18,7 +18,7 @@ def hash_arrays(arrays: Mapping[str, np.ndarray]) -> str:
     digest = hashlib.sha256()
     for name, array in sorted(arrays.items()):
         digest.update(f"{name}\0{array.dtype.str}\0{array.shape}\0".encode())
-        digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8))
+        digest.update(np.ascontiguousarray(array).reshape(-1).view(np.uint8).data)
     return digest.hexdigest()
 
 
@@ -88,8 +88,10 @@ class Dataset:
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
         optional = {name: arrays.get(name) for name in ("bottom", "direction", "signed", "group")}
-        required = (arrays[name] for name in ("inputs", "targets", "distance"))
-        return cls(*required, **optional, side=unnest("side", arrays), notes=())
+        side = unnest("side", arrays)
+        return cls(
+            arrays["inputs"], arrays["targets"], arrays["distance"], **optional, side=side, notes=()
+        )
 
     def take(self, rows: np.ndarray) -> Self:
         return self.from_arrays({name: array[rows] for name, array in self.arrays().items()})

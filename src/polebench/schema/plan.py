@@ -115,9 +115,9 @@ class Row(Strict):
     inference_side: list[str] = []
     """Side information needed at inference."""
     refusal: Refusal | None = None
-    parameters: int = Field(0, ge=0, le=3 * limits.PARAMETERS)
-    steps: int = Field(0, ge=0, le=limits.STEPS)
-    trials: int = Field(0, ge=0, le=limits.TRIALS)
+    parameters: int = Field(default=0, ge=0, le=3 * limits.PARAMETERS)
+    steps: int = Field(default=0, ge=0, le=limits.STEPS)
+    trials: int = Field(default=0, ge=0, le=limits.TRIALS)
     outside_r3: str | None = None
     """Why this comparator is not matched in size."""
 

@@ -33,16 +33,16 @@ class Ground(Strict):
     """`structured` uses what the task knows of its symmetries; `plain` does not."""
     denominator: Literal["squared", "signed"] | None = None
     """Q = d², for finite peaks, or Q = d, for true poles."""
-    depth: int | None = Field(None, ge=1, le=8)
+    depth: int | None = Field(default=None, ge=1, le=8)
     """Hidden layers."""
-    batch_size: int = Field(256, ge=1, le=65_536)
+    batch_size: int = Field(default=256, ge=1, le=65_536)
     warmup: Share = 0.05
     """The share of the steps over which the learning rate rises, before its cosine decay."""
-    clip: float = Field(1.0, gt=0)
+    clip: float = Field(default=1.0, gt=0)
     """The largest gradient norm."""
     bounded_start: Share | None = None
     """The share of the steps, at the start, whose decoded loss is the bounded relative error."""
-    distance_weight: float | None = Field(None, ge=0)
+    distance_weight: float | None = Field(default=None, ge=0)
     """The weight of a loss that ties every denominator's d to the distance from the pole."""
 
 
@@ -56,9 +56,9 @@ class Claim(Strict):
 class Refusal(Strict):
     """Refuse below a confidence that is calibrated on validation rows to one target."""
 
-    coverage: float | None = Field(None, gt=0, le=1)
+    coverage: float | None = Field(default=None, gt=0, le=1)
     """The share of finite truths to answer."""
-    false_finite_rate: float | None = Field(None, ge=0, lt=1)
+    false_finite_rate: float | None = Field(default=None, ge=0, lt=1)
     """The largest share of ⊥ truths to answer."""
 
     @model_validator(mode="after")
@@ -90,11 +90,11 @@ class TaskOptions(Strict):
     base: str | None = None
     tip: str | None = None
     rows: Names | None = None
-    length_scale: float | None = Field(None, gt=0)
+    length_scale: float | None = Field(default=None, gt=0)
     target: Names | None = None
     inputs: Names | None = None
     distance: str | None = None
-    edges: list[float] | None = Field(None, min_length=1, max_length=15)
+    edges: list[float] | None = Field(default=None, min_length=1, max_length=15)
     group: str | None = None
     split: Literal["random", "ordered"] | None = None
     bottom: Names | None = None
@@ -112,11 +112,11 @@ class Study(TaskOptions):
     name: Label | None = None
     """What tables call the suite."""
     preset: Literal["quick", "paper"] = "quick"
-    seeds: int | None = Field(None, ge=1, le=limits.SEEDS, strict=True)
-    first_seed: int = Field(0, ge=0, le=1_000_000, strict=True)
-    samples: int | None = Field(None, ge=20, le=limits.SAMPLES, strict=True)
+    seeds: int | None = Field(default=None, ge=1, le=limits.SEEDS, strict=True)
+    first_seed: int = Field(default=0, ge=0, le=1_000_000, strict=True)
+    samples: int | None = Field(default=None, ge=20, le=limits.SAMPLES, strict=True)
     steps: Steps | None = None
-    epochs: float | None = Field(None, gt=0, le=limits.STEPS)
+    epochs: float | None = Field(default=None, gt=0, le=limits.STEPS)
     trials: Trials | None = None
     parameters: Parameters | None = None
     methods: Names | None = None
@@ -127,7 +127,7 @@ class Study(TaskOptions):
     ground: Ground = Ground()
     claim: Claim = Claim()
     refusal: Refusal | None = None
-    penalty: float | None = Field(None, ge=0)
+    penalty: float | None = Field(default=None, ge=0)
     """What an invalid answer costs in `mse_with_penalty`."""
     allow_violations: bool = False
     """Go ahead although a variant breaks a rule."""

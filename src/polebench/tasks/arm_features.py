@@ -37,7 +37,7 @@ def structured_features(arm: Arm) -> Features:
         for first, last in itertools.combinations(range(len(terms)), 2):
             angles.append(np.sum(terms[first : last + 1], axis=0))
     turn = None
-    if structure.turn is not None and structure.turn_joint in unseen:
+    if unseen and structure.turn is not None and structure.turn_joint is not None:
         fixed, cosine, sine = (structure.turn.round(12) + 0.0).tolist()  # The same on any CPU.
         turn = Turn(column=structure.turn_joint, fixed=fixed, cosine=cosine, sine=sine)
     return Features(

@@ -46,6 +46,7 @@ class ModuleCohort(Cohort):
         self.rates = stacked(LEARNING_RATE)
         self.settings = {name: stacked(name) for name in method.loss_settings}
         self._stacked_state: dict[str, Tensor] = {}
+        obstacle: str | None
         if method.built_with:
             obstacle = f"its search changes how it is built ({', '.join(method.built_with)})"
         else:
@@ -78,7 +79,6 @@ class ModuleCohort(Cohort):
         # A module may keep an activation for its loss, and a graph cannot be copied.
         kept = [v for part in objective.modules() for v in vars(part).values()]
         memo = {id(v): None for v in kept if isinstance(v, Tensor) and v.requires_grad}
-        memo[id(objective.network.method)] = objective.network.method
         return copy.deepcopy(objective.network, memo).eval()
 
     def _try_stacking(self, probe: Batch) -> str | None:
@@ -91,9 +91,7 @@ class ModuleCohort(Cohort):
         stacked = {name: torch.stack([state[name] for state in states]) for name in states[0]}
         scratch = {name: tensor.clone() for name, tensor in stacked.items()}
         weights = self.weights.clone().requires_grad_()
-        pristine = copy.deepcopy(
-            self.objectives[0], {id(m := self.objectives[0].network.method): m}
-        )
+        pristine = copy.deepcopy(self.objectives[0])
         try:
             torch.autograd.grad(self._stacked_losses(weights, scratch, probe).sum(), weights)
             problem = _kept_tensor(self.objectives[0], pristine)

@@ -123,7 +123,7 @@ class Tracer(TorchDispatchMode):
             if tensor.shape[axis] == self.samples:
                 if name == "amax":
                     raise UntraceableError("its loss takes a maximum over samples")
-                values = np.frompyfunc(functools.partial(apply, Op.SUM), 1, 1)(values)
+                values = np.vectorize(functools.partial(apply, Op.SUM), [object])(values)
             if name == "mean":
                 values = values * (1 / tensor.shape[axis])
         return values
