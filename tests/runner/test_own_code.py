@@ -2,6 +2,7 @@
 
 import subprocess
 import sys
+from functools import partial
 
 import numpy as np
 import pytest
@@ -10,6 +11,7 @@ from support import NET, TINY, TINY_FLAGS, repeatable_rows, write_net
 from torch import nn
 
 import polebench
+from polebench.runner.rows import provide
 
 
 class Regularised(nn.Module):
@@ -157,3 +159,30 @@ def test_variants_and_calibrated_refusal(tmp_path, in_process):
     assert results.value(0, "wary", "false_bottom_rate") == pytest.approx(0.2, abs=0.12)
     assert results.value(0, "eps-ensemble-3x", "parameters") == pytest.approx(4500, rel=0.02)
     assert polebench.verify(tmp_path, rerun=True).ok
+
+
+def test_every_choice_in_a_live_class_changes_its_digest():
+    def module_with(choice):
+        class Chosen(Regularised):
+            part = choice
+
+        return Chosen
+
+    choices = [nn.ReLU, nn.Tanh, torch.relu, torch.tanh, nn.ELU(1.0), nn.ELU(2.0), "a", "b"]
+    choices += [partial(nn.Linear, bias=bias) for bias in (True, False)]
+    digests = [provide(module_with(choice)).source_digest for choice in [*choices, nn.ReLU]]
+    assert len(set(digests)) == len(choices)
+
+
+def test_a_distance_that_gives_the_answer_away_is_refused_at_inference(cli, tmp_path):
+    method = write_net(tmp_path, "return x\n    inference_side = ['distance']")
+    status, _, errors = cli("run", "dose", *TINY_FLAGS, "--method", method)
+    assert (status, "from the targets" in errors) == (2, True)
+
+
+def test_a_module_far_past_the_size_is_refused(cli, tmp_path):
+    body = (
+        "return x\n    def __init__(self, i, o, w): super().__init__(); self.a = nn.Linear(99, 99)"
+    )
+    status, _, errors = cli("run", "dose", *TINY_FLAGS, "--method", write_net(tmp_path, body))
+    assert (status, "9,900 parameters" in errors) == (2, True)

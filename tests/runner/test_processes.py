@@ -96,7 +96,7 @@ def test_a_killed_worker_is_replaced(start, tmp_path, undisturbed):
     run = start_run(start, tmp_path, "--workers", "2")
     paused_worker(tmp_path).kill()
     (tmp_path / "hold").unlink()
-    assert run.wait(180) == 0
+    assert run.wait(180) == 0, run.stderr.read()
     assert repeatable_rows(tmp_path / "run") == undisturbed
 
 
@@ -142,7 +142,7 @@ def test_dask_with_a_worker_killed_midway(start, tmp_path, undisturbed):
     shutil.rmtree(tmp_path / "code")  # The other worker has only what the job carries.
     worker.kill()
     (tmp_path / "hold").unlink()
-    assert run.wait(180) == 0
+    assert run.wait(180) == 0, run.stderr.read()
     assert repeatable_rows(tmp_path / "run") == undisturbed
     assert polebench.verify(tmp_path / "run").ok
 

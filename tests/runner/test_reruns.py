@@ -170,3 +170,22 @@ def test_a_dry_run_lists_cells_and_writes_nothing(cli, in_process, tmp_path):
     assert "smooth: seeds 0 to 2, about" in printed
     assert "Estimated training time" in printed
     assert not (tmp_path / "run").exists()
+
+
+def test_undoing_a_change_brings_the_old_cells_back(cli, in_process, monkeypatch):
+    cli(*RUN, "--methods", "mlp")
+    with monkeypatch.context() as patch:
+        patch.setattr("polebench.runner.keys.code_digest", lambda: "new")
+        cli(*RUN, "--methods", "mlp")
+    assert cli(*RUN, "--methods", "mlp")[0] == 0
+    assert len(in_process) == 2
+    assert polebench.verify("run").ok
+
+
+def test_damaged_data_is_never_trained_on(cli, tmp_path):
+    cli(*RUN, "--methods", "mlp")
+    file = tmp_path / "run/seed-0/dataset.safetensors"
+    content = file.read_bytes()
+    file.write_bytes(content[:5000] + bytes(8) + content[5008:])
+    status, _, errors = cli(*RUN, "--methods", "mlp")
+    assert (status, "dataset.safetensors changed" in errors) == (2, True)

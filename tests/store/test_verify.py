@@ -48,7 +48,7 @@ def test_r1_a_changed_input(run_copy):
 
 
 def test_r1_a_method_that_saw_other_data(run_copy):
-    edit_cell(run_copy, lambda cell: cell["key"].update(data="0" * 64))
+    edit_cell(run_copy, lambda cell: cell["key"].update(dataset="0" * 64))
     assert failed(run_copy) == {"R1"}
 
 
@@ -160,3 +160,9 @@ def test_a_rule_is_broken_only_on_request_and_then_said(cli, tmp_path):
     assert strict_json(tmp_path / "run" / RECORD)["violations"]
     status, printed, _ = cli("verify", "run")
     assert (status, printed.splitlines()[-1]) == (1, "Failed: R4.")
+
+
+def test_a_study_that_states_other_settings_than_were_used(run_copy):
+    for file in ("study.json", RECORD):
+        (run_copy / file).write_text((run_copy / file).read_text().replace('"squared"', '"signed"'))
+    assert failed(run_copy) == {"files"}

@@ -1,9 +1,9 @@
 """The same cells on a Dask cluster. Jobs and results travel as bytes, so no files are shared."""
 
 import collections
-import concurrent.futures
 import contextlib
 import pickle
+import time
 import uuid
 import warnings
 from collections.abc import Generator, Iterator, Sequence
@@ -14,6 +14,7 @@ from polebench.runner.cell import Computed, Job, compute
 from polebench.runner.local import Pack
 
 _CONNECT_SECONDS = 10
+_POLL_SECONDS = 0.1
 
 
 def compute_packed(packed: bytes) -> bytes:
@@ -33,8 +34,6 @@ def connect(address: str) -> Iterator[Any]:
 
 def run_on_cluster(jobs: Sequence[Job], pack: Pack, client: Any) -> Generator[Computed]:
     """The jobs' cells as they finish. Dask itself reruns the cell of a worker that dies."""
-    from distributed import wait
-
     waiting = collections.deque(jobs)
     running: dict[Any, Job] = {}
     try:
@@ -47,8 +46,7 @@ def run_on_cluster(jobs: Sequence[Job], pack: Pack, client: Any) -> Generator[Co
                 with warnings.catch_warnings(action="ignore", category=UserWarning):
                     key = f"polebench-{uuid.uuid4().hex}"
                     running[client.submit(compute_packed, pack(job), key=key)] = job
-            with contextlib.suppress(TimeoutError, concurrent.futures.CancelledError):
-                wait(list(running), timeout=1, return_when="FIRST_COMPLETED")
+            time.sleep(_POLL_SECONDS)
             for future in [future for future in running if future.done()]:
                 yield _outcome(future, running.pop(future))
     finally:

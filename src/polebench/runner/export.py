@@ -72,6 +72,11 @@ def as_onnx(model: Predictor, about: Mapping[str, object]) -> bytes:
             f"torch cannot export this model: {describe(error.__cause__ or error)}"
         ) from error
     assert program is not None
+    # The exporter lets a value inside the graph keep a name that it has given to an output.
+    inner = (value for node in program.model.graph.all_nodes() for value in node.outputs)
+    for index, value in enumerate(inner):
+        if value.name in OUTPUTS and not value.is_graph_output():
+            value.name = f"inner_{index}"
     proto = program.model_proto
     # The exporter notes each node's stack trace, with this machine's paths.
     graph = proto.graph

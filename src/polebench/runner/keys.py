@@ -1,7 +1,6 @@
 """What a cell's result depends on. A stored cell is reused only if all of it is unchanged."""
 
 import functools
-import hashlib
 from pathlib import Path
 
 import torch
@@ -29,7 +28,7 @@ _TRAINING_CODE = (
 )
 
 REASONS = {
-    "data": "its dataset",
+    "dataset": "its dataset",
     "split": "its split",
     "paths": "its rollout paths",
     "settings": "its settings",
@@ -55,10 +54,9 @@ def local_code() -> dict[str, str]:
 def cell_key(
     plan: Plan, row: Row, hashes: dict[str, str], device: str, engine: str
 ) -> dict[str, str]:
-    settings = plan.training.model_dump_json() + row.model_dump_json(exclude={"source_digest"})
     key = {
         **hashes,
-        "settings": hashlib.sha256(settings.encode()).hexdigest(),
+        "settings": plan.settings_digest(row),
         "method": row.source_digest,
         **local_code(),
     }

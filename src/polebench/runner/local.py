@@ -55,8 +55,8 @@ class _Worker:
             if self.closed:
                 raise InterruptedError
             if self.process is None:
-                # The child finds modules where this process does, and not first in its folder.
-                paths = {"PYTHONPATH": os.pathsep.join(filter(None, sys.path))}
+                # The child finds modules where this process does. A job adds its own folder.
+                paths = {"PYTHONPATH": os.pathsep.join(p for p in sys.path if p and type(p) is str)}
                 self.process = subprocess.Popen(
                     [sys.executable, "-P", "-m", send.__module__],
                     stdin=subprocess.PIPE,

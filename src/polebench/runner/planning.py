@@ -9,7 +9,7 @@ from polebench.methods import PROTOCOL_METHODS
 from polebench.runner.data import SeedData, TaskSource
 from polebench.runner.rows import Provided, make_row, provide
 from polebench.schema.plan import FALLBACK, Plan, Row, Training
-from polebench.schema.study import Study
+from polebench.schema.study import Refusal, Study
 from polebench.scoring.buckets import slices
 from polebench.tasks.base import Task
 from polebench.tasks.restore import restore_task
@@ -23,6 +23,7 @@ class Prepared:
     source: TaskSource
     methods: dict[str, Provided]
     """By label."""
+    refusal: Refusal | None
     first: SeedData
     """The first seed's data, which planning had to draw."""
 
@@ -48,7 +49,7 @@ def prepare(
         if not row.learned and not restored.side(first.data.inputs[:1], row.inference_side):
             not_applicable[row.label] = "it needs a robot's Jacobian"
             continue
-        _check_row(row, rows, first)
+        _check_row(row, rows, source.task, first)
         rows.append(row)
         provided_by_label[row.label] = provided
     if not rows:
@@ -66,7 +67,7 @@ def prepare(
     first.check(plan)
     if (broken := plan.violations()) and not study.allow_violations:
         raise InputError(f"{broken[0]} To go ahead and have tables say so, set allow_violations.")
-    return Prepared(plan, source, provided_by_label, first)
+    return Prepared(plan, source, provided_by_label, study.refusal, first)
 
 
 def _training(study: Study, task: Task, first: SeedData) -> Training:
@@ -101,9 +102,14 @@ def _training(study: Study, task: Task, first: SeedData) -> Training:
     return Training.parse(fields, "")
 
 
-def _check_row(row: Row, earlier: list[Row], first: SeedData) -> None:
+def _check_row(row: Row, earlier: list[Row], task: Task, first: SeedData) -> None:
     if row.label == FALLBACK or row.label in (other.label for other in earlier):
         raise InputError(f"two rows would be called {row.label!r}; give one another name or label")
+    if task.distance_from_targets and "distance" in row.inference_side:
+        raise InputError(
+            f"{row.label} asks for the distance at inference, but {task.name} works it out from "
+            "the targets; ask for it in `side`, for training only"
+        )
     offered = first.data.all_side()
     for name in row.side:
         if name not in offered:

@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 import torch
+from scipy.special import stdtrit
 
 from polebench.methods import BUILTIN
 from polebench.methods.base import AnalyticMethod
@@ -27,10 +28,11 @@ from polebench.store.verify import Check
 from polebench.tasks.restore import restore_task
 from polebench.training.environment import choose_engine, environment, repeatable
 
-SPREADS = 4.0
-"""Elsewhere, a retrained score may lie this many standard deviations over seeds from the stored."""
+FALSE_ALARMS = 0.01
+"""The chance that an honest study fails, were retraining as variable as a change of seed."""
 LEAST_SEEDS = 3
 _CLOSE_SHARE = 0.99
+_CLOSE_SCORE = 0.02
 _NEGLIGIBLE = 1e-20
 
 
@@ -102,7 +104,13 @@ class Rerun:
             new = Prediction(**unnest("test", arrays["predictions"]))
             slack = 1e-3 * (stored.policy.relative_scale or 1.0)
             close = np.isclose(old.value, new.value, 1e-2, slack, equal_nan=True).all(axis=1)
-            same = bool((close & (old.valid == new.valid)).mean() >= _CLOSE_SHARE)
+            # A few rows can rule the score, so it has to agree as well.
+            before, now = (
+                claim_score(self.plan, parts["test"], each, stored.policy) or 0.0
+                for each in (old, new)
+            )
+            same = math.isclose(before, now, rel_tol=_CLOSE_SCORE, abs_tol=_NEGLIGIBLE)
+            same &= bool((close & (old.valid == new.valid)).mean() >= _CLOSE_SHARE)
         self._note(fact, cell, None if same else "they give others")
 
     def _compare(self, job: Job, computed: Computed) -> None:
@@ -127,7 +135,9 @@ class Rerun:
             self._note(_UNJUDGED, old, None)
             return
         miss = abs(_log(self._test_score(job, computed)) - scores[job.seed])
-        within = miss <= SPREADS * statistics.stdev(scores.values()) + 0.01
+        cells = len(scores) * len(self.plan.rows)
+        spreads = math.sqrt(2) * stdtrit(len(scores) - 1, 1 - FALSE_ALARMS / (2 * cells))
+        within = miss <= spreads * statistics.stdev(scores.values()) + _CLOSE_SCORE
         fact = "Retraining with other code or on another machine lands within the spread over seeds"
         self._note(
             fact, old, None if within else f"its score moves by a factor of {math.exp(miss):.3g}"

@@ -8,13 +8,13 @@ from polebench.methods import BUILTIN
 from polebench.runner.cell import Job
 from polebench.runner.keys import cell_key, why_stale
 from polebench.runner.planning import Prepared
-from polebench.runner.rows import Provided
+from polebench.runner.rows import Provided, make_row
 from polebench.schema.arrays import hash_arrays
 from polebench.schema.plan import Plan, Row
 from polebench.store.compare import differing
 from polebench.store.derive import StoredSeed
 from polebench.store.files import NewerFormatError
-from polebench.store.folder import PLAN, RESULTS, RunFolder, cell_path, seed_path
+from polebench.store.folder import PLAN, RESULTS, RunFolder, array_file, cell_path, seed_path
 
 NEW = "new"
 
@@ -32,8 +32,9 @@ def identity(plan: Plan) -> dict[str, object]:
     return {"task": task, "samples": plan.samples, **plan.training.model_dump()}
 
 
-def merge(folder: RunFolder, plan: Plan) -> Plan:
+def merge(folder: RunFolder, prepared: Prepared) -> Plan:
     """The plan, together with whatever the folder holds of the same study."""
+    plan = prepared.plan
     if not folder.has(PLAN):
         if folder.has(RESULTS) or any(folder.root.glob("seed-*")):
             raise InputError(f"{folder.root} holds results but no {PLAN}; use another --out")
@@ -51,7 +52,8 @@ def merge(folder: RunFolder, plan: Plan) -> Plan:
             f"{folder.root} holds a study of {len(stored.seeds)} seeds, and this one leaves out "
             f"seed {dropped[0]}. Nothing was changed; ask for them all, or use another --out"
         )
-    rows = {row.label: _refreshed(row) for row in stored.rows} | {r.label: r for r in plan.rows}
+    rows = {row.label: _refreshed(row, prepared) for row in stored.rows}
+    rows |= {row.label: row for row in plan.rows}
     return plan.model_copy(
         update={
             "rows": list(rows.values()),
@@ -61,11 +63,14 @@ def merge(folder: RunFolder, plan: Plan) -> Plan:
     )
 
 
-def _refreshed(row: Row) -> Row:
-    """A built-in row that was not asked for again still has to match today's code."""
+def _refreshed(row: Row, prepared: Prepared) -> Row:
+    """A built-in row that was not asked for again still has to match today's code and study."""
     if row.custom or row.method not in BUILTIN:
         return row
-    return row.model_copy(update={"source_digest": Provided(BUILTIN[row.method]).source_digest})
+    provided = Provided(BUILTIN[row.method])
+    if row.role == "ablation":
+        return row.model_copy(update={"source_digest": provided.source_digest})
+    return make_row(provided, prepared.plan.training, prepared.refusal)
 
 
 def pending_cells(
@@ -73,7 +78,9 @@ def pending_cells(
 ) -> Iterator[Pending]:
     """The cells to compute. Those of a seed that has no data yet lack its hashes in their key."""
     for seed in plan.seeds:
-        hashes = StoredSeed(folder, plan, seed).hashes if folder.has(seed_path(seed)) else {}
+        hashes = (
+            _intact_hashes(StoredSeed(folder, plan, seed)) if folder.has(seed_path(seed)) else {}
+        )
         for row in plan.rows:
             key = cell_key(plan, row, hashes, device, engine)
             if (reason := _reason(folder, seed, row.label, key)) is None:
@@ -86,6 +93,16 @@ def pending_cells(
                 )
             code = provided.code if provided else None
             yield Pending(Job(plan, row, seed, key, code, device, engine), reason)
+
+
+def _intact_hashes(stored: StoredSeed) -> dict[str, str]:
+    for name, written in stored.folder.notes(stored.seed).hashes.items():
+        if stored.hashes.get(name) != written:
+            file = stored.folder.root / seed_path(stored.seed) / array_file(name)
+            raise InputError(
+                f"{file} changed after it was written; restore it, or use another --out"
+            )
+    return stored.hashes
 
 
 def _reason(folder: RunFolder, seed: int, label: str, key: dict[str, str]) -> str | None:

@@ -88,8 +88,12 @@ def _check_settings(variant: Variant, method: Method, known: list[str]) -> None:
             raise InputError(
                 f"{place}: {method.id} has no setting {name!r}. {choices(name, known)}"
             )
-        if value < 0:
-            raise InputError(f"{place}: {name} is {value}; it cannot be negative")
+        if value < 0 or not (value or name.endswith("_weight")):
+            raise InputError(f"{place}: {name} is {value}; it must be positive, or a weight of 0")
+    if method.kind == "analytic" and (variant.steps or variant.trials or variant.parameters):
+        raise InputError(
+            f"variant {variant.label!r}: {method.id} does not train; give it no budget"
+        )
 
 
 @functools.cache

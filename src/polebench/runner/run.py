@@ -47,7 +47,7 @@ class Run:
         check_own_methods(self.prepared)
         cluster = connect(self.scheduler) if self.scheduler else contextlib.nullcontext()
         with cluster as client, writing(self.folder.root) as writer:
-            plan = merge(self.folder, self.prepared.plan)
+            plan = merge(self.folder, self.prepared)
             pending = self._begin(writer, plan)
             left = collections.Counter(each.job.seed for each in pending)
             told: set[str] = set()
@@ -72,7 +72,7 @@ class Run:
     def preview(self) -> None:
         """Print the cells that would run, and about how long they would take. Writes nothing."""
         check_own_methods(self.prepared)
-        plan = merge(self.folder, self.prepared.plan)
+        plan = merge(self.folder, self.prepared)
         pending = self._pending(plan)
         self._announce(plan, pending)
         device = "cpu" if self.scheduler else self.device
@@ -98,10 +98,12 @@ class Run:
         self._announce(plan, pending)
         changed = {each.job.seed for each in pending}
         writer.withdraw([s for s in plan.seeds if s in changed or not self._recorded(plan, s)])
-        for each in pending:
-            if each.reason != NEW:
-                writer.supersede(each.job.seed, each.job.row.label)
+        _supersede(writer, pending)
         writer.plan(plan)
+        if back := sum(writer.reinstate(p.job.seed, p.job.row.label, p.job.key) for p in pending):
+            pending = self._pending(plan)
+            _supersede(writer, pending)  # One that came back may be damaged.
+            self.console.print(f"{back} came back from superseded/; {len(pending)} left to run.")
         source = self.prepared.source
         own = {label: p.code.sources for label, p in self.prepared.methods.items() if p.code}
         for label, files in [*own.items(), (plan.task.name, source.sources)]:
@@ -153,6 +155,12 @@ class Run:
             if not self.folder.has(record_path(seed)):
                 self._write_record(writer, plan, seed)
         writer.results()
+
+
+def _supersede(writer: Writer, pending: Sequence[Pending]) -> None:
+    for each in pending:
+        if each.reason != NEW:
+            writer.supersede(each.job.seed, each.job.row.label)
 
 
 def _seeds(seeds: Sequence[int]) -> str:

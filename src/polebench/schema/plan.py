@@ -1,5 +1,7 @@
 """A study with every default filled in, as `study.json` stores it."""
 
+import hashlib
+import json
 from typing import Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
@@ -11,6 +13,8 @@ from polebench.schema.study import ClaimMetric, Label, Refusal
 FALLBACK = "fallback"
 """The label of the row that gives the task's fallback answer."""
 PARAMETER_TOLERANCE = 0.02
+LARGEST_EXCESS = 0.25
+"""A user's model that is larger than its target by more than this breaks R3, feasible or not."""
 
 Kind = Literal["analytic", "learned", "projective"]
 
@@ -153,6 +157,14 @@ class Plan(Strict):
     def exploratory(self) -> bool:
         """Seeds were added after the study began, which inflates false claims."""
         return len(self.seeds) > self.planned_seeds
+
+    def settings_digest(self, row: Row) -> str:
+        """SHA-256 of all that decides how a row trains. A new field at its default changes none."""
+        parts = [
+            part.model_dump(mode="json", exclude_defaults=True) for part in (self.training, row)
+        ]
+        del parts[1]["source_digest"]
+        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
 
     def violations(self) -> list[str]:
         """The rules that the user asked to break, one sentence each."""

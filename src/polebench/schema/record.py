@@ -81,7 +81,7 @@ class Cell(Strict):
     cause: str | None = None
     """Why there is no result."""
     key: dict[str, str]
-    """Everything that the result depends on, by name; `data` and `split` are R1's and R2's."""
+    """Everything that the result depends on, by name; `dataset` and `split` are R1's and R2's."""
     capacity: Capacity | None = None
     search: Search | None = None
     resources: Resources = Resources()
@@ -93,10 +93,11 @@ class Cell(Strict):
 
 
 class SeedNotes(Strict):
-    """What the task said of one seed's data."""
+    """What the task said of one seed's data, and the hashes that its arrays were written with."""
 
     format_version: int = FORMAT_VERSION
     notes: list[str]
+    hashes: dict[str, str] = {}
 
 
 class SplitLists(Strict):

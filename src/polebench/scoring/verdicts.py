@@ -76,7 +76,7 @@ def _obstacle(scores: Scores) -> str | None:
     if seeds < MIN_SEEDS:
         return (
             f"a verdict needs {MIN_SEEDS} seeds and this study has {seeds}; "
-            f"start a new one with --seeds {MIN_SEEDS} or more"
+            f"start a new one, in another --out, with --seeds {MIN_SEEDS} or more"
         )
     return None
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from polebench.schema.arrays import hash_arrays, unnest
 from polebench.schema.base import PROTOCOL_VERSION
-from polebench.schema.plan import Row
+from polebench.schema.plan import LARGEST_EXCESS, Row
 from polebench.schema.record import Cell, RunRecord, Search
 from polebench.scoring.metrics import claim_score
 from polebench.scoring.selection import choose_winner
@@ -38,23 +38,32 @@ class SeedChecks(StoredSeed):
                 yield f"the cell of {row.label} is that of {cell.label}, seed {cell.seed}"
             elif cell.key.get("method") != row.source_digest:
                 yield f"{row.label} was trained from other source than the study names"
+            elif cell.key.get("settings") != self.plan.settings_digest(row):
+                yield f"{row.label} was trained with other settings than the study states"
             elif row.learned and not (cell.search and cell.capacity):
                 yield f"{row.label} has no record of its training"
 
     def consistent(self) -> Problems:
         stated = (self.stated.seed, self.stated.study, self.stated.violations, self.stated.notes)
-        if stated != (self.seed, self.plan, self.plan.violations(), self.folder.notes(self.seed)):
+        if stated != (
+            self.seed,
+            self.plan,
+            self.plan.violations(),
+            self.folder.notes(self.seed).notes,
+        ):
             yield "run.json describes another seed or study than study.json"
         for label in sorted(self.stated.cells.keys() | self.cells.keys()):
             if self.stated.cells.get(label) != self.cells.get(label):
                 yield f"run.json and cell.json disagree on {label}"
 
     def one_dataset(self) -> Problems:
-        stated = {"data": self.stated.dataset_hash, "paths": self.stated.paths_hash}
-        for name, file in (("data", "dataset"), ("paths", "paths")):
-            if stated[name] != self.hashes[name]:
-                yield f"{array_file(file)} does not have the hash in run.json"
+        stated = {"dataset": self.stated.dataset_hash, "paths": self.stated.paths_hash}
+        for name, stated_hash in stated.items():
+            if stated_hash != self.hashes[name]:
+                yield f"{array_file(name)} does not have the hash in run.json"
             yield from self._same_for_all(name)
+        if len(self.data) != self.plan.samples:
+            yield f"the dataset has {len(self.data):,} rows, not {self.plan.samples:,}"
 
     def one_split(self) -> Problems:
         parts = {k: np.array(v, np.int64) for k, v in self.stated.split.model_dump().items()}
@@ -80,7 +89,8 @@ class SeedChecks(StoredSeed):
             if (capacity.target, capacity.tolerance) != (row.parameters, training.tolerance):
                 yield f"{row.label} has another target or tolerance than the study"
             missed = abs(count - row.parameters) > training.tolerance * row.parameters
-            if missed and not capacity.infeasible:
+            oversized = row.custom and count > (1 + LARGEST_EXCESS) * row.parameters
+            if oversized or (missed and not capacity.infeasible):
                 yield f"{row.label} has {count:,} parameters, too far from {row.parameters:,}"
             yield from self._unchanged(cell, "weights")
 
@@ -165,7 +175,7 @@ class SeedChecks(StoredSeed):
             for row, cell in self._finished_cells()
             if cell.key.get(name) != self.hashes[name]
         ]:
-            yield f"{', '.join(dict.fromkeys(others))} saw other {name} than the stored"
+            yield f"{', '.join(dict.fromkeys(others))} did not see the stored {name}"
 
     def _unchanged(self, cell: Cell, name: str) -> Problems:
         if hash_arrays(self.folder.cell_arrays(self.seed, cell.label, name)) != cell.files.get(

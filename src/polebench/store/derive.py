@@ -39,7 +39,7 @@ class StoredSeed:
     @cached_property
     def hashes(self) -> dict[str, str]:
         """The parts of a cell's key that the seed's arrays decide."""
-        arrays = {"data": self.data.arrays(), "split": self.split.arrays(), "paths": self.paths}
+        arrays = {"dataset": self.data.arrays(), "split": self.split.arrays(), "paths": self.paths}
         return {name: hash_arrays(each) for name, each in arrays.items()}
 
     @cached_property
@@ -56,9 +56,9 @@ class StoredSeed:
             seed=self.seed,
             study=self.plan,
             violations=self.plan.violations(),
-            dataset_hash=self.hashes["data"],
+            dataset_hash=self.hashes["dataset"],
             paths_hash=self.hashes["paths"],
-            notes=self.folder.notes(self.seed),
+            notes=self.folder.notes(self.seed).notes,
             buckets=self.buckets(),
             invalid_policy=self.policy,
             cells=self.cells,

@@ -79,8 +79,8 @@ class RunFolder:
     def record(self, seed: int) -> RunRecord:
         return self._model(RunRecord, record_path(seed))
 
-    def notes(self, seed: int) -> list[str]:
-        return self._model(SeedNotes, f"{seed_path(seed)}/{NOTES}").notes
+    def notes(self, seed: int) -> SeedNotes:
+        return self._model(SeedNotes, f"{seed_path(seed)}/{NOTES}")
 
     def cell(self, seed: int, label: str) -> Cell | None:
         """The stored cell, or None if it has not run."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from polebench.errors import InputError
-from polebench.schema.arrays import Arrays
+from polebench.schema.arrays import Arrays, hash_arrays
 from polebench.schema.plan import Plan
 from polebench.schema.record import Cell, RunRecord, SeedNotes
 from polebench.store import folder as layout
@@ -17,6 +17,7 @@ from polebench.store.files import (
     PARTIAL,
     dump_arrays,
     dump_model,
+    parse_model,
     rename,
     write_synced,
     write_whole,
@@ -44,7 +45,8 @@ class Writer:
 
     def seed(self, seed: int, arrays: Mapping[str, Arrays], notes: list[str]) -> None:
         files = {layout.array_file(name): dump_arrays(arrays[name]) for name in layout.SEED_ARRAYS}
-        files[layout.NOTES] = dump_model(SeedNotes(notes=notes))
+        hashes = {name: hash_arrays(each) for name, each in arrays.items()}
+        files[layout.NOTES] = dump_model(SeedNotes(notes=notes, hashes=hashes))
         self._directory(layout.seed_path(seed), files)
 
     def cell(self, cell: Cell, arrays: Mapping[str, bytes]) -> None:
@@ -59,6 +61,18 @@ class Writer:
         target = self.folder.path(next(name for name in names if not self.folder.has(name)))
         target.parent.mkdir(parents=True, exist_ok=True)
         rename(self.folder.path(layout.cell_path(seed, label)), target)
+
+    def reinstate(self, seed: int, label: str, key: Mapping[str, str]) -> bool:
+        """Bring back a superseded cell that has this key, if there is one."""
+        shelf = self.folder.path(f"{SUPERSEDED}/{layout.seed_path(seed)}")
+        for old in sorted(shelf.glob(f"{layout.slug(label)}-*"), reverse=True):
+            with contextlib.suppress(InputError):
+                relative = f"{old.relative_to(self.folder.root).as_posix()}/{layout.CELL}"
+                cell = parse_model(Cell, self.folder.read(relative), relative)
+                if (cell.label, cell.key) == (label, key) and cell.status != "crashed":
+                    rename(old, self.folder.path(layout.cell_path(seed, label)))
+                    return True
+        return False
 
     def record(self, record: RunRecord) -> None:
         write_whole(self.folder.path(layout.record_path(record.seed)), dump_model(record))

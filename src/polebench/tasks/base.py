@@ -23,6 +23,8 @@ class Task:
     name: str = "task"
     kind: str = "custom"
     distance_name: str = "distance"
+    distance_from_targets: bool = False
+    """Whether the distance gives the answer away, so that no method may have it at inference."""
     edges: Sequence[float] = PROTOCOL_EDGES
     """The inner edges of the buckets."""
     true_poles: bool = False

@@ -27,6 +27,7 @@ class DoseTask(Task):
 
     name = kind = "dose"
     distance_name = "decades inside the tested range"
+    distance_from_targets = True
     edges = (0.05, 0.15, 0.4, 1.0)
     notes = (
         "An IC50 outside the tested range is ⊥ and lies in B0; false_finite_rate is the share of "

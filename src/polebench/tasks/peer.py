@@ -41,4 +41,7 @@ class PeerTask(ArmTask):
         return Split(*hold_out(train, bucket, VALIDATION_SHARE, rng), test)
 
     def details(self) -> dict[str, JsonValue]:
-        return super().details() | {"damping": self.file.damping}
+        return super().details() | {
+            "damping": self.file.damping,
+            "train_rows": self.file.train_count,
+        }

@@ -23,6 +23,7 @@ class ResonatorTask(Task):
 
     name = kind = "resonator"
     distance_name = "|1 − r² + j·r/Q|"
+    distance_from_targets = True
     edges = (0.01, 0.03, 0.1, 0.3)
     notes = (f"The response has a sharp peak (gain up to {QUALITIES[1]:g}), not a true pole.",)
     metrics = staticmethod(peak_metrics)

@@ -41,7 +41,7 @@ class TableTask(MeasuredTask):
         data = _dataset(table, inputs, truth, distance, group)
 
         self.distance_name = f"|{distance.name}|" if distance else _RANK_NAME
-        self._ranked = distance is None
+        self.distance_from_targets = distance is None
         self._details: dict[str, JsonValue] = {
             "file": path.name,
             "inputs": [column.name for column in inputs],
@@ -56,7 +56,7 @@ class TableTask(MeasuredTask):
         return self._details
 
     def _default_edges(self) -> Sequence[float]:
-        return BUCKET_SHARES if self._ranked else super()._default_edges()
+        return BUCKET_SHARES if self.distance_from_targets else super()._default_edges()
 
 
 def _one_column(table: Table, name: str | None, option: str) -> Column | None:

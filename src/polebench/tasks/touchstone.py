@@ -24,6 +24,7 @@ class TouchstoneTask(MeasuredTask):
     kind = "touchstone"
     options: tuple[str, ...] = ("target", "edges", "split")
     distance_name = "|f − nearest resonance| / span"
+    distance_from_targets = True
     metrics = staticmethod(peak_metrics)
 
     def __init__(self, path: Path, options: TaskOptions) -> None:

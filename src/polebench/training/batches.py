@@ -82,7 +82,11 @@ class TrainingRows:
             while len(waiting) < wanted:
                 waiting = np.concatenate([waiting, rng.permutation(self.count)])
             rows, waiting = waiting[:wanted], waiting[wanted:]
-            yield torch.from_numpy(rows).view(-1, self.batch_size).to(self.table.device)
+            yield (
+                torch.from_numpy(rows)
+                .view(-1, self.batch_size)
+                .to(self.table.device, non_blocking=True)
+            )
 
 
 def _pole_distance(train: Dataset) -> np.ndarray:

@@ -10,7 +10,7 @@ from polebench.errors import InputError
 from polebench.methods.base import HeadMethod, Method, Settings
 from polebench.methods.batch import Batch
 from polebench.methods.custom import ModuleMethod, UserNetwork
-from polebench.schema.plan import Row, Training
+from polebench.schema.plan import LARGEST_EXCESS, Row, Training
 from polebench.schema.record import Capacity
 from polebench.schema.streams import Stream
 from polebench.training.capacity import capacity, nearest_width, solve_widths
@@ -50,6 +50,11 @@ class Builder:
         width = nearest_width(self._module_count, target)
         if not self._module_count(width):
             raise InputError(f"{method.id} has no trainable parameters; give it some")
+        if self._module_count(width) > (1 + LARGEST_EXCESS) * target:
+            raise InputError(
+                f"{method.id} has {self._module_count(width):,} parameters at width {width}, far "
+                f"past the study's {target:,}; let its width set its size, or raise --parameters"
+            )
         return capacity(self._module_count(width), target, tolerance, [width])
 
     def cohort(

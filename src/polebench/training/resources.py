@@ -31,6 +31,7 @@ class MemoryMeter:
             reason = "this system cannot reset a process's peak memory"
             self.unavailable |= dict.fromkeys(("start_rss_bytes", "peak_rss_bytes"), reason)
         if device.type == "cuda":
+            torch.cuda.init()
             torch.cuda.reset_peak_memory_stats(device)
         else:
             self.unavailable["peak_cuda_bytes"] = "no GPU was used"

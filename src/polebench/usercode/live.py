@@ -1,6 +1,7 @@
 """The source behind a class that is passed as an object, from a script or a notebook."""
 
 import dis
+import functools
 import hashlib
 import inspect
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 from types import CodeType, FunctionType, ModuleType
 
 import numpy as np
+import torch
 
 from polebench.usercode.sources import Sources, file_sources
 
@@ -52,7 +54,9 @@ class ObjectSources:
         value = getattr(value, "__func__", getattr(value, "fget", value))
         if not isinstance(value, type | FunctionType | ModuleType):
             self._lines.append(f"{name} = {self._data(value)}")
-        elif id(value) not in self._seen:
+            return
+        self._lines.append(f"{name} = {_full_name(value)}")
+        if id(value) not in self._seen:
             self._seen.add(id(value))
             self._visit_code(value)
 
@@ -88,6 +92,10 @@ class ObjectSources:
         if isinstance(value, type | FunctionType | ModuleType):
             self._visit("", value)
             return value.__name__
+        if isinstance(value, functools.partial):
+            return f"partial{self._data((value.func, value.args, value.keywords), depth + 1)}"
+        if inspect.isroutine(value) or isinstance(value, torch.dtype | np.ufunc):
+            return _full_name(value)
         if isinstance(value, bool | int | float | complex | None):
             return repr(value)
         if isinstance(value, str | bytes | Path):
@@ -102,6 +110,11 @@ class ObjectSources:
         texts = [self._data(item, depth + 1) for item in items] if depth < 6 else []
         ordered = sorted(texts) if isinstance(value, set | frozenset) else texts
         return f"{self._data(type(value))}({', '.join(ordered)})"
+
+
+def _full_name(value: object) -> str:
+    name = getattr(value, "__qualname__", getattr(value, "__name__", None)) or str(value)
+    return f"{getattr(value, '__module__', None) or ''}.{name}".lstrip(".")
 
 
 def _function_text(function: FunctionType) -> str:

@@ -120,6 +120,10 @@ def load_entry_point(point: importlib.metadata.EntryPoint) -> Any:
         ) from error
 
 
+class _UserRoot(str):
+    """An entry of `sys.path` that the next load replaces."""
+
+
 class _FreshLoader(importlib.machinery.SourceFileLoader):
     """Ignores cached bytecode, which can miss an edit made within the same second."""
 
@@ -140,4 +144,6 @@ def _import_from(root: Path, sources: Sources) -> None:
             (importlib.machinery.ExtensionFileLoader, importlib.machinery.EXTENSION_SUFFIXES),
             (_FreshLoader, importlib.machinery.SOURCE_SUFFIXES),
         )
-    sys.path[:] = [str(root), *(entry for entry in sys.path if entry != str(root))]
+    # Last on the path, so that an unrelated file of the user's cannot hide a library.
+    sys.path[:] = [entry for entry in sys.path if not isinstance(entry, _UserRoot)]
+    sys.path.append(_UserRoot(root))
