@@ -186,6 +186,6 @@ def test_damaged_data_is_never_trained_on(cli, tmp_path):
     cli(*RUN, "--methods", "mlp")
     file = tmp_path / "run/seed-0/dataset.safetensors"
     content = file.read_bytes()
-    file.write_bytes(content[:5000] + bytes(8) + content[5008:])
+    file.write_bytes(content[:5000] + b"damaged!" + content[5008:])
     status, _, errors = cli(*RUN, "--methods", "mlp")
     assert (status, "dataset.safetensors changed" in errors) == (2, True)

@@ -79,7 +79,13 @@ def test_a_folder_names_no_user_host_or_path(tmp_path, in_process):
     table = shutil.copy(REPOSITORY / "examples" / "lens.csv", tmp_path)
     target = pd.read_csv(table).columns[-1]
     results = polebench.run(
-        table, target=target, bottom="inf", out=tmp_path / "run", methods=["mlp", method], **TINY
+        table,
+        target=target,
+        bottom="inf",
+        group="lens",
+        out=tmp_path / "run",
+        methods=["mlp", method],
+        **TINY,
     )
     assert "net.py.absent" in results.records[0].cells["Net"].cause
     polebench.export(tmp_path / "run", "mlp")
