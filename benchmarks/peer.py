@@ -1,12 +1,5 @@
-"""Runs ZeroProofML's own benchmark commands, for its times and scores.
+"""Runs the benchmark commands of ZeroProofML, from its unpacked source, for times and scores."""
 
-    python benchmarks/peer.py PEER_FOLDER --dataset ds.json --epochs 50
-
-PEER_FOLDER is its unpacked source package, outside this repository. The dataset is made there if
-the file does not exist.
-"""
-
-import argparse
 import json
 import math
 import os
@@ -68,12 +61,3 @@ def print_peer(results: dict[str, PeerResult]) -> None:
             f"peer {name:16}{result.seconds_per_step * 1e6:8.0f} µs   "
             f"test MSE {result.test_mse:.3f}   {result.parameters:,} parameters"
         )
-
-
-if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path)
-    parser.add_argument("--dataset", type=Path)
-    parser.add_argument("--epochs", type=int, default=50)
-    given = parser.parse_args()
-    print_peer(run_peer(given.folder, given.dataset, given.epochs))

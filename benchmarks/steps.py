@@ -1,6 +1,6 @@
 """Time per model-step on one thread: batch 256, about 5,000 parameters, cohorts of eight.
 
-    python benchmarks/steps.py [--peer PEER_FOLDER]
+    python benchmarks/steps.py [--peer PEER_FOLDER [--dataset ds.json]]
 
 All of ours are timed in turn, round after round, so that a noisy machine slows them alike. Each
 figure is the median over rounds. An ensemble's three members count as one model.
@@ -83,7 +83,7 @@ def microseconds(step: Step) -> float:
     return elapsed / done * 1e6
 
 
-def main(peer: Path | None) -> None:
+def main(peer: Path | None, dataset: Path | None) -> None:
     with repeatable():
         engines = {engine: cohort_steps(engine) for engine in ("fused", "torch")}
         steps = {(e, name): step for e, each in engines.items() for name, step in each.items()}
@@ -96,7 +96,7 @@ def main(peer: Path | None) -> None:
     mean = {e: statistics.mean(median[e, name] for name in each) for e, each in engines.items()}
     mean |= {name: median[name, ""] for name in ("plain", "floor")}
     if peer:
-        print_peer(results := run_peer(peer, None, epochs=10))
+        print_peer(results := run_peer(peer, dataset, epochs=50))
         mean["peer"] = statistics.mean(r.seconds_per_step for r in results.values()) * 1e6
     for name, value in mean.items():
         print(f"{name:20}{value:8.0f} µs   {value / mean['fused']:6.2f} × fused")
@@ -105,4 +105,5 @@ def main(peer: Path | None) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--peer", type=Path)
-    main(parser.parse_args().peer)
+    parser.add_argument("--dataset", type=Path, help="its ds.json; made there if absent")
+    main(**vars(parser.parse_args()))

@@ -9,10 +9,10 @@ torch.manual_seed(0)
 x = torch.linspace(0.5, 2.5, 512).unsqueeze(1)
 target = scm.lift(torch.tan(x))
 
-model = nn.Sequential(nn.Linear(1, 32), nn.Tanh(), scm.PairHead(32, 1))
-optimizer = torch.optim.Adam(model.parameters(), lr=0.02)
-schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, 800)
-for _ in range(800):
+model = nn.Sequential(nn.Linear(1, 32), nn.SiLU(), scm.PairHead(32, 1))
+optimizer = torch.optim.Adam(model.parameters(), lr=0.02, betas=(0.9, 0.99))
+schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, 3000)
+for _ in range(3000):
     optimizer.zero_grad()
     scm.fit_loss(model(x - 1.5), target).mean().backward()
     optimizer.step()
