@@ -37,7 +37,8 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
 
 def describe(error: BaseException) -> str:
     """One line on an exception and its place in the user's code, with no folder names in it."""
-    message = _FOLDERS.sub("", " ".join(str(error).split()))[:300]
+    text = str(error).replace(home, "~") if len(home := str(Path.home())) > 1 else str(error)
+    message = _FOLDERS.sub("", " ".join(text.split()))[:300]
     if isinstance(error, InputError):
         return message
     package = Path(__file__).parent

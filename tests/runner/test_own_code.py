@@ -186,3 +186,9 @@ def test_a_module_far_past_the_size_is_refused(cli, tmp_path):
     )
     status, _, errors = cli("run", "dose", *TINY_FLAGS, "--method", write_net(tmp_path, body))
     assert (status, "9,900 parameters" in errors) == (2, True)
+
+
+def test_a_model_that_draws_at_inference_still_verifies(tmp_path, in_process):
+    method = write_net(tmp_path, "return nn.functional.dropout(self.layers(x), 0.2)")
+    polebench.run("dose", out=tmp_path / "run", methods=method, **TINY)
+    assert polebench.verify(tmp_path / "run", rerun=True, methods=method).ok

@@ -6,29 +6,26 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Self
 
-import numpy as np
 import torch
 
 from polebench.errors import InputError, describe
 from polebench.methods import BUILTIN
 from polebench.methods.base import AnalyticMethod, Method
 from polebench.methods.custom import ModuleMethod
+from polebench.runner.answering import Answerer, Predict
 from polebench.runner.keys import REASONS, local_code
 from polebench.runner.rows import Provided
-from polebench.schema.arrays import Arrays, Dataset, Prediction, Split, hash_arrays, nest
+from polebench.schema.arrays import Arrays, Dataset, Split, hash_arrays
 from polebench.schema.plan import Plan, Row
 from polebench.schema.record import Cell, Resources
 from polebench.store.files import dump_arrays, parse_arrays
-from polebench.tasks.base import Task
 from polebench.tasks.restore import restore_task
 from polebench.training.environment import check_device, environment, repeatable
-from polebench.training.resources import MemoryMeter, latency
+from polebench.training.resources import MemoryMeter
 from polebench.training.search import Searcher
 from polebench.usercode.loading import UserCode
 
 Progress = Callable[[float], None]
-Predict = Callable[[np.ndarray, Arrays], Prediction]
-"""From inputs and side information to answers."""
 
 
 @dataclass(frozen=True)
@@ -101,7 +98,7 @@ def _compute(job: Job, method: Method, progress: Progress) -> Computed:
         arrays["weights"], predict = outcome.predictor.arrays(), outcome.predictor.predict
     if fields["status"] == "ok":
         answerer = Answerer(restore_task(job.plan.task), job.row, predict)
-        arrays |= answerer.arrays(parts, stored["paths"])
+        arrays |= answerer.arrays(parts["validation"], parts["test"], stored["paths"])
         costs |= answerer.latencies(parts["validation"], job.plan.training.batch_size)
     resources = Resources(
         **costs,
@@ -116,33 +113,3 @@ def _compute(job: Job, method: Method, progress: Progress) -> Computed:
         label=job.row.label, seed=job.seed, key=job.key, resources=resources, files=hashes, **fields
     )
     return Computed(cell, {name: dump_arrays(each) for name, each in arrays.items()})
-
-
-@dataclass(frozen=True)
-class Answerer:
-    """A finished method, with the side information that it needs at inference."""
-
-    task: Task
-    row: Row
-    predict: Predict
-
-    def __call__(self, inputs: np.ndarray, stored: Arrays | None = None) -> Prediction:
-        wanted = self.row.inference_side
-        offered = self.task.side(inputs, wanted) or stored or {}
-        return self.predict(inputs, {name: offered[name] for name in wanted})
-
-    def arrays(self, parts: dict[str, Dataset], paths: Arrays) -> dict[str, Arrays]:
-        predictions: Arrays = {}
-        for name in ("validation", "test"):
-            predictions |= nest(name, self(parts[name].inputs, parts[name].all_side()).arrays())
-        rollouts = self.task.follow(paths, self) if paths else {}
-        return {"predictions": predictions, "rollouts": rollouts}
-
-    def latencies(self, data: Dataset, batch_size: int) -> dict[str, float]:
-        """From raw inputs to answers, the side information included."""
-        batch, single = (data.take(np.arange(size) % len(data)) for size in (batch_size, 1))
-        return {
-            "latency_batch_seconds": latency(partial(self, batch.inputs, batch.all_side())),
-            "latency_batch_size": batch_size,
-            "latency_single_seconds": latency(partial(self, single.inputs, single.all_side())),
-        }

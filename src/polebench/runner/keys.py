@@ -14,6 +14,7 @@ _TRAINING_CODE = (
     "methods/batch.py",
     "methods/custom.py",
     "robots/*.py",
+    "runner/answering.py",
     "runner/cell.py",
     "schema/arrays.py",
     "schema/streams.py",

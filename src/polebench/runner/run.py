@@ -6,13 +6,15 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from rich.console import Console
 
 from polebench.errors import InputError, describe
+from polebench.runner.announcing import estimate, rerun_reasons
 from polebench.runner.cluster import connect
-from polebench.runner.execution import Executor, duration
+from polebench.runner.execution import Executor
 from polebench.runner.planning import Prepared
 from polebench.runner.probing import cell_seconds, check_own_methods
 from polebench.runner.resume import NEW, Pending, identity, merge, pending_cells
@@ -27,10 +29,8 @@ from polebench.usercode.sources import digest
 
 def default_folder(plan: Plan) -> Path:
     """The same study gets the same folder, so that the same command resumes it."""
-    described = json.dumps([identity(plan), plan.seeds[0]]).encode()
-    return Path(
-        "runs", f"{slug(plan.task.name.lower())}-{hashlib.sha256(described).hexdigest()[:6]}"
-    )
+    study = hashlib.sha256(json.dumps([identity(plan), plan.seeds[0]]).encode()).hexdigest()
+    return Path("runs", f"{slug(plan.task.name.lower())}-{study[:6]}")
 
 
 @dataclass(frozen=True)
@@ -76,18 +76,9 @@ class Run:
         pending = self._pending(plan)
         self._announce(plan, pending)
         device = "cpu" if self.scheduler else self.device
-        seconds = 0.0
-        for row in plan.rows:
-            if seeds := [each.job.seed for each in pending if each.job.row.label == row.label]:
-                each = cell_seconds(self.prepared, row, device, self.engine)
-                seconds += (each or 0.0) * len(seeds)
-                cost = "time unknown" if each is None else f"about {duration(each)} each"
-                self.console.print(f"  {row.label}: {_seeds(seeds)}, {cost}")
-        workers = max(1, min(self.workers, len(pending)))
-        self.console.print(
-            f"Estimated training time: about {duration(seconds / workers)} on {workers} "
-            "worker(s) like this machine's. Nothing was written."
-        )
+        seconds_of = partial(cell_seconds, self.prepared, device=device, engine=self.engine)
+        for line in estimate(plan, pending, seconds_of, self.workers):
+            self.console.print(line)
 
     def _pending(self, plan: Plan) -> list[Pending]:
         return list(pending_cells(self.folder, plan, self.prepared, self.device, self.engine))
@@ -124,14 +115,8 @@ class Run:
             f"{plan.task.name}: {len(pending)} of {total} cells to run on {where}, "
             f"into {self.folder.root}"
         )
-        for note in (*self.prepared.first.data.notes, *plan.violations()):
-            self.console.print(note)
-        reasons = collections.defaultdict(list)
-        for each in pending:
-            if each.reason != NEW:
-                reasons[each.job.row.label, each.reason].append(each.job.seed)
-        for (label, reason), seeds in reasons.items():
-            self.console.print(f"{label} reruns on {_seeds(seeds)}: {reason}.")
+        for line in (*self.prepared.first.data.notes, *plan.violations(), *rerun_reasons(pending)):
+            self.console.print(line)
 
     def _recorded(self, plan: Plan, seed: int) -> bool:
         try:
@@ -161,9 +146,3 @@ def _supersede(writer: Writer, pending: Sequence[Pending]) -> None:
     for each in pending:
         if each.reason != NEW:
             writer.supersede(each.job.seed, each.job.row.label)
-
-
-def _seeds(seeds: Sequence[int]) -> str:
-    if len(seeds) > 2 and list(seeds) == list(range(seeds[0], seeds[-1] + 1)):
-        return f"seeds {seeds[0]} to {seeds[-1]}"
-    return f"seed{'s' * (len(seeds) > 1)} {', '.join(map(str, seeds))}"

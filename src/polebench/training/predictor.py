@@ -50,7 +50,8 @@ class Predictor(nn.Module):
         """The same for numpy arrays of any length."""
         device = self.encoder.target_scale.device
         parts = []
-        with torch.no_grad():
+        with torch.no_grad(), torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(0)  # A model may draw even in evaluation mode.
             for start in range(0, len(inputs), _PREDICTED_ROWS) or [0]:
                 rows = slice(start, start + _PREDICTED_ROWS)
                 given = {k: torch.tensor(v[rows], device=device) for k, v in (side or {}).items()}
