@@ -117,8 +117,11 @@ def test_a_crash_fails_its_own_cell_and_is_tried_again(cli, in_process, tmp_path
     assert polebench.verify("run").ok
 
 
-def test_a_method_that_always_gives_nan(cli, tmp_path):
-    method = write_net(tmp_path, "return self.layers(x) * torch.nan")
+@pytest.mark.parametrize(
+    "answer", ["self.layers(x) * torch.nan", "x.new_full((len(x), 4), torch.nan)"]
+)
+def test_a_method_that_always_gives_nan(cli, tmp_path, answer):
+    method = write_net(tmp_path, f"return {answer}")
     status, printed, _ = cli(
         "run", "--out", "run", *TINY_FLAGS, "--methods", "mlp", "--method", method
     )

@@ -7,6 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.func import functional_call, vmap
 
+from polebench.errors import describe
 from polebench.methods.base import LEARNING_RATE, Settings
 from polebench.methods.batch import Batch
 from polebench.methods.custom import ModuleMethod, UserNetwork
@@ -65,6 +66,8 @@ class ModuleCohort(Cohort):
                 settings = {name: values[trial] for name, values in self.settings.items()}
                 each.append(self._loss(trial, row, {}, settings, batch))
             losses = torch.stack(each)
+        if not losses.requires_grad:  # Its answer does not depend on its weights.
+            return losses, torch.zeros_like(self.weights)
         (gradient,) = torch.autograd.grad(losses.sum(), weights)
         return losses.detach(), gradient
 
@@ -96,7 +99,7 @@ class ModuleCohort(Cohort):
             torch.autograd.grad(self._stacked_losses(weights, scratch, probe).sum(), weights)
             problem = _kept_tensor(self.objectives[0], pristine)
         except Exception as error:  # Whatever it is, the loop either copes or meets it again.
-            problem = f"vmap cannot stack it ({str(error).strip().splitlines()[0][:80]})"
+            problem = f"vmap cannot stack it ({describe(error):.100})"
         self.objectives[0] = pristine
         if not problem:
             self._stacked_state = stacked
