@@ -177,10 +177,15 @@ def test_the_kernel_gives_autograds_losses_and_gradients(method, keys):
 
 @needs_kernel
 @pytest.mark.skipif(platform.machine() != "x86_64", reason="these are x86 flags")
-@pytest.mark.parametrize("flags", [[], ["-march=native", "-mno-avx512f"]])
-def test_the_kernel_is_right_with_narrower_vectors(flags, monkeypatch):
-    narrow = kernel.compile_kernel(flags)
-    monkeypatch.setattr(builder, "load_kernel", lambda: narrow)
+@pytest.mark.parametrize(
+    "flags",
+    # The last takes AVX-512's layout on any CPU: the compiler splits the vectors.
+    [[], ["-march=native", "-mno-avx512f"], ["-D__AVX512F__"]],
+)
+def test_the_kernel_is_right_at_every_vector_width(flags, monkeypatch):
+    built = kernel.compile_kernel(flags)
+    assert built
+    monkeypatch.setattr(builder, "load_kernel", lambda: built)
     assert_same_gradients(Bench("scm-full"))
 
 

@@ -7,21 +7,23 @@
 #include <stdint.h>
 #include <string.h>
 
+/* BLOCK × VECTORS sums stay in registers together, with room left for their factors. */
 #if defined(__AVX512F__)
 #define LANES 16
-#define VECTORS 4
+#define BLOCK 4
 #define EVERY_OTHER(s) s, s+2, s+4, s+6, s+8, s+10, s+12, s+14, s+16, s+18, s+20, s+22, s+24, s+26, s+28, s+30
 #elif defined(__AVX__)
 #define LANES 8
-#define VECTORS 2
+#define BLOCK 2
 #define EVERY_OTHER(s) s, s+2, s+4, s+6, s+8, s+10, s+12, s+14
 #else
 #define LANES 4
-#define VECTORS 4
+#define BLOCK 4
 #define EVERY_OTHER(s) s, s+2, s+4, s+6
 #endif
+#define VECTORS 4
 #define TILE (LANES * VECTORS)
-#define BLOCK 4 /* units whose sums stay in registers together */
+#define OWN_REGISTERS __attribute__((noinline)) /* inlined, a hot loop's pointers spill */
 #define EACH(i, n) for (int64_t i = 0; i < (n); i++)
 #define UNROLLED(i, n) _Pragma("GCC unroll 16") for (int i = 0; i < (n); i++)
 #define MIN(a, b) ((a) < (b) ? (a) : (b))
@@ -51,36 +53,53 @@ typedef struct {
 
 int64_t tile_samples(void) { return TILE; }
 
+/* Without this, GCC reads a vector from memory again for each product that uses it. */
+static inline Vector in_register(Vector value) {
+#ifdef __AVX__
+    __asm__("" : "+v"(value));
+#endif
+    return value;
+}
+
 /* out[r] = Σₖ w[r·row_step + k·inner_step] in[k] */
+OWN_REGISTERS
 static void multiply(Row *out, const Row *in, const float *w, int64_t rows, int64_t inner,
                      int64_t row_step, int64_t inner_step) {
     for (int64_t r = 0; r < rows; r += BLOCK) {
         Vector sum[BLOCK][VECTORS] = {0};
         const float *from[BLOCK];
         UNROLLED(j, BLOCK) from[j] = w + MIN(r + j, rows - 1) * row_step;
-        EACH(k, inner) UNROLLED(j, BLOCK) UNROLLED(v, VECTORS)
-            sum[j][v] += from[j][k * inner_step] * in[k].v[v];
+        EACH(k, inner) UNROLLED(v, VECTORS) {
+            const Vector factor = in_register(in[k].v[v]);
+            UNROLLED(j, BLOCK) sum[j][v] += from[j][k * inner_step] * factor;
+        }
         UNROLLED(j, BLOCK) if (r + j < rows) UNROLLED(v, VECTORS) out[r + j].v[v] = sum[j][v];
     }
 }
 
 /* out[r·columns + c] = the sum over all samples of a[r] b[c] */
+OWN_REGISTERS
 static void correlate(float *out, const Row *a, const Row *b, int64_t rows, int64_t columns,
                       int64_t tiles) {
-    const int64_t strip = 5 * BLOCK; /* so many columns of b fit the first-level cache */
+    const int64_t strip = 5 * VECTORS; /* so many columns of b fit the first-level cache */
     for (int64_t first = 0; first < columns; first += strip)
     for (int64_t r = 0; r < rows; r += BLOCK)
-    for (int64_t c = first; c < MIN(first + strip, columns); c += BLOCK) {
-        Vector sum[BLOCK * BLOCK] = {0};
-        EACH(t, tiles) UNROLLED(v, VECTORS) UNROLLED(i, BLOCK) UNROLLED(j, BLOCK)
-            sum[i * BLOCK + j] += a[t * rows + MIN(r + i, rows - 1)].v[v]
-                                * b[t * columns + MIN(c + j, columns - 1)].v[v];
+    for (int64_t c = first; c < MIN(first + strip, columns); c += VECTORS) {
+        Vector sum[BLOCK * VECTORS] = {0};
+        EACH(t, tiles) UNROLLED(v, VECTORS) {
+            Vector left[BLOCK];
+            UNROLLED(i, BLOCK) left[i] = in_register(a[t * rows + MIN(r + i, rows - 1)].v[v]);
+            UNROLLED(j, VECTORS) {
+                const Vector right = in_register(b[t * columns + MIN(c + j, columns - 1)].v[v]);
+                UNROLLED(i, BLOCK) sum[i * VECTORS + j] += left[i] * right;
+            }
+        }
         /* Adding neighbouring lanes, again and again, leaves the totals side by side. */
-        UNROLLED(round, __builtin_ctz(LANES)) UNROLLED(i, BLOCK * BLOCK >> (round + 1))
+        UNROLLED(round, __builtin_ctz(LANES)) UNROLLED(i, BLOCK * VECTORS >> (round + 1))
             sum[i] = __builtin_shufflevector(sum[2 * i], sum[2 * i + 1], EVERY_OTHER(0))
                    + __builtin_shufflevector(sum[2 * i], sum[2 * i + 1], EVERY_OTHER(1));
-        UNROLLED(i, BLOCK) UNROLLED(j, BLOCK) if (r + i < rows && c + j < columns)
-            out[(r + i) * columns + c + j] = sum[(i * BLOCK + j) / LANES][(i * BLOCK + j) % LANES];
+        UNROLLED(i, BLOCK) UNROLLED(j, VECTORS) if (r + i < rows && c + j < columns)
+            out[(r + i) * columns + c + j] = sum[(i * VECTORS + j) / LANES][(i * VECTORS + j) % LANES];
     }
 }
 
