@@ -125,26 +125,34 @@ def report(path: PathLike, *more: PathLike, out: PathLike | None = None) -> Path
     return write_report([Path(each) for each in (path, *more)], None if out is None else Path(out))
 
 
-def load_model(path: PathLike, method: str | type, *, seed: int | None = None) -> "nn.Module":
+def load_model(
+    path: PathLike, method: str | type, *, variant: str | None = None, seed: int | None = None
+) -> "nn.Module":
     """A stored winner, as a module from raw inputs (B, I) to a `polebench.scm.Decoded`.
 
-    `method` is a row's label or, for a user's method, its class or `file.py:Name`. The default
-    seed is the first that has a winner.
+    `method` is a row's label or, for a user's method, its class or `file.py:Name`; `variant` is
+    the label of one of its variants. The default seed is the first that has a winner.
     """
     from polebench.runner.models import open_model
     from polebench.store.folder import RunFolder
 
-    return open_model(RunFolder(Path(path)), method, seed)[0]
+    return open_model(RunFolder(Path(path)), method, variant, seed)[0]
 
 
 def export(
-    path: PathLike, method: str | type, *, seed: int | None = None, out: PathLike | None = None
+    path: PathLike,
+    method: str | type,
+    *,
+    variant: str | None = None,
+    seed: int | None = None,
+    out: PathLike | None = None,
 ) -> Path:
     """Write the model that `load_model` gives as ONNX, and return the file's path."""
     from polebench.runner.export import export_onnx
     from polebench.store.folder import RunFolder
 
-    return export_onnx(RunFolder(Path(path)), method, seed, None if out is None else Path(out))
+    target = None if out is None else Path(out)
+    return export_onnx(RunFolder(Path(path)), method, variant, seed, target)
 
 
 def _listed(methods: Any) -> list[object]:

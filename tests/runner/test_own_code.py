@@ -12,6 +12,8 @@ from torch import nn
 
 import polebench
 from polebench.runner.rows import provide
+from polebench.store.derive import StoredSeed
+from polebench.store.folder import RunFolder
 
 
 class Regularised(nn.Module):
@@ -192,3 +194,20 @@ def test_a_model_that_draws_at_inference_still_verifies(tmp_path, in_process):
     method = write_net(tmp_path, "return nn.functional.dropout(self.layers(x), 0.2)")
     polebench.run("dose", out=tmp_path / "run", methods=method, **TINY)
     assert polebench.verify(tmp_path / "run", rerun=True, methods=method).ok
+
+
+def test_each_variant_of_an_own_method_loads_by_its_label(tmp_path, in_process):
+    method, out = write_net(tmp_path), tmp_path / "run"
+    variants = [
+        {"label": label, "method": method, "settings": {"learning_rate": rate}}
+        for label, rate in (("slow", 1e-3), ("fast", 3e-2))
+    ]
+    polebench.run("dose", out=out, methods="mlp", variants=variants, **TINY)
+    stored = StoredSeed(RunFolder(out), polebench.load(out).plan, 0)
+    test = stored.data.take(stored.split.test)
+    for label in ("slow", "fast"):
+        answers = polebench.load_model(out, method, variant=label)(torch.tensor(test.inputs))
+        expected = stored.folder.prediction(0, label, "test", test).value
+        np.testing.assert_allclose(answers.value, expected, rtol=1e-4, atol=1e-5)
+    with pytest.raises(polebench.InputError, match=r"slow, fast\. Name a variant"):
+        polebench.load_model(out, method)

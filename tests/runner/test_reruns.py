@@ -8,6 +8,7 @@ from support import TINY, TINY_FLAGS, repeatable_rows, snapshot, strict_json, wr
 import polebench
 from polebench.store import files
 from polebench.store.writer import writing
+from polebench.tasks.dose import DoseTask
 
 RUN = ["run", "dose", "--out", "run", *TINY_FLAGS]
 
@@ -192,3 +193,18 @@ def test_damaged_data_is_never_trained_on(cli, tmp_path):
     file.write_bytes(content[:5000] + b"damaged!" + content[5008:])
     status, _, errors = cli(*RUN, "--methods", "mlp")
     assert (status, "dataset.safetensors changed" in errors) == (2, True)
+
+
+@pytest.mark.parametrize(("factor", "status"), [(1 + 1e-12, 0), (1.01, 2)])
+def test_new_seeds_must_be_drawn_like_the_stored_ones(cli, monkeypatch, tmp_path, factor, status):
+    cli(*RUN, "--methods", "mlp")
+    before, real = snapshot(tmp_path), DoseTask.sample
+
+    def sample(self, count, rng):
+        data = real(self, count, rng)
+        return polebench.Dataset.from_arrays(data.arrays() | {"inputs": data.inputs * factor})
+
+    monkeypatch.setattr(DoseTask, "sample", sample)
+    result, _, errors = cli(*RUN, "--methods", "mlp", "--seeds", 2)
+    refused = "draws differently" in errors and snapshot(tmp_path) == before
+    assert (result, refused) == (status, status == 2)

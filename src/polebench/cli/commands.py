@@ -132,8 +132,9 @@ def report(folders: tuple[Path, ...], out: Path | None) -> None:
 @app.command()
 @_folder
 @_flag("--method", "ID", "A learned method, or file.py:Name.", required=True)
+@_flag("--variant", "LABEL", "One of its variants.")
 @_count("--seed", "Default: the first.")
 @_flag("--out", "PATH", "A folder or an .onnx file. Default: export/ in DIR.", Path)
-def export(folder: Path, method: str, seed: int | None, out: Path | None) -> None:
+def export(folder: Path, **flags: Any) -> None:
     """Write a trained model as ONNX."""
-    print(api.export(folder, method, seed=seed, out=out))
+    print(api.export(folder, **flags))

@@ -31,9 +31,11 @@ class _Exported(nn.Module):
         return value.float(), valid, valid & ~valid if gap is None else gap
 
 
-def export_onnx(folder: RunFolder, method: object, seed: int | None, out: Path | None) -> Path:
+def export_onnx(
+    folder: RunFolder, method: object, variant: str | None, seed: int | None, out: Path | None
+) -> Path:
     """Write the model, and return its path. `out` is a folder, or a file that ends in `.onnx`."""
-    model, row, seed = open_model(folder, method, seed)
+    model, row, seed = open_model(folder, method, variant, seed)
     if row.inference_side:
         raise InputError(
             f"{row.label} needs {', '.join(row.inference_side)} at inference, so it cannot take "

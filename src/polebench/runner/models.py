@@ -19,18 +19,20 @@ from polebench.training.predictor import Predictor
 from polebench.usercode.loading import entry_points
 
 
-def open_model(folder: RunFolder, given: object, seed: int | None) -> tuple[Predictor, Row, int]:
+def open_model(
+    folder: RunFolder, given: object, variant: str | None, seed: int | None
+) -> tuple[Predictor, Row, int]:
     """The winner of a label, or of a user's code; by default on the first seed that has one."""
     plan = folder.plan()
-    rows = {row.label: row for row in plan.rows}
-    provided = None
     if not isinstance(given, str) or ".py" in given or given in entry_points("methods"):
         provided = provide(given)
-        row = own_rows(plan, provided)[0]
-    elif given in rows:
-        row = rows[given]
+        rows, name = own_rows(plan, provided), provided.method.id
     else:
-        raise InputError(f"The run has no method {given!r}. {choices(given, rows)}")
+        provided, rows, name = None, plan.rows, given
+    if variant is None:
+        row = _labelled(rows, name, "method")
+    else:
+        row = _labelled([row for row in rows if row.method == name], variant, f"variant of {name}")
     if seed is None:
         cells = ((seed, folder.cell(seed, row.label)) for seed in plan.seeds)
         seed = next((seed for seed, cell in cells if cell and cell.status == "ok"), plan.seeds[0])
@@ -40,11 +42,17 @@ def open_model(folder: RunFolder, given: object, seed: int | None) -> tuple[Pred
     _won_search(stored, row)
     if provided is None and (row.custom or row.method not in BUILTIN):
         raise InputError(f"{row.label} is not a built-in method; give its code, as file.py:Name")
-    return (
-        stored_model(stored, row, provided.method if provided else BUILTIN[row.method]),
-        row,
-        seed,
-    )
+    method = provided.method if provided else BUILTIN[row.method]
+    return stored_model(stored, row, method), row, seed
+
+
+def _labelled(rows: list[Row], label: str, what: str) -> Row:
+    for row in rows:
+        if row.label == label:
+            return row
+    labels = [row.label for row in rows]
+    hint = " Name a variant with --variant." if any(r.method == label for r in rows) else ""
+    raise InputError(f"The run has no {what} called {label!r}. {choices(label, labels)}{hint}")
 
 
 def own_rows(plan: Plan, provided: Provided) -> list[Row]:

@@ -3,9 +3,12 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+import numpy as np
+
 from polebench.errors import InputError
 from polebench.methods import BUILTIN
 from polebench.runner.cell import Job
+from polebench.runner.data import SeedData
 from polebench.runner.keys import cell_key, why_stale
 from polebench.runner.planning import Prepared
 from polebench.runner.rows import Provided, make_row
@@ -17,6 +20,8 @@ from polebench.store.files import NewerFormatError
 from polebench.store.folder import PLAN, RESULTS, RunFolder, array_file, cell_path, seed_path
 
 NEW = "new"
+_LEAST_ALIKE = 0.9
+"""The share of rows that survive other rounding: those on a pole may not."""
 
 
 @dataclass(frozen=True)
@@ -52,6 +57,8 @@ def merge(folder: RunFolder, prepared: Prepared) -> Plan:
             f"{folder.root} holds a study of {len(stored.seeds)} seeds, and this one leaves out "
             f"seed {dropped[0]}. Nothing was changed; ask for them all, or use another --out"
         )
+    if not all(folder.has(seed_path(seed)) for seed in plan.seeds):
+        _check_generator(folder, prepared.first)
     rows = {row.label: _refreshed(row, prepared) for row in stored.rows}
     rows |= {row.label: row for row in plan.rows}
     return plan.model_copy(
@@ -61,6 +68,19 @@ def merge(folder: RunFolder, prepared: Prepared) -> Plan:
             "not_applicable": stored.not_applicable | plan.not_applicable,
         }
     )
+
+
+def _check_generator(folder: RunFolder, drawn: SeedData) -> None:
+    """New seeds must be drawn as the stored ones were. Another CPU changes only the rounding."""
+    if not folder.has(seed_path(drawn.seed)):
+        return
+    old, new = (np.hstack([d.inputs, d.targets]) for d in (folder.dataset(drawn.seed), drawn.data))
+    alike = old.shape == new.shape and np.isclose(old, new, equal_nan=True).all(axis=1)
+    if np.mean(alike) < _LEAST_ALIKE:
+        raise InputError(
+            f"{folder.root} holds data that this version draws differently, so new seeds would not "
+            "match it. Nothing was changed; use the version that made it, or another --out"
+        )
 
 
 def _refreshed(row: Row, prepared: Prepared) -> Row:
