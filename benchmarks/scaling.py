@@ -59,7 +59,7 @@ def scaling() -> None:
         seconds, results = timed_run(methods="mlp", samples=samples, steps=500)
         peak = total(results, "peak_rss_bytes", max) / MIB
         print(f"{samples:,} samples: {seconds:.1f} s, worker peak {peak:.0f} MiB")
-    study = {"preset": "paper", "methods": "smooth,scm-full", "seeds": 2}
+    study = {"preset": "paper", "methods": "smooth,scm-full", "seeds": 4}
     one, two = (timed_run(workers=workers, **study)[0] for workers in (1, 2))
     print(f"one worker {one:.0f} s, two {two:.0f} s: {one / two:.2f} ×")
     print(f"two unrelated processes on this machine: {products(2) / products(1):.2f} ×")
