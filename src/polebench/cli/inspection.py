@@ -85,10 +85,6 @@ def _data_facts(path: Path, decimal: str | None) -> dict[str, Any]:
 def _text(value: object) -> str:
     if isinstance(value, list):
         return ", ".join(map(_text, value))
-    return (
-        "continuous"
-        if value is None
-        else f"{value:.6g}"
-        if isinstance(value, float)
-        else str(value)
-    )
+    if value is None:
+        return "continuous"
+    return f"{value:.6g}" if isinstance(value, float) else str(value)

@@ -45,12 +45,8 @@ class SeedChecks(StoredSeed):
 
     def consistent(self) -> Problems:
         stated = (self.stated.seed, self.stated.study, self.stated.violations, self.stated.notes)
-        if stated != (
-            self.seed,
-            self.plan,
-            self.plan.violations(),
-            self.folder.notes(self.seed).notes,
-        ):
+        notes = self.folder.notes(self.seed).notes
+        if stated != (self.seed, self.plan, self.plan.violations(), notes):
             yield "run.json describes another seed or study than study.json"
         for label in sorted(self.stated.cells.keys() | self.cells.keys()):
             if self.stated.cells.get(label) != self.cells.get(label):
@@ -114,9 +110,8 @@ class SeedChecks(StoredSeed):
             for index, trial in enumerate(search.trials):
                 for name, bounds in row.space.items():
                     value = trial.settings.get(name, math.nan)
-                    if not (
-                        bounds.low <= value <= bounds.high if index else value == bounds.default
-                    ):
+                    inside = bounds.low <= value <= bounds.high
+                    if not (inside if index else value == bounds.default):
                         yield f"trial {index} of {row.label} has a {name} that its space does not"
 
     def winners(self) -> Problems:
@@ -178,9 +173,8 @@ class SeedChecks(StoredSeed):
             yield f"{', '.join(dict.fromkeys(others))} did not see the stored {name}"
 
     def _unchanged(self, cell: Cell, name: str) -> Problems:
-        if hash_arrays(self.folder.cell_arrays(self.seed, cell.label, name)) != cell.files.get(
-            name
-        ):
+        stored = self.folder.cell_arrays(self.seed, cell.label, name)
+        if hash_arrays(stored) != cell.files.get(name):
             yield f"{cell_path(self.seed, cell.label)}/{array_file(name)} changed after the run"
 
 
