@@ -1,6 +1,7 @@
 """A run, with what every table and figure derives from it."""
 
 from collections.abc import Sequence
+from functools import cached_property
 
 from polebench.reporting.caveats import caveats
 from polebench.reporting.text import counted, listed, span
@@ -42,7 +43,7 @@ class Summary:
     def families(self) -> list[str]:
         """The families of rollout paths: whatever has metrics and is not a slice of the rows."""
         slices = {"all", "near", *self.buckets}
-        return [name for name in self._metric_names() if name not in slices]
+        return [name for name in self._metric_names if name not in slices]
 
     @property
     def searches(self) -> list[Search]:
@@ -91,8 +92,9 @@ class Summary:
 
     def metrics(self, bucket: str) -> list[str]:
         """The metrics that are not null everywhere in a slice or family."""
-        return list(self._metric_names().get(bucket, ()))
+        return list(self._metric_names.get(bucket, ()))
 
+    @cached_property
     def _metric_names(self) -> dict[str, dict[str, None]]:
         names: dict[str, dict[str, None]] = {}
         for record in self.results.records.values():

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from rich.console import Console
 from rich.text import Text
 
+from polebench.console import WIDTH
 from polebench.reporting.caveats import edge_caveats
 from polebench.reporting.formats.grid import grid
 from polebench.reporting.sentences import LEGEND, findings, reservations, verdict_sentence
@@ -13,7 +14,6 @@ from polebench.reporting.tables import accuracy, rollouts
 from polebench.reporting.text import printable
 from polebench.store.results import Results
 
-WIDTH = 100
 _OUTCOME_STYLES = {"better": "bold green", "worse": "red"}
 
 
