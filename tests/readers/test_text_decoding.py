@@ -1,7 +1,7 @@
 import pytest
 
 from polebench.errors import InputError
-from polebench.readers.text import decode_text
+from polebench.text import decode_text
 
 TEXT = "größe,µm €\n1,2\n"
 

@@ -4,7 +4,8 @@ import io
 import sys
 from typing import NoReturn
 
-from polebench.cli.commands import FAILED, app
+from polebench.cli.commands import app
+from polebench.cli.flags import FAILED
 from polebench.errors import InputError, printable
 
 BAD_INPUT = 2

@@ -9,7 +9,7 @@ from polebench.errors import InputError
 from polebench.readers.columns import Column, Table, check_size
 from polebench.readers.layout import Layout, Row, find_layout, split_rows
 from polebench.readers.numerals import infer_mark
-from polebench.readers.text import decode_text
+from polebench.text import decode_text
 
 _CHUNK_CELLS = 200_000
 """Cells are converted in chunks, because a string takes eight times the memory of its number."""

@@ -11,8 +11,8 @@ import numpy as np
 from polebench import limits
 from polebench.errors import InputError
 from polebench.readers.failures import reading
-from polebench.readers.text import decode_text
 from polebench.scoring.buckets import PROTOCOL_EDGES
+from polebench.text import decode_text
 
 FIELDS = ("theta1", "theta2", "dx", "dy", "dtheta1", "dtheta2", "det_J")
 _TRAIN_RATIO = 0.8

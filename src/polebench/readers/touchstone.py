@@ -13,7 +13,7 @@ from polebench.errors import InputError, import_extra
 from polebench.readers.columns import check_size
 from polebench.readers.failures import reading
 from polebench.readers.numerals import parse_numbers
-from polebench.readers.text import decode_text
+from polebench.text import decode_text
 
 _SUFFIX = re.compile(r"\.(?:s([1-9]\d*)p|ts)", re.IGNORECASE)
 _NOISE_NUMBERS = 5

@@ -6,8 +6,9 @@ from typing import Any
 
 from polebench import limits
 from polebench.errors import InputError
-from polebench.readers.text import decode_text
+from polebench.schema.arm_options import PATH_OPTIONS
 from polebench.schema.study import Study
+from polebench.text import decode_text
 
 
 def read_study(path: Path) -> dict[str, Any]:
@@ -25,6 +26,7 @@ def read_study(path: Path) -> dict[str, Any]:
         return str(path.parent / name) if "." in name else name
 
     keys["task"] = beside(study.task)
+    keys |= {name: str(path.parent / keys[name]) for name in PATH_OPTIONS if name in keys}
     keys["methods"] = study.methods and [beside(name) for name in study.methods]
     keys["extra_methods"] = [beside(name) for name in study.extra_methods]
     keys["variants"] = [v.model_copy(update={"method": beside(v.method)}) for v in study.variants]

@@ -1,13 +1,20 @@
 """Strict models, and validation errors worded for users."""
 
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 
 from polebench.errors import InputError, choices
 
 FORMAT_VERSION = 1
 PROTOCOL_VERSION = "v1"
+
+
+def _listed(given: Any) -> Any:
+    return [given] if isinstance(given, str) else given
+
+
+Names = Annotated[list[str], BeforeValidator(_listed)]
 
 
 class Strict(BaseModel):

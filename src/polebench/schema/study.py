@@ -1,18 +1,14 @@
 """A study as a user states it: the keys of a study file, and the arguments of `run`."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import BeforeValidator, Field, model_validator
+from pydantic import Field, model_validator
 
 from polebench import limits
-from polebench.schema.base import Strict
+from polebench.schema.arm_options import ArmOptions
+from polebench.schema.base import Names, Strict
+from polebench.schema.table_options import TableOptions
 
-
-def _listed(given: Any) -> Any:
-    return [given] if isinstance(given, str) else given
-
-
-Names = Annotated[list[str], BeforeValidator(_listed)]
 Label = Annotated[str, Field(min_length=1, max_length=80, pattern=r"^[^\x00-\x1f\x7f]+$")]
 Steps = Annotated[int, Field(ge=1, le=limits.STEPS, strict=True)]
 Trials = Annotated[int, Field(ge=1, le=limits.TRIALS, strict=True)]
@@ -83,22 +79,8 @@ class Variant(Strict):
     """Another number of trials, which breaks R5."""
 
 
-class TaskOptions(Strict):
+class TaskOptions(TableOptions, ArmOptions):
     """How to read the task. Each kind of task takes some of these and refuses the rest."""
-
-    labels: Literal["damped", "exact"] | None = None
-    base: str | None = None
-    tip: str | None = None
-    rows: Names | None = None
-    length_scale: float | None = Field(default=None, gt=0)
-    target: Names | None = None
-    inputs: Names | None = None
-    distance: str | None = None
-    edges: list[float] | None = Field(default=None, min_length=1, max_length=15)
-    group: str | None = None
-    split: Literal["random", "ordered"] | None = None
-    bottom: Names | None = None
-    decimal: Literal[".", ","] | None = None
 
     def given(self) -> list[str]:
         """The names of the options that are set."""
