@@ -1,42 +1,23 @@
 """Text as editors, spreadsheets and instruments save it."""
 
-import codecs
+import math
+
+from charset_normalizer import from_bytes
 
 from polebench.errors import InputError
 
-# UTF-32 comes first, because its little-endian mark begins with that of UTF-16.
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-    codecs.BOM_UTF8: "utf-8",
-}
-_SNIFFED_BYTES = 4096
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _DOS_END_OF_FILE = "\x1a"
 
 
 def decode_text(content: bytes, name: str) -> str:
-    """The text of the file called `name`, without a byte-order mark and with `\\n` line ends."""
-    for encoding in _encodings(content):
-        try:
-            text = content.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-        if "\0" not in text:
-            text = text.lstrip("\ufeff").removesuffix(_DOS_END_OF_FILE)
-            return text.replace("\r\n", "\n").replace("\r", "\n")
-    raise InputError(f"{name} is not a text file, or is damaged; save it as UTF-8 text")
-
-
-def _encodings(content: bytes) -> list[str]:
-    """The encodings to try, likeliest first."""
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if content.startswith(mark):
-            return [encoding]
-    # Without a mark, UTF-16 shows as a zero beside every ASCII character.
-    start = content[:_SNIFFED_BYTES]
-    even, odd = start[::2].count(0), start[1::2].count(0)
-    if abs(even - odd) > len(start) / 4:
-        return ["utf-16-be" if even > odd else "utf-16-le"]
-    return ["utf-8", "cp1252"]
+    """Return the text of the file called `name`, with `\\n` line ends and no byte-order mark."""
+    # The library ranks by likeness to prose, which rows of numbers lack. So no reading is
+    # rejected as noise, and one in UTF-8 wins whatever its rank.
+    readings = from_bytes(content, threshold=math.inf, cp_isolation=_ENCODINGS)
+    best = max(readings, key=lambda r: r.encoding == "utf_8" and b"\0" not in content, default=None)
+    text = str(best or "").lstrip("\ufeff").removesuffix(_DOS_END_OF_FILE)
+    # Nearly any bytes pass for UTF-16, but then their line ends are gone.
+    if best is None or "\0" in text or (b"\n" in content and "\n" not in text):
+        raise InputError(f"{name} is not a text file, or is damaged; save it as UTF-8 text")
+    return text.replace("\r\n", "\n").replace("\r", "\n")
