@@ -7,6 +7,7 @@ from polebench import limits
 from polebench.errors import InputError
 from polebench.readers.numerals import parse_number
 from polebench.readers.table import read_table
+from polebench.schema.table_options import ReadingOptions
 
 CLEAN = "x,y\n-1.5,2.25\n3,1250.5\n0.125,7\n"
 VALUES = [[-1.5, 3, 0.125], [2.25, 1250.5, 7]]
@@ -35,9 +36,9 @@ SAME = {
 
 @pytest.fixture
 def read(tmp_path):
-    def read(text, decimal=None, name="a.csv"):
+    def read(text, decimal=None, name="a.csv", **options):
         (tmp_path / name).write_bytes(text.encode())
-        return read_table(tmp_path / name, decimal)
+        return read_table(tmp_path / name, ReadingOptions(decimal=decimal, **options))
 
     return read
 

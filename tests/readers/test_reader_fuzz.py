@@ -5,6 +5,7 @@ import random
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
@@ -41,6 +42,12 @@ FORMATS = {
         lambda path: first_lines("lens.csv", path),
         table(target="image_mm", bottom="inf", group="lens", distance="defocus_mm"),
     ),
+    "csv.gz": (lambda path: pd.DataFrame(COLUMNS).to_csv(path), table(target="y")),
+    "dat": (
+        lambda path: pd.DataFrame(COLUMNS).to_csv(path, sep=" ", index=False),
+        table(target="y", drop_missing=True),
+    ),
+    "xlsx": (lambda path: pd.DataFrame(COLUMNS).to_excel(path), table(target="y")),
     "npz": (lambda path: np.savez(path, **COLUMNS), table(target="y")),
     "parquet": (lambda path: pq.write_table(pa.table(COLUMNS), path), table(target="y")),
     "s2p": (

@@ -57,6 +57,9 @@ def test_half_a_symmetric_matrix(read):
         (OPTIONS + "1 0 0\n", "a.s99999p", "a 99999-port"),
         (OPTIONS + "1 0 0\n", "a.ts", "how many ports"),
         ("1 0 0\n", "a.s1p", "option line"),
+        ("# GHz S IR R 50\n1 1 0\n", "a.s1p", "line 1: .* is not an option line"),
+        ("# GHz MHz\n1 1 0\n", "a.s1p", "line 1: .* is not an option line"),
+        (OPTIONS + "1 0 0\nnan 0 0\n", "a.s1p", "point 2 is not finite"),
         ("# GHz Z RI R 50\n1 1 0\n", "a.s1p", "S-parameters"),
         (f"{VERSION_2}[Number of Frequencies] 2\n1{POINT}", "a.ts", "declares 2 frequencies"),
     ],
@@ -83,3 +86,31 @@ def test_a_pickle_is_never_loaded(tmp_path, protocol):
 def test_suffixes():
     assert all(is_touchstone(Path(name)) for name in ("a.s1p", "a.S2P", "a.s12p", "a.ts"))
     assert not any(is_touchstone(Path(name)) for name in ("a.csv", "a.s0p", "a.tsv", "s2p"))
+
+
+@pytest.mark.parametrize(
+    ("options", "point"),
+    [
+        ("# S MHz RI R 50", "1000 0 2"),
+        ("# R 75 ri mhz", "1000 0 2"),
+        ("# MHz RI R 50", "1000 0 2"),
+        ("#", "1 2 90"),
+        ("# DB\n# Hz S RI R 50", "1 6.0205999 90"),
+    ],
+)
+def test_option_fields_come_in_any_order_or_not_at_all(read, options, point):
+    sweep = read(f"{options}\n{point}\n", "a.s1p")
+    assert sweep.frequency.tolist() == [1e9]
+    np.testing.assert_allclose(sweep.scattering, [[[2j]]], atol=1e-7)
+
+
+def test_the_information_block_is_not_data(read):
+    block = "[Begin Information]\n[Number of Ports] 7\nSerial 12\n[End Information]\n"
+    sweep = read(f"{VERSION_2}{block}[Network Data]\n1{POINT}[End]\n", "a.ts")
+    np.testing.assert_allclose(sweep.scattering, [AMPLIFIER])
+
+
+@pytest.mark.parametrize("encoding", ["shift_jis", "gb18030", "utf-16-be", "utf-32"])
+def test_a_comment_may_be_in_any_encoding(read, encoding):
+    sweep = read(f"! 測定、共振器。Ω\n{OPTIONS}1{POINT}! 終わり\n", encoding=encoding)
+    np.testing.assert_allclose(sweep.scattering, [AMPLIFIER])

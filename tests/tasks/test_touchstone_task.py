@@ -10,6 +10,7 @@ from polebench.scoring.buckets import bucket_of
 from polebench.tasks.touchstone import TouchstoneTask
 
 FILTER = Path(__file__).parents[2] / "examples" / "filter.s2p"
+SAMPLES = Path(__file__).parents[1] / "data" / "touchstone"
 MEASURED = Path(__file__).parents[3] / "shared" / "data" / "touchstone"
 
 
@@ -72,3 +73,49 @@ def test_measured_resonances(name, points, decibels):
     assert task.fixed_size == points
     assert task.details()["resonances_ghz"] == pytest.approx(list(decibels))
     assert levels == pytest.approx(list(decibels.values()), abs=0.05)
+
+
+def write_reflection(path, response):
+    points = "".join(f"{1 + i / 100} {z.real} {z.imag}\n" for i, z in enumerate(response))
+    path.write_text("# GHz S RI R 50\n" + points)
+    return path
+
+
+def noise(seed, points):
+    return np.random.default_rng(seed).normal(size=2 * points).view(complex)
+
+
+@pytest.mark.parametrize("points", [51, 401, 10_001])
+@pytest.mark.parametrize("offset", [0, 1], ids=["load", "open"])
+def test_a_calibration_standard_has_no_resonances(tmp_path, points, offset):
+    task, _ = load(write_reflection(tmp_path / "a.s1p", offset + 1e-3 * noise(points, points)))
+    assert task.details()["resonances_ghz"] == []
+    assert "no resonances" in task.notes[0]
+
+
+def test_a_noisy_dip_is_one_resonance(tmp_path):
+    detuning = np.linspace(-50, 50, 401)
+    response = 1 - 0.7 / (1 + 1j * detuning) + 0.04 * noise(0, 401)
+    task, _ = load(write_reflection(tmp_path / "a.s1p", response))
+    assert task.details()["resonances_ghz"] == [pytest.approx(3, abs=0.015)]
+
+
+def test_closely_spaced_resonances_are_not_noise(tmp_path):
+    ripple = 0.6 + 0.3 * np.cos(2 * np.pi * np.arange(401) / 8)
+    task, _ = load(write_reflection(tmp_path / "a.s1p", ripple + 0j))
+    assert len(task.details()["resonances_ghz"]) == 50
+
+
+def test_only_a_measured_parameter_can_be_the_target():
+    path = SAMPLES / "unmeasured.s2p"
+    decibels = 20 * np.log10(np.linalg.norm(load(path, "S21")[1].targets, axis=1))
+    np.testing.assert_allclose(decibels, np.loadtxt(path)[:, 3], atol=1e-9)
+    with pytest.raises(InputError, match=r"S12 is nan.* from S11, S21$"):
+        load(path, "S12")
+
+
+def test_unmeasured_points_are_dropped_on_request(tmp_path):
+    path = write_reflection(tmp_path / "a.s1p", [np.nan + 0j, *noise(0, 20)])
+    with pytest.raises(InputError, match=r"point 1: S11 is nan.* --drop-missing"):
+        load(path)
+    assert TouchstoneTask(path, TaskOptions(drop_missing=True)).fixed_size == 20

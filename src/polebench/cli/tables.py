@@ -3,7 +3,10 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from polebench.cli.flags import flag, together
+import click
+
+from polebench.cli.flags import count, flag, together
+from polebench.errors import InputError
 
 if TYPE_CHECKING:
     from polebench.schema.study import TaskOptions
@@ -13,7 +16,16 @@ def _commas(context: object, option: object, text: str | None) -> list[str] | No
     return text.split(",") if text else None
 
 
-reading_flags = together(flag("--decimal", ".|,", "Table: the decimal mark."))
+reading_flags = together(
+    flag("--decimal", ".|,", "Table: the decimal mark."),
+    count("--skip-rows", "Table: rows to leave out at the top."),
+    count("--skip-footer", "Table: rows to leave out at the end."),
+    flag("--names", "a,b", "Table without a header: its columns' names.", multiple=True),
+    flag("--sheet", "NAME", "Excel workbook: the sheet to read."),
+    click.option(
+        "--drop-missing", is_flag=True, default=None, help="Table: leave out incomplete rows."
+    ),
+)
 study_flags = together(
     flag("--target", "a,b", "Table or Touchstone file: what to predict.", multiple=True),
     flag("--inputs", "a,b", "Table. Default: the other columns.", multiple=True),
@@ -22,6 +34,7 @@ study_flags = together(
     flag("--group", "COLUMN", "Table: groups that never straddle the split."),
     flag("--split", "random|ordered", "Table. Default: random."),
     flag("--bottom", "VALUE", "Table: a target that means no finite answer.", multiple=True),
+    flag("--poles", "true|finite", "Table: whether the target diverges or only peaks."),
 )
 
 
@@ -31,18 +44,21 @@ def data_facts(path: Path, options: "TaskOptions") -> dict[str, Any]:
     from polebench.readers.peer import FIELDS, read_peer_dataset
     from polebench.readers.table import read_table
     from polebench.readers.touchstone import is_touchstone, read_touchstone
-    from polebench.tasks.touchstone import entry_names
+    from polebench.tasks.table_values import without_missing
+    from polebench.tasks.touchstone import measured_names
 
+    is_peer = path.suffix.lower() == ".json"
+    unused = [name for name in options.given() if name not in ("decimal", "drop_missing")]
+    if unused and (is_peer or is_touchstone(path)):
+        raise InputError(f"{path} is not a table; leave out --{unused[0].replace('_', '-')}")
     if is_touchstone(path):
-        scattering = read_touchstone(path).scattering
-        return {
-            "rows": len(scattering),
-            "columns": ["frequency", *entry_names(scattering.shape[1])],
-        }
-    if path.suffix.lower() == ".json":
+        sweep = read_touchstone(path)
+        return {"rows": len(sweep.frequency), "columns": ["frequency", *measured_names(sweep)]}
+    if is_peer:
         peer = read_peer_dataset(path)
         return {"rows": len(peer.joints), "columns": list(FIELDS), "train_rows": peer.train_count}
-    table = read_table(path, options.decimal)
-    return {"rows": table.rows, "columns": table.columns} | (
-        {"notes": list(table.notes)} if table.notes else {}
-    )
+    table = read_table(path, options)
+    if options.drop_missing:
+        table = without_missing(table, table.content)
+    facts = {"rows": table.rows, "columns": table.columns}
+    return facts | {"notes": table.notes} if table.notes else facts

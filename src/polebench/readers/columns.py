@@ -1,11 +1,12 @@
 """A table in memory, whatever file it came from."""
 
 import math
+import re
 import sys
 import unicodedata
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -14,10 +15,14 @@ from polebench import limits
 from polebench.errors import InputError, choices
 from polebench.readers.numerals import parse_numbers
 
+MISSING = re.compile(r"|#?n/?a|<na>|na[nt]|null|none|\?", re.IGNORECASE)
+"""How programs and people spell a value that is not there."""
+_LISTED_ROWS = 5
+
 
 @dataclass(frozen=True)
-class Column:
-    """One column. Text is no error until someone asks the column for numbers."""
+class DataColumn:
+    """One column of a user's table. Text in it is no error until numbers are needed."""
 
     name: str
     values: np.ndarray
@@ -29,7 +34,7 @@ class Column:
 
     @classmethod
     def parse(cls, name: str, cells: Sequence[str], mark: str = ".") -> Self:
-        """The column of these cells, whose decimal mark is `mark`."""
+        """Return the column of these cells, whose decimal mark is `mark`."""
         values = parse_numbers(cells, mark)
         if not len(rows := np.flatnonzero(np.isnan(values))):
             return cls(name, values)
@@ -39,7 +44,7 @@ class Column:
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
-        """Consecutive parts of one column."""
+        """Join consecutive parts of one column."""
         name, values = parts[0].name, np.concatenate([part.values for part in parts])
         if all(part.words is None for part in parts):
             return cls(name, values)
@@ -47,19 +52,31 @@ class Column:
         return cls(name, values, np.concatenate(words))
 
     def spelling(self, row: int) -> str:
-        """The cell as a message should quote it."""
+        """Return the cell as a message should quote it."""
         if self.words is not None and math.isnan(self.values[row]):
             return self.words[row]
         return f"{self.values[row]:g}"
 
+    def numbers_rows(self) -> bool:
+        """Tell whether the values could be row numbers: whole, and none of them twice."""
+        whole = (self.values == self.values.round()).all()
+        return bool(whole) and len(np.unique(self.values)) == len(self.values)
+
+    def renamed(self, name: str) -> Self:
+        return replace(self, name=name)
+
+    def take(self, rows: np.ndarray) -> Self:
+        words = None if self.words is None else self.words[rows]
+        return replace(self, values=self.values[rows], words=words)
+
 
 @dataclass(frozen=True)
-class Table:
+class DataTable:
     """Named columns of equal length."""
 
     file: str
     """What errors call the file."""
-    content: list[Column]
+    content: list[DataColumn]
     row_numbers: np.ndarray
     """Where each row is in the file, counting from 1."""
     notes: list[str] = field(default_factory=list)
@@ -81,9 +98,18 @@ class Table:
     def rows(self) -> int:
         return len(self.row_numbers)
 
-    def select(self, entries: Sequence[str], option: str) -> list[Column]:
-        """The columns that `entries` name: each a column, an array, or a list with commas."""
-        chosen: dict[str, Column] = {}
+    def without(self, dropped: np.ndarray, note: str) -> Self:
+        """Return the table without the rows where `dropped` is true, and with a note on them."""
+        return replace(
+            self,
+            content=[column.take(~dropped) for column in self.content],
+            row_numbers=self.row_numbers[~dropped],
+            notes=[*self.notes, note],
+        )
+
+    def select(self, entries: Sequence[str], option: str) -> list[DataColumn]:
+        """Find the columns that `entries` name: each a column, an array or a list with commas."""
+        chosen: dict[str, DataColumn] = {}
         for entry in entries:
             names = [entry] if self._named(entry, option) else entry.split(",")
             for name in names:
@@ -93,14 +119,19 @@ class Table:
                 chosen |= {column.name: column for column in found}
         return list(chosen.values())
 
-    def cell_error(self, column: Column, row: int, problem: str) -> InputError:
-        """An error that says where a cell is and what it holds, and then `problem`."""
+    def one_column(self, name: str, option: str) -> DataColumn:
+        if len(columns := self.select([name], option)) > 1:
+            raise InputError(f"{self.file}: {option} takes one column, such as {columns[0].name!r}")
+        return columns[0]
+
+    def cell_error(self, column: DataColumn, row: int, problem: str) -> InputError:
+        """Return an error that says where a cell is and what it holds, and then `problem`."""
         cell = f"{spelling!r:.40}" if (spelling := column.spelling(row)) else "an empty cell"
         place = f"{self.file}, row {self.row_numbers[row]}, column {column.name!r}"
         return InputError(f"{place}: {cell} {problem}")
 
-    def _named(self, name: str, option: str) -> list[Column]:
-        """An exact match wins, so that `q` and `Q` can be two columns."""
+    def _named(self, name: str, option: str) -> list[DataColumn]:
+        """Find the columns of a name. An exact match wins, so that `q` and `Q` can differ."""
         for fold in (str, str.casefold):
             wanted = fold(tidy_name(name))
             found = [c for c in self.content if wanted in (fold(c.name), fold(c.array or c.name))]
@@ -114,8 +145,16 @@ class Table:
 
 
 def tidy_name(name: str) -> str:
-    """A name without the differences that nobody sees: stray spaces, and how accents are coded."""
+    """Remove the differences that nobody sees: stray spaces, and how accents are coded."""
     return " ".join(unicodedata.normalize("NFC", name).split())
+
+
+def listed_rows(numbers: Sequence[int]) -> str:
+    """Name rows in a note, as in "rows 3, 8"."""
+    listed = ", ".join(map(str, numbers[:_LISTED_ROWS]))
+    if len(numbers) > _LISTED_ROWS:
+        listed += f" and {len(numbers) - _LISTED_ROWS:,} more"
+    return f"row {listed}" if len(numbers) == 1 else f"rows {listed}"
 
 
 def check_size(file: str, rows: int = 0, columns: int = 0, unpacked_bytes: int = 0) -> None:

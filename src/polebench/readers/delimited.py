@@ -1,68 +1,85 @@
-"""CSV and TSV files."""
+"""Text files whose cells are separated by commas, semicolons, tabs, bars or spaces."""
 
+import csv
+import re
 from collections.abc import Iterator
+from functools import partial
 from itertools import islice
 
-import numpy as np
-
+from polebench import limits
 from polebench.errors import InputError
-from polebench.readers.columns import Column, Table, check_size
-from polebench.readers.layout import Layout, Row, find_layout, split_rows
-from polebench.readers.numerals import infer_mark
+from polebench.readers.columns import DataTable, check_size
+from polebench.readers.heading import HEAD_LINES, Line, find_heading
+from polebench.readers.lines import Body
+from polebench.readers.numerals import is_number
+from polebench.schema.table_options import ReadingOptions
 from polebench.text import decode_text
 
-_CHUNK_CELLS = 200_000
-"""Cells are converted in chunks, because a string takes eight times the memory of its number."""
+_MARKED = "\t;,|"
+_SPACES = " "
+"""As a separator, this stands for any run of spaces and tabs."""
+_LONGEST_LINE = 64 * limits.TABLE_COLUMNS
 
 
-def read_delimited(content: bytes, file: str, decimal: str | None) -> Table:
+def read_delimited(content: bytes, file: str, options: ReadingOptions) -> DataTable:
     text = decode_text(content, file)
     # Counting lines, blank or not, lets a refusal come before any parsing.
     lines_below_first = text.count("\n", 0, -1)
     check_size(file, lines_below_first)
-    layout = find_layout(text, file)
-    check_size(file, lines_below_first, len(layout.names))
-    names = [name or f"column {index}" for index, name in enumerate(layout.names, start=1)]
-    if decimal is None:
-        commas_in_cells = ('"' if layout.separator == "," else ",") in text
-        decimal = infer_mark(_rows(text, layout, file, []), names, file) if commas_in_cells else "."
-
-    comments: list[int] = []
-    row_numbers: list[int] = []
-    chunks = []
-    rows = _rows(text, layout, file, comments)
-    while chunk := list(islice(rows, _CHUNK_CELLS // len(names))):
-        row_numbers += [number for number, _ in chunk]
-        by_column = zip(names, zip(*(cells for _, cells in chunk), strict=True), strict=True)
-        chunks.append([Column.parse(name, cells, decimal) for name, cells in by_column])
-    columns = [Column.join(parts) for parts in zip(*chunks, strict=True)]
-    kept = [c for i, c in enumerate(columns) if layout.names[i] or not _is_filler(c, first=i == 0)]
-    notes = list(layout.notes)
-    if comments:
-        notes.append(f"Comment rows were left out: {len(comments)}, from row {comments[0]} on.")
-    return Table(file, kept, np.array(row_numbers), notes, decimal)
+    split = partial(_split, text, file)
+    heads = {
+        separator: list(islice(split(separator, options.skip_rows or 0, strict=False), HEAD_LINES))
+        for separator in _MARKED + _SPACES
+    }
+    separator = _choose_separator(heads)
+    spaced = separator == _SPACES
+    heading = find_heading(heads[separator], file, options.listed_names(), spaced)
+    check_size(file, lines_below_first, len(heading.names))
+    lines = partial(split, separator, heading.last_line, strict=True)
+    has_commas = ('"' if separator == "," else ",") in text
+    return Body(file, heading, lines, has_commas, spaced).table(options)
 
 
-def _rows(text: str, layout: Layout, file: str, comments: list[int]) -> Iterator[Row]:
-    """The data rows, each as wide as the header. Comment rows are listed in `comments`."""
-    width = len(layout.names)
-    for number, cells in split_rows(text, layout.separator, file, layout.last_line, strict=True):
-        if len(cells) == width:
-            yield number, cells
-        elif cells[0].startswith("#") and len(cells) < layout.least_cells:
-            comments.append(number)
-        elif len(cells) < layout.least_cells or "".join(cells[width:]).strip():
+def _split(text: str, file: str, separator: str, after: int, strict: bool) -> Iterator[Line]:
+    """Yield the rows below line `after` that are not blank. `strict` refuses a stray quote."""
+    lines: Iterator[str] = islice(_text_lines(text, file), after, None)
+    if separator == _SPACES:
+        # A quote in a title must not swallow the lines below it.
+        lines = (" ".join(line.split()) + '"' * (line.count('"') % 2) for line in lines)
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    line = after
+    try:
+        for cells in reader:
+            line = after + reader.line_num
+            if (joined := "".join(cells).strip()) and not joined.startswith("```"):
+                yield line, cells
+    except csv.Error as error:
+        raise InputError(f"{file}, row {line + 1}: {error}; check its quotes") from None
+
+
+def _text_lines(text: str, file: str) -> Iterator[str]:
+    for number, line in enumerate(re.finditer(r".*\n|.+", text), start=1):
+        if line.end() - line.start() > _LONGEST_LINE:
             raise InputError(
-                f"{file}, row {number} has {len(cells)} cells where the header has {width}; "
-                f"complete or remove it, and quote any cell that holds {layout.separator!r}"
+                f"{file}, row {number} is past the limit of {_LONGEST_LINE:,} characters for "
+                f"{limits.TABLE_COLUMNS:,} columns; keep fewer columns"
             )
-        else:
-            yield number, (cells + [""] * width)[:width]
+        yield line[0]
 
 
-def _is_filler(unnamed: Column, first: bool) -> bool:
-    """Whether a column is only a trailing separator, or the row numbers of pandas or R."""
-    if unnamed.words is not None:
-        return bool((unnamed.words == "").all())
-    values = unnamed.values
-    return first and bool((values == values.round()).all()) and len(set(values)) == len(values)
+def _choose_separator(heads: dict[str, list[Line]]) -> str:
+    """Choose the separator that splits the rows and leaves the largest share of numbers."""
+    marked = max(_MARKED, key=lambda separator: _fit(heads[separator]))
+    # Spaces also stand inside cells, so they win only where the others fail or they fit exactly.
+    by_mark, by_spaces = (_fit(head[len(head) // 2 :]) for head in (heads[marked], heads[_SPACES]))
+    if by_spaces == (True, 1.0) and by_spaces > by_mark:
+        return _SPACES
+    return _SPACES if all(by_spaces) and not all(by_mark) else marked
+
+
+def _fit(head: list[Line]) -> tuple[bool, float]:
+    """Return whether the last rows were split, and the share of numbers among their cells."""
+    rows = [cells[: limits.TABLE_COLUMNS] for _, cells in head[-10:]]
+    cells = [cell for row in rows for cell in row if cell.strip()]
+    splits = sum(len(row) > 1 for row in rows) > len(rows) / 2
+    return splits, sum(map(is_number, cells)) / max(len(cells), 1)

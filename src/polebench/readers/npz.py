@@ -9,10 +9,10 @@ import numpy as np
 
 from polebench.errors import InputError
 from polebench.readers.arrays import table_of_arrays
-from polebench.readers.columns import Table, check_size
+from polebench.readers.columns import DataTable, check_size
 
 
-def read_npz(content: bytes, file: str) -> Table:
+def read_npz(content: bytes, file: str) -> DataTable:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         members = archive.infolist()
         check_size(file, columns=len(members), unpacked_bytes=sum(m.file_size for m in members))
@@ -38,9 +38,7 @@ def read_npz(content: bytes, file: str) -> Table:
     notes = [
         f"{name!r} is a single value and was left out." for name in arrays if not arrays[name].ndim
     ]
-    return table_of_arrays(
-        file, {name: array for name, array in arrays.items() if array.ndim}, notes
-    )
+    return table_of_arrays(file, [pair for pair in arrays.items() if pair[1].ndim], notes)
 
 
 def _stem(member: zipfile.ZipInfo) -> str:

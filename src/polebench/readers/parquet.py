@@ -7,13 +7,13 @@ import numpy as np
 
 from polebench.errors import import_extra
 from polebench.readers.arrays import table_of_arrays
-from polebench.readers.columns import Table, check_size
+from polebench.readers.columns import DataTable, check_size
 
 _PANDAS_INDEX = "__index_level_"
 _BATCH_ROWS = 16_384
 
 
-def read_parquet(content: bytes, file: str) -> Table:
+def read_parquet(content: bytes, file: str) -> DataTable:
     arrow = import_extra("pyarrow", "parquet", f"reading {file}")
     parquet = import_extra("pyarrow.parquet", "parquet", f"reading {file}")
     metadata = parquet.read_metadata(arrow.BufferReader(content))
@@ -30,11 +30,11 @@ def read_parquet(content: bytes, file: str) -> Table:
         check_size(file, unpacked_bytes=cells * np.dtype(np.float64).itemsize)
         batches.append(batch)
     table = arrow.Table.from_batches(batches, stored.schema_arrow)
-    arrays = {
-        name: _from_arrow(arrow, table[name].combine_chunks())
+    arrays = [
+        (name, _from_arrow(arrow, table[name].combine_chunks()))
         for name in table.column_names
         if not name.startswith(_PANDAS_INDEX)
-    }
+    ]
     return table_of_arrays(file, arrays, [])
 
 

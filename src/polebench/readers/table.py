@@ -1,29 +1,80 @@
-"""Tables: CSV, TSV, NPZ and Parquet."""
+"""The one door to tables: text, Excel, NPZ and Parquet files, and data from Python."""
 
+import gzip
+import io
+import os
 from pathlib import Path
 
 from polebench import limits
 from polebench.errors import InputError
-from polebench.readers.columns import Table
+from polebench.readers.arrays import IN_MEMORY, table_of_object
+from polebench.readers.columns import DataTable, check_size
 from polebench.readers.delimited import read_delimited
+from polebench.readers.excel import read_excel
 from polebench.readers.failures import reading
+from polebench.readers.footer import without_sums
 from polebench.readers.npz import read_npz
 from polebench.readers.parquet import read_parquet
+from polebench.schema.table_options import ReadingOptions
 
-__all__ = ["TABLE_SUFFIXES", "Table", "read_table"]
+_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat")
+_ARRAY_READERS = {".npz": read_npz, ".parquet": read_parquet}
+TABLE_SUFFIXES = (*_TEXT_SUFFIXES, ".csv.gz", ".xlsx", *_ARRAY_READERS)
+"""As messages list them. A suffix may be in any case, and any text file may be gzipped."""
 
-_BINARY_READERS = {".npz": read_npz, ".parquet": read_parquet}
-TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *_BINARY_READERS)
-"""In lower case; a file's own suffix may be in any case."""
+
+def is_table(path: Path) -> bool:
+    return path.suffix.lower() in TABLE_SUFFIXES or _is_gzipped_text(path)
 
 
-def read_table(path: Path, decimal: str | None = None) -> Table:
-    """The table in a file. `decimal` is a text file's decimal mark, inferred unless given."""
+def table_name(path: Path) -> str:
+    """Return the file's name without its suffixes."""
+    return Path(path.stem).stem if _is_gzipped_text(path) else path.stem
+
+
+def read_table(source: object, options: ReadingOptions | None = None) -> DataTable:
+    """Read a table from a path, a pandas DataFrame, a mapping of arrays, or an array."""
+    options = options or ReadingOptions()
+    if isinstance(source, str | os.PathLike):
+        table = _read_file(Path(source), options)
+    else:
+        _refuse_options(IN_MEMORY, options, "sheet", "skip_rows", "skip_footer")
+        table = table_of_object(source, options.listed_names())
+    return without_sums(table) if options.skip_footer is None else table
+
+
+def _read_file(path: Path, options: ReadingOptions) -> DataTable:
     file, suffix = str(path), path.suffix.lower()
-    if suffix not in TABLE_SUFFIXES:
+    if not is_table(path):
         raise InputError(f"{file} is not a table; save it as one of {', '.join(TABLE_SUFFIXES)}")
     with reading(file, suffix[1:].upper()):
         content = limits.read_limited(path, limits.TABLE_BYTES)
-        if suffix in _BINARY_READERS:
-            return _BINARY_READERS[suffix](content, file)
-        return read_delimited(content, file, decimal)
+        if suffix == ".xlsx":
+            return read_excel(content, file, options)
+        if suffix in _ARRAY_READERS:
+            _refuse_options(file, options, "sheet", "skip_rows", "skip_footer", "names")
+            return _ARRAY_READERS[suffix](content, file)
+        _refuse_options(file, options, "sheet")
+        return read_delimited(_gunzip(content, file) if suffix == ".gz" else content, file, options)
+
+
+def _is_gzipped_text(path: Path) -> bool:
+    return path.suffix.lower() == ".gz" and Path(path.stem).suffix.lower() in _TEXT_SUFFIXES
+
+
+def _gunzip(content: bytes, file: str) -> bytes:
+    """Unpack a file in pieces, so that one past a limit is refused early."""
+    pieces, size, lines = [], 0, 0
+    with gzip.open(io.BytesIO(content)) as stream:
+        while piece := stream.read(16 * limits.MIB):
+            pieces.append(piece)
+            size += len(piece)
+            lines += piece.count(b"\n")
+            check_size(file, rows=lines - 1, unpacked_bytes=size)
+    return b"".join(pieces)
+
+
+def _refuse_options(file: str, options: ReadingOptions, *names: str) -> None:
+    for name in names:
+        if getattr(options, name):
+            raise InputError(f"--{name.replace('_', '-')} does not apply to {file}; leave it out")

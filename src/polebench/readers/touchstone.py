@@ -18,6 +18,11 @@ from polebench.text import decode_text
 _SUFFIX = re.compile(r"\.(?:s([1-9]\d*)p|ts)", re.IGNORECASE)
 _NOISE_NUMBERS = 5
 """On each line of the noise data that may follow a two-port's S-parameters."""
+_OPTION_FIELDS = (("ghz", "mhz", "khz", "hz"), ("s", "y", "z", "g", "h"), ("ma", "db", "ri"))
+"""The values of the option line's unit, parameter and format. Each default comes first."""
+_COMMENT = re.compile(rb"![^\r\n]*")
+_ASCII_ONLY = bytes(range(128)) + b"?" * 128
+_INFORMATION = re.compile(r"\[begin information\].*?(?:\[end information\]|\Z)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -25,7 +30,7 @@ class Sweep:
     frequency: np.ndarray
     """(N,) in hertz, ascending."""
     scattering: np.ndarray
-    """(N, ports, ports); S21 is `[:, 1, 0]`."""
+    """(N, ports, ports); S21 is `[:, 1, 0]`. NaN stands for what was not measured."""
 
 
 def is_touchstone(path: Path) -> bool:
@@ -36,21 +41,25 @@ def read_touchstone(path: Path) -> Sweep:
     file = str(path)
     touchstone = import_extra("skrf.io.touchstone", "rf", f"reading {file}")
     with reading(file, "Touchstone"), np.errstate(all="ignore"):
-        text = decode_text(limits.read_limited(path, limits.TABLE_BYTES), file)
+        content = limits.read_limited(path, limits.TABLE_BYTES)
+        check_size(file, rows=content.count(b"\n"))
+        # Instruments write comments in any encoding, and nothing in a comment is needed.
+        content = _COMMENT.sub(lambda comment: comment[0].translate(_ASCII_ONLY), content)
+        text = _bare_text(decode_text(content, file))
         check_size(file, rows=text.count("\n"))
         # skrf.Network(path) would first try to unpickle the file, which can run code.
         stream = io.StringIO(_checked_text(text, path))
         stream.name = path.name
         parsed = touchstone.Touchstone(stream)
         frequency, scattering = parsed.get_sparameter_arrays()
-    if parsed.parameter != "s" or "[mixed-mode order]" in text.lower():
+    if parsed.parameter != "s" or "[mixed-mode order]" in text:
         raise InputError(f"{file} does not hold single-ended S-parameters; export those instead")
     if parsed.frequency_nb not in (None, len(frequency)):
         raise InputError(
             f"{file} declares {parsed.frequency_nb} frequencies and holds {len(frequency)}; "
             "export it again"
         )
-    sound = np.isfinite(scattering).all(axis=(1, 2)) & np.isfinite(frequency)
+    sound = ~np.isinf(scattering).any(axis=(1, 2)) & np.isfinite(frequency)
     sound[1:] &= frequency[1:] >= frequency[:-1]
     if not sound.all():
         raise InputError(
@@ -60,11 +69,21 @@ def read_touchstone(path: Path) -> Sweep:
     return Sweep(frequency, scattering)
 
 
+def _bare_text(text: str) -> str:
+    """Return the text in lower case, with blank lines for comments and the information block."""
+    text = re.sub(r"!.*", "", text).lower()
+    return _INFORMATION.sub(lambda block: "\n" * block[0].count("\n"), text)
+
+
 def _checked_text(text: str, path: Path) -> str:
-    """The file without comments, once it is free of the faults that scikit-rf reads past."""
-    keywords, data, lines = [], {}, []
-    for number, commented in enumerate(text.split("\n"), start=1):
-        line = " ".join(commented.partition("!")[0].lower().split())
+    """Spell the file as scikit-rf needs it, and refuse the faults that scikit-rf reads past."""
+    keywords: list[str] = []
+    data, lines = {}, []
+    for number, spaced in enumerate(text.split("\n"), start=1):
+        line = " ".join(spaced.split())
+        # Only the first option line counts.
+        if line.startswith("#") and not any(earlier.startswith("#") for earlier in keywords):
+            line = _option_line(line, path, number)
         if line.startswith(("#", "[")):
             keywords.append(line)
             lines.append(line)
@@ -87,15 +106,33 @@ def _checked_text(text: str, path: Path) -> str:
     return "\n".join(lines)
 
 
+def _option_line(line: str, path: Path, number: int) -> str:
+    """Put the fields in the order that scikit-rf expects, with defaults for those left out."""
+    words = line[1:].split()
+    given = [[word for word in words if word in field] for field in _OPTION_FIELDS]
+    known = {word for field in _OPTION_FIELDS for word in field}
+    unknown = [word for word in words if word not in known and not re.match(r"r$|r?[\d.]", word)]
+    # An unknown word may be a misspelling of the field that is missing.
+    if (unknown and not all(given)) or any(len(set(found)) > 1 for found in given):
+        raise InputError(
+            f"{path}, line {number}: {line!r:.60} is not an option line; "
+            "write one such as '# GHz S RI R 50'"
+        )
+    fields = [(found or field)[0] for found, field in zip(given, _OPTION_FIELDS, strict=True)]
+    # S-parameters are learned as they stand, so their reference resistance plays no part.
+    return f"# {' '.join(fields)} r 50"
+
+
 def _numbers(line: str, path: Path, number: int) -> list[float]:
     check_size(f"{path}, line {number}", columns=line.count(" ") + 1)
     # The format has no thousands separators, so a comma can only be a decimal mark.
     values = parse_numbers(line.replace(",", ".").split(), ".")
-    if (unread := np.isnan(values)).any():
-        raise InputError(
-            f"{path}, line {number}: {line.split()[unread.argmax()]!r:.40} is not a number; "
-            "correct it, or start the line with ! to make it a comment"
-        )
+    for unread in np.flatnonzero(np.isnan(values)):
+        if (word := line.split()[unread]).lstrip("+-") != "nan":
+            raise InputError(
+                f"{path}, line {number}: {word!r:.40} is not a number; "
+                "correct it, or start the line with ! to make it a comment"
+            )
     return values.tolist()
 
 
@@ -108,7 +145,7 @@ def _ports(header: str, path: Path) -> int:
 
 
 def _check_lines(data: dict[int, list[float]], ports: int, path: Path) -> None:
-    """Version 1 has one point a line for up to two ports, and noise once the frequency falls."""
+    """Check version 1's lines: a point on each, and then noise once the frequency falls."""
     expected, last = 1 + 2 * ports**2, -math.inf
     for line, numbers in data.items():
         if ports == 2 and numbers[0] < last:

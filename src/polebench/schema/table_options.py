@@ -1,13 +1,38 @@
 """The options of tasks on a table or a Touchstone file."""
 
-from typing import Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
+from polebench import limits
 from polebench.schema.base import Names, Strict
 
+RowCount = Annotated[int, Field(ge=0, le=limits.TABLE_ROWS, strict=True)]
 
-class TableOptions(Strict):
+
+def _true_as_word(given: Any) -> Any:
+    """Let a study file say `poles = true` without quotes."""
+    return "true" if given is True else given
+
+
+class ReadingOptions(Strict):
+    """How to find the table in a file."""
+
+    decimal: Literal[".", ","] | None = None
+    skip_rows: RowCount | None = None
+    """How many rows to leave out at the top, blank ones included."""
+    skip_footer: RowCount | None = None
+    """How many rows to leave out at the end, blank ones aside. Unless given, it is inferred."""
+    names: Names | None = None
+    """The names of the columns, for data that has no header."""
+    sheet: str | None = None
+
+    def listed_names(self) -> list[str]:
+        """Return `names` one by one; an entry may be a list with commas."""
+        return [name for entry in self.names or [] for name in entry.split(",")]
+
+
+class TableOptions(ReadingOptions):
     """How to read measured data, and what to predict from it."""
 
     target: Names | None = None
@@ -17,4 +42,7 @@ class TableOptions(Strict):
     group: str | None = None
     split: Literal["random", "ordered"] | None = None
     bottom: Names | None = None
-    decimal: Literal[".", ","] | None = None
+    poles: Annotated[Literal["true", "finite"], BeforeValidator(_true_as_word)] | None = None
+    """Whether the target diverges at its poles. By default it does if any row is ⊥."""
+    drop_missing: bool | None = None
+    """Leave out the rows that lack a value which the study needs."""

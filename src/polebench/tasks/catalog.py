@@ -5,7 +5,7 @@ from pathlib import Path
 
 from polebench import robots
 from polebench.errors import InputError, choices
-from polebench.readers.table import TABLE_SUFFIXES
+from polebench.readers.table import TABLE_SUFFIXES, is_table
 from polebench.readers.touchstone import is_touchstone
 from polebench.schema.study import TaskOptions
 from polebench.tasks.base import Task
@@ -26,7 +26,7 @@ def open_task(name: str, options: TaskOptions) -> Task:
     if name in DOMAINS:
         return DOMAINS[name]()
     path = Path(name)
-    if path.suffix.lower() in TABLE_SUFFIXES:
+    if is_table(path):
         return TableTask(path, options)
     if is_touchstone(path):
         return TouchstoneTask(path, options)

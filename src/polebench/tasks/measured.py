@@ -1,14 +1,14 @@
-"""What tasks on a user's file have in common: fixed rows, their split and their buckets."""
+"""What tasks on a user's data have in common: fixed rows, their split and their buckets."""
 
 from collections.abc import Sequence
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
+from pydantic import JsonValue
 
 from polebench.errors import InputError
 from polebench.schema.arrays import Dataset, Split
-from polebench.schema.study import TaskOptions
+from polebench.schema.table_options import TableOptions
 from polebench.tasks.base import Task
 from polebench.tasks.splits import GROUPED, ORDERED, STRATIFIED, TEST_SHARE, ordered_split
 
@@ -16,23 +16,45 @@ LEAST_ROWS = 10
 FEW_ROWS = 100
 BUCKET_SHARES = (0.05, 0.1, 0.25, 0.5)
 """Without given edges: the share of rows in B0, in B0 and B1, and so on."""
+_CONSTANT = "The target never changes, so there is nothing to learn and no verdict."
+
+
+def has_true_poles(data: Dataset, options: TableOptions) -> bool:
+    """Tell whether the target diverges: as the user says, or else if any row is ⊥."""
+    return options.poles == "true" if options.poles else bool(data.bottom.any())
 
 
 class MeasuredTask(Task):
-    """A task whose data is fixed, so that a seed changes all but the data."""
+    """A task whose data is fixed, so that a seed changes all but the data.
+
+    Args:
+        file: what errors call the data.
+        data: all the rows.
+        options: the user's options, of which the split, the edges and the poles apply here.
+        details: what the record keeps of the task.
+        notes: what every table must say about it.
+    """
 
     def __init__(
-        self, path: Path, data: Dataset, options: TaskOptions, notes: Sequence[str]
+        self,
+        file: str,
+        data: Dataset,
+        options: TableOptions,
+        details: dict[str, JsonValue],
+        notes: Sequence[str],
     ) -> None:
         if (finite := int((~data.bottom).sum())) < LEAST_ROWS:
             raise InputError(
-                f"{path} has {finite} rows with a finite target, too few to split into training, "
+                f"{file} has {finite} rows with a finite target, too few to split into training, "
                 f"validation and test rows; give {LEAST_ROWS} or more"
             )
-        self.name = path.stem
         self.fixed_size = len(data)
-        self.true_poles = bool(data.bottom.any())
+        self.true_poles = has_true_poles(data, options)
         self.notes = list(notes)
+        self._details = details
+        if not np.ptp(data.targets[~data.bottom], axis=0).any():
+            self.notes.append(_CONSTANT)
+            self._details = details | {"no_verdict": _CONSTANT}
         self._data = data
         self._ordered = options.split == "ordered"
         self.split_description = STRATIFIED if data.group is None else GROUPED
@@ -54,11 +76,14 @@ class MeasuredTask(Task):
     def sample(self, count: int, rng: np.random.Generator) -> Dataset:
         return self._data
 
+    def details(self) -> dict[str, JsonValue]:
+        return self._details
+
     def split(self, data: Dataset, rng: np.random.Generator) -> Split:
         return ordered_split(data) if self._ordered else super().split(data, rng)
 
     def _default_edges(self) -> Sequence[float]:
-        """Quantiles of the distance, rounded to be readable."""
+        """Return quantiles of the distance, rounded to be readable."""
         off_pole = self._data.distance[self._data.distance > 0]
         if not len(off_pole):
             raise InputError(f"{self.distance_name} is 0 in every row; choose another distance")

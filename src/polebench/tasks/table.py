@@ -1,135 +1,146 @@
 """A user's table as a task."""
 
+import os
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from pydantic import JsonValue
 
 from polebench.errors import InputError
-from polebench.readers.columns import Column, Table
-from polebench.readers.table import read_table
+from polebench.readers.columns import DataColumn, DataTable
+from polebench.readers.table import read_table, table_name
 from polebench.schema.arrays import Dataset
-from polebench.schema.study import TaskOptions
-from polebench.tasks.measured import BUCKET_SHARES, FEW_ROWS, MeasuredTask
-from polebench.tasks.table_values import Targets, read_groups, read_numbers, read_targets
+from polebench.schema.table_options import TableOptions
+from polebench.tasks.measured import BUCKET_SHARES, MeasuredTask
+from polebench.tasks.table_inputs import InputCoding, is_row_number
+from polebench.tasks.table_notes import table_notes
+from polebench.tasks.table_values import (
+    Targets,
+    read_groups,
+    read_numbers,
+    read_targets,
+    without_missing,
+)
 
 _RANK_NAME = "quantile of ‖y‖, from the largest"
-_SMOOTH = 0.05
-"""Neighbours are nearly equal below this share of the squared gap between random rows."""
 
 
 class TableTask(MeasuredTask):
-    """Predict some columns of a CSV, TSV, NPZ or Parquet file from others."""
+    """Predict some columns of a table from others.
+
+    Args:
+        source: a file's path, a pandas DataFrame, a mapping of arrays, or an array.
+        options: how to read it, and the role of each column.
+    """
 
     kind = "table"
-    options: tuple[str, ...] = (
-        *("target", "inputs", "distance", "edges"),
-        *("group", "split", "bottom", "decimal"),
-    )
+    options = tuple(TableOptions.model_fields)
 
-    def __init__(self, path: Path, options: TaskOptions) -> None:
-        table = read_table(path, options.decimal)
-        if not options.target:
-            listed = ", ".join(table.columns[:40]) + (", …" if len(table.columns) > 40 else "")
-            raise InputError(f"{path}: say which column to predict with --target, from: {listed}")
-        targets = table.select(options.target, "--target")
-        distance = _one_column(table, options.distance, "--distance")
-        group = _one_column(table, options.group, "--group")
-        inputs = _input_columns(table, options.inputs, targets, [distance, group])
-        truth = read_targets(table, targets, options.bottom or [])
-        data = _dataset(table, inputs, truth, distance, group)
+    def __init__(self, source: object, options: TableOptions) -> None:
+        path = Path(source) if isinstance(source, str | os.PathLike) else None
+        table = read_table(source, options)
+        roles = _Roles.choose(table, options)
+        notes = roles.notes
+        if options.drop_missing:
+            needed = [*roles.inputs, *filter(None, [roles.distance, roles.group])]
+            table = without_missing(table, needed, roles.targets, options.bottom or [])
+            roles = _Roles.choose(table, options)
+        coding = InputCoding.infer(roles.inputs)
+        data = _dataset(table, roles, coding, options.bottom or [])
 
-        self.distance_name = f"|{distance.name}|" if distance else _RANK_NAME
-        self.distance_from_targets = distance is None
-        self._details: dict[str, JsonValue] = {
-            "file": path.name,
-            "inputs": [column.name for column in inputs],
-            "targets": [column.name for column in targets],
-            "distance": distance.name if distance else None,
-            "group": group.name if group else None,
+        self.name = table_name(path) if path else "data"
+        self.distance_name = f"|{roles.distance.name}|" if roles.distance else _RANK_NAME
+        self.distance_from_targets = roles.distance is None
+        details: dict[str, JsonValue] = {
+            "file": path.name if path else None,
+            **coding.details(),
+            "targets": [column.name for column in roles.targets],
+            "distance": roles.distance.name if roles.distance else None,
+            "group": roles.group.name if roles.group else None,
             "bottom": [*(options.bottom or [])],
         }
-        super().__init__(path, data, options, [*table.notes, *_notes(data, options)])
-
-    def details(self) -> dict[str, JsonValue]:
-        return self._details
+        notes += [
+            f"{name!r} is a categorical input with {len(labels)} values."
+            for name, labels in coding.categories.items()
+        ]
+        notes = [*table.notes, *notes, *table_notes(data, options)]
+        super().__init__(table.file, data, options, details, notes)
 
     def _default_edges(self) -> Sequence[float]:
         return BUCKET_SHARES if self.distance_from_targets else super()._default_edges()
 
 
-def _one_column(table: Table, name: str | None, option: str) -> Column | None:
-    if name is None:
-        return None
-    if len(columns := table.select([name], option)) > 1:
-        raise InputError(f"{table.file}: {option} takes one column, such as {columns[0].name!r}")
-    return columns[0]
+@dataclass(frozen=True)
+class _Roles:
+    """The columns that a study uses."""
+
+    inputs: list[DataColumn]
+    targets: list[DataColumn]
+    distance: DataColumn | None
+    group: DataColumn | None
+    notes: list[str]
+
+    @classmethod
+    def choose(cls, table: DataTable, options: TableOptions) -> Self:
+        if not options.target:
+            listed = ", ".join(table.columns[:40]) + (", …" if len(table.columns) > 40 else "")
+            raise InputError(
+                f"{table.file}: say which column to predict with --target, from: {listed}"
+            )
+        targets = table.select(options.target, "--target")
+        distance = table.one_column(options.distance, "--distance") if options.distance else None
+        group = table.one_column(options.group, "--group") if options.group else None
+        if options.inputs:
+            inputs = table.select(options.inputs, "--inputs")
+            if both := sorted({c.name for c in inputs} & {c.name for c in targets}):
+                raise InputError(f"{table.file}: {both[0]!r} is a target; remove it from --inputs")
+            return cls(inputs, targets, distance, group, [])
+        taken = {column.name for column in (*targets, distance, group) if column}
+        inputs, notes = _default_inputs(table, taken)
+        return cls(inputs, targets, distance, group, notes)
 
 
-def _input_columns(
-    table: Table, names: list[str] | None, targets: list[Column], others: list[Column | None]
-) -> list[Column]:
-    if names:
-        inputs = table.select(names, "--inputs")
-        if both := sorted({c.name for c in inputs} & {c.name for c in targets}):
-            raise InputError(f"{table.file}: {both[0]!r} is a target; remove it from --inputs")
-        return inputs
-    taken = {column.name for column in (*targets, *others) if column}
-    if inputs := [column for column in table.content if column.name not in taken]:
-        return inputs
-    raise InputError(
-        f"{table.file} has no column left to predict from; add one, or name the --distance "
-        "or --group column in --inputs too"
-    )
+def _default_inputs(table: DataTable, taken: set[str]) -> tuple[list[DataColumn], list[str]]:
+    """Return the columns that have no other role, and notes on those that only number the rows."""
+    free = [column for column in table.content if column.name not in taken]
+    if not free:
+        raise InputError(
+            f"{table.file} has no column left to predict from; add one, or name the --distance "
+            "or --group column in --inputs too"
+        )
+    counters = [column.name for column in free if is_row_number(column)]
+    if len(counters) == len(free):
+        return free, []
+    notes = [
+        f"{name!r} numbers the rows, and is no input unless --inputs names it." for name in counters
+    ]
+    return [column for column in free if column.name not in counters], notes
 
 
-def _dataset(
-    table: Table, inputs: list[Column], truth: Targets, gap: Column | None, group: Column | None
-) -> Dataset:
-    leave_out = "leave the column out by naming the others with --inputs"
-    distance = read_numbers(table, gap, "leave out --distance") if gap else _rank(truth)
+def _dataset(table: DataTable, roles: _Roles, coding: InputCoding, bottom: list[str]) -> Dataset:
+    truth = read_targets(table, roles.targets, bottom)
+    distance = _rank(truth)
+    if roles.distance:
+        distance = read_numbers(table, roles.distance, "leave out --distance")
     return Dataset(
-        np.column_stack([read_numbers(table, column, leave_out) for column in inputs]),
+        coding.encode(table, "leave the column out by naming the others with --inputs"),
         truth.values,
         np.abs(distance),
         bottom=truth.bottom,
         direction=truth.direction,
         signed=truth.direction.any(axis=1),
-        group=read_groups(table, group) if group else None,
+        group=read_groups(table, roles.group) if roles.group else None,
         side={"signed_distance": distance} if distance.min() < 0 < distance.max() else None,
     )
 
 
 def _rank(truth: Targets) -> np.ndarray:
-    """The share of finite targets that are larger, a row counting as half; 0 at ⊥."""
+    """Return the share of finite targets that are larger, a row counting as half; 0 at ⊥."""
     size = np.linalg.norm(truth.values[~truth.bottom], axis=1)
     larger = len(size) - np.searchsorted(np.sort(size), size, side="right")
     distance = np.zeros(len(truth.values))
     distance[~truth.bottom] = (larger + 0.5) / max(len(size), 1)
     return distance
-
-
-def _notes(data: Dataset, options: TaskOptions) -> list[str]:
-    notes = []
-    if options.distance is None:
-        notes.append(
-            "Buckets are quantiles of ‖y‖, with the largest in B0, and not distances from a "
-            "pole; --distance names a column of those."
-        )
-    if options.bottom:
-        notes.append(f"The target is ⊥ in {data.bottom.sum():,} of {len(data):,} rows.")
-    shuffled = options.split != "ordered" and data.group is None
-    if shuffled and len(data) >= FEW_ROWS and _smooth(np.hstack([data.inputs, data.targets])):
-        notes.append(
-            "Neighbouring rows are nearly equal, so a random split leaks: each test row has a "
-            "near copy in training. For a time series, use --split ordered."
-        )
-    return notes
-
-
-def _smooth(columns: np.ndarray) -> bool:
-    """Whether most of the columns that vary change little from row to row."""
-    random_gap = 2 * columns.var(axis=0)
-    smooth = np.square(np.diff(columns, axis=0)).mean(axis=0) < _SMOOTH * random_gap
-    return bool(2 * smooth.sum() > np.count_nonzero(random_gap))

@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from polebench.readers.columns import Column, Table, tidy_name
+from polebench.errors import InputError
+from polebench.readers.columns import MISSING, DataColumn, DataTable, listed_rows, tidy_name
 from polebench.readers.numerals import is_number, parse_number
 
 EMPTY = "empty"
@@ -24,55 +25,94 @@ class Targets:
     """Unit rows where ⊥ has a sign, else zero."""
 
 
-def read_numbers(table: Table, column: Column, cure: str) -> np.ndarray:
-    """A column of finite numbers. `cure` says how to do without it."""
+def read_numbers(table: DataTable, column: DataColumn, cure: str) -> np.ndarray:
+    """Return a column of finite numbers. `cure` says how to do without it."""
     if (row := _first_unusable(table, column, column.values)) is not None:
-        raise table.cell_error(column, row, f"is not a finite number; correct it, or {cure}")
+        raise _not_finite(table, column, row, cure)
     return column.values
 
 
-def read_groups(table: Table, column: Column) -> np.ndarray:
-    """Each row's group, numbered in order of appearance. Labels are numbers or any text."""
+def missing_cells(column: DataColumn) -> np.ndarray:
+    """Return where a cell is empty, or says that its value is not there."""
+    missing = np.isnan(column.values)
+    if column.words is not None:
+        words = column.words[missing].tolist()
+        absent = {word for word in set(words) if MISSING.fullmatch(word)}
+        if missing.all():  # Among other words, "none" is a category, as in "no treatment".
+            absent = {word for word in absent if word.casefold() != "none"}
+        missing[missing] = [word in absent for word in words]
+    return missing
+
+
+def without_missing(
+    table: DataTable,
+    needed: Sequence[DataColumn],
+    targets: Sequence[DataColumn] = (),
+    bottom: Sequence[str] = (),
+) -> DataTable:
+    """Leave out the rows that lack a needed value, or a target that `bottom` does not declare."""
+    missing = np.any([missing_cells(column) for column in needed], axis=0)
+    for column in targets:
+        missing |= missing_cells(column) & ~_marks(column, bottom, table.decimal)[0]
+    if not missing.any():
+        return table
+    if missing.all():
+        raise InputError(
+            f"{table.file}: every row lacks a value; name the columns that are filled with --inputs"
+        )
+    rows = listed_rows(table.row_numbers[missing].tolist())
+    return table.without(missing, f"Left out for a missing value: {rows}.")
+
+
+def read_groups(table: DataTable, column: DataColumn) -> np.ndarray:
+    """Number each row's group in order of appearance. Labels are numbers or any text."""
     numbers: dict[float | str, int] = {}
     groups = []
     for row, value in enumerate(column.values.tolist()):
         label = tidy_name(column.spelling(row)).casefold() if math.isnan(value) else value
         if label in ("", "nan"):
-            raise table.cell_error(column, row, "names no group; give every row one")
+            raise table.cell_error(
+                column, row, "names no group; give it one, or add --drop-missing"
+            )
         groups.append(numbers.setdefault(label, len(numbers)))
     return np.array(groups)
 
 
-def read_targets(table: Table, columns: Sequence[Column], bottom: Sequence[str]) -> Targets:
-    """A row is ⊥ where any of its targets is one of the spellings or values in `bottom`."""
-    entries = [part for entry in bottom for part in _parts(entry, table.decimal)]
-    marks, signs = zip(*(_marks(column, entries, table.decimal) for column in columns), strict=True)
+def read_targets(table: DataTable, columns: Sequence[DataColumn], bottom: Sequence[str]) -> Targets:
+    """Read the targets. A row is ⊥ where any of them is a spelling or a value in `bottom`."""
+    marks, signs = zip(*(_marks(column, bottom, table.decimal) for column in columns), strict=True)
     for column, marked in zip(columns, marks, strict=True):
         row = _first_unusable(table, column, np.where(marked, 0.0, column.values))
         if row is not None:
             cure = f"if it means ⊥ (no finite answer), add {_bottom_option(column, row)}"
-            raise table.cell_error(column, row, f"is not a finite number; correct it, or {cure}")
+            raise _not_finite(table, column, row, cure)
     direction = np.column_stack(signs)
     direction /= np.maximum(np.linalg.norm(direction, axis=1, keepdims=True), 1.0)
     values = np.column_stack([column.values for column in columns])
     return Targets(values, np.any(marks, axis=0), direction)
 
 
-def _bottom_option(column: Column, row: int) -> str:
-    """The option that declares this cell, ready to paste into a shell."""
+def _not_finite(table: DataTable, column: DataColumn, row: int, cure: str) -> InputError:
+    drop = "leave such rows out with --drop-missing, " if missing_cells(column)[row] else ""
+    return table.cell_error(column, row, f"is not a finite number; correct it, {drop}or {cure}")
+
+
+def _bottom_option(column: DataColumn, row: int) -> str:
+    """Return the option that declares this cell, ready to paste into a shell."""
     spelling = "inf" if np.isinf(column.values[row]) else tidy_name(column.spelling(row)) or EMPTY
     return "--bottom" + ("=" if spelling.startswith("-") else " ") + shlex.quote(spelling[:40])
 
 
 def _parts(entry: str, mark: str) -> list[str]:
-    """An entry as it is and as a list. With decimal commas, -999,5 is one value only."""
+    """Return an entry as it is and as a list. With decimal commas, -999,5 is one value only."""
     if mark == "," and is_number(entry.lstrip("".join(_CENSORED_SIGNS))):
         return [entry]
     return [entry, *entry.split(",")]
 
 
-def _marks(column: Column, entries: Sequence[str], mark: str) -> tuple[np.ndarray, np.ndarray]:
-    """Which cells mean ⊥, and the sign of those that have one."""
+def _marks(column: DataColumn, bottom: Sequence[str], mark: str) -> tuple[np.ndarray, np.ndarray]:
+    """Return which cells mean ⊥, and the sign of those that have one."""
+    entries = [part for entry in bottom for part in _parts(entry, mark)]
     values = [parse_number(entry, mark) for entry in entries]
     marked = np.isin(column.values, [*values, -math.inf] if math.inf in values else values)
     sign = np.where(np.isinf(column.values), np.sign(column.values), 0.0)
@@ -88,8 +128,8 @@ def _folded(spelling: str) -> str:
     return "".join(spelling.split()).casefold() or EMPTY
 
 
-def _first_unusable(table: Table, column: Column, values: np.ndarray) -> int | None:
-    """The first row that holds no finite number. A number that cannot be used is an error."""
+def _first_unusable(table: DataTable, column: DataColumn, values: np.ndarray) -> int | None:
+    """Find the first row that holds no finite number. A number that cannot be used is an error."""
     if not (finite := np.isfinite(values)).all():
         row = int(finite.argmin())
         if math.isnan(values[row]) and is_number(column.spelling(row)):

@@ -7,82 +7,114 @@ import numpy as np
 from pydantic import JsonValue
 
 from polebench.errors import InputError, choices
-from polebench.readers.touchstone import read_touchstone
+from polebench.readers.touchstone import Sweep, read_touchstone
 from polebench.schema.arrays import Dataset
-from polebench.schema.study import TaskOptions
+from polebench.schema.table_options import TableOptions
 from polebench.tasks.measured import MeasuredTask
-from polebench.tasks.peaks import peak_metrics
+from polebench.tasks.peaks import Resonances, find_resonances, peak_metrics
 
 _ENTRY = re.compile(r"s(?:(\d)(\d)|(\d{1,4})_(\d{1,4}))", re.IGNORECASE)
-_PROMINENCE = 0.2
-"""A resonance stands out by this share of the range of the magnitude, which noise does not."""
+FREQUENCY = "frequency (GHz)"
+"""The name of the task's one input."""
+_LISTED_RESONANCES = 8
 
 
 class TouchstoneTask(MeasuredTask):
     """Predict the real and imaginary parts of S-parameters from the frequency in gigahertz."""
 
     kind = "touchstone"
-    options: tuple[str, ...] = ("target", "edges", "split")
+    options: tuple[str, ...] = ("target", "edges", "split", "poles", "drop_missing")
     distance_name = "|f − nearest resonance| / span"
     distance_from_targets = True
     metrics = staticmethod(peak_metrics)
 
-    def __init__(self, path: Path, options: TaskOptions) -> None:
+    def __init__(self, path: Path, options: TableOptions) -> None:
         sweep = read_touchstone(path)
-        frequency = sweep.frequency / 1e9
-        if not (span := np.ptp(frequency)):
-            raise InputError(f"{path} holds a single frequency; export a sweep")
         entries = _entries(path, options.target, ports=sweep.scattering.shape[1])
         responses = np.column_stack([sweep.scattering[:, *entry] for entry in entries.values()])
+        measured = _measured_points(path, sweep, entries, bool(options.drop_missing))
+        frequency, responses = sweep.frequency[measured] / 1e9, responses[measured]
+        if not (span := np.ptp(frequency)):
+            raise InputError(f"{path} holds a single frequency; export a sweep")
         found = [
-            _resonances(np.abs(response), reflection=to == source)
+            find_resonances(np.abs(response), reflection=to == source)
             for response, (to, source) in zip(responses.T, entries.values(), strict=True)
         ]
-        resonances = np.unique(frequency[np.concatenate(found)])
-        nearest = resonances[np.searchsorted((resonances[1:] + resonances[:-1]) / 2, frequency)]
+        resonances = np.unique(frequency[_resonant_points(found)])
+        centres = resonances if len(resonances) else frequency[[found[0].extreme]]
+        nearest = centres[np.searchsorted((centres[1:] + centres[:-1]) / 2, frequency)]
         data = Dataset(frequency, responses.view(np.float64), np.abs(frequency - nearest) / span)
 
-        self._details: dict[str, JsonValue] = {
+        self.name = path.stem
+        details: dict[str, JsonValue] = {
             "file": path.name,
-            "inputs": ["frequency (GHz)"],
+            "inputs": [FREQUENCY],
             "targets": [f"{name}.{part}" for name in entries for part in ("real", "imag")],
             "resonances_ghz": resonances.tolist(),
         }
-        listed = ", ".join(f"{f:.4g}" for f in resonances[:8]) + (", …" * (len(resonances) > 8))
-        note = f"Resonances are taken to be the strongest peaks or dips, at {listed} GHz."
-        super().__init__(path, data, options, [note])
+        notes = [_resonance_note(found, centres)]
+        if not measured.all():
+            notes.append(f"Left out for a missing value: {(~measured).sum():,} of the points.")
+        super().__init__(str(path), data, options, details, notes)
 
-    def details(self) -> dict[str, JsonValue]:
-        return self._details
+
+def _measured_points(
+    path: Path, sweep: Sweep, entries: dict[str, tuple[int, int]], drop_missing: bool
+) -> np.ndarray:
+    """Return the points at which all the entries were measured, or refuse to go without any."""
+    measured = np.ones(len(sweep.frequency), bool)
+    for name, entry in entries.items():
+        missing = np.isnan(sweep.scattering[:, *entry])
+        if missing.all():
+            others = ", ".join(measured_names(sweep)[:16]) or "another file"
+            raise InputError(f"{path}: {name} is nan, so not measured; take --target from {others}")
+        measured &= ~missing
+        if missing.any() and not drop_missing:
+            raise InputError(
+                f"{path}, point {missing.argmax() + 1}: {name} is nan; "
+                "correct it, or leave such points out with --drop-missing"
+            )
+    if not measured.any():
+        raise InputError(f"{path} has no point with all of these parameters; name one in --target")
+    return measured
+
+
+def _resonant_points(found: list[Resonances]) -> list[int]:
+    """Return each response's resonances. A smooth one may resonate just outside the sweep."""
+    signals = [each for each in found if not each.only_noise]
+    return [point for each in signals for point in each.points.tolist() or [each.extreme]]
+
+
+def _resonance_note(found: list[Resonances], centres: np.ndarray) -> str:
+    listed = ", ".join(f"{f:.4g}" for f in centres[:_LISTED_RESONANCES])
+    if len(centres) > _LISTED_RESONANCES:
+        listed += ", …"
+    if any(len(each.points) for each in found):
+        return f"Resonances are taken to be the strongest peaks or dips, at {listed} GHz."
+    return (
+        "There are no resonances: no peak or dip stands out from the noise. Distances are from "
+        f"the extreme point, at {listed} GHz, so the buckets and peak_retention mean little."
+    )
 
 
 def _entries(path: Path, targets: list[str] | None, ports: int) -> dict[str, tuple[int, int]]:
-    """The row and column of each named S-parameter."""
+    """Return the row and column of each named S-parameter."""
     entries = {}
     for target in ",".join(targets or ["S21" if ports > 1 else "S11"]).split(","):
         match = _ENTRY.fullmatch(target.strip())
         to, source = (int(port) - 1 for port in match.groups() if port) if match else (-1, -1)
         if not (0 <= to < ports and 0 <= source < ports):
-            valid = choices(target, entry_names(ports), most=16)
+            valid = choices(target, [_name(*entry) for entry in np.ndindex(ports, ports)], most=16)
             raise InputError(f"{path} has no parameter {target!r} for --target. {valid}")
         entries[_name(to, source)] = (to, source)
     return entries
 
 
-def entry_names(ports: int) -> list[str]:
-    return [_name(*entry) for entry in np.ndindex(ports, ports)]
+def measured_names(sweep: Sweep) -> list[str]:
+    """Return the names of the S-parameters that are not nan throughout."""
+    measured = ~np.isnan(sweep.scattering).all(axis=0)
+    return [_name(to, source) for to, source in np.argwhere(measured).tolist()]
 
 
 def _name(to: int, source: int) -> str:
     return f"S{to + 1}{'_' if max(to, source) >= 9 else ''}{source + 1}"
-
-
-def _resonances(magnitude: np.ndarray, reflection: bool) -> np.ndarray:
-    """The points of prominent peaks or dips, or else the one extreme point."""
-    from scipy.signal import find_peaks  # slow to import, and `verify` does not need it
-
-    # A resonator absorbs, so reflection dips. Transmission dips too if it is mostly high: a notch.
-    dips = reflection or np.median(magnitude) > (magnitude.min() + magnitude.max()) / 2
-    height = -magnitude if dips else magnitude
-    peaks, _ = find_peaks(height, prominence=_PROMINENCE * np.ptp(height))
-    return peaks if len(peaks) else np.array([height.argmax()])

@@ -1,0 +1,117 @@
+"""From a table's columns to a model's inputs: numbers, true and false, and categories."""
+
+import math
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+from pydantic import JsonValue
+
+from polebench.errors import choices
+from polebench.readers.columns import DataColumn, DataTable, check_size, tidy_name
+from polebench.tasks.table_values import missing_cells, read_numbers
+
+MOST_CATEGORIES = 100
+_TRUTH_VALUES = {"true": 1.0, "false": 0.0}
+_QUANTITY = re.compile(r"[-+−<>≤≥~$€£(]* ?[.,]?\d")
+"""How a date, or a number with a unit, begins."""
+_ROW_NUMBER_NAMES = re.compile(
+    r"unnamed: \d+(?:\.\d+)?|\.\.\.1|level_0|index|row|row[ _.]?(?:number|no\.?|names)|no\.|#",
+    re.IGNORECASE,
+)
+
+
+@dataclass(frozen=True)
+class InputCoding:
+    """How columns become inputs. A run records it, so that new rows are coded in the same way.
+
+    A column of numbers is one input, and so is a column of true and false. A categorical column
+    is one input per category, called `column=category`, which is 1 in its rows and 0 elsewhere.
+    """
+
+    columns: list[str]
+    categories: dict[str, list[str]]
+    """The labels of each categorical column."""
+
+    @classmethod
+    def infer(cls, columns: Sequence[DataColumn]) -> Self:
+        categories = {c.name: labels for c in columns if (labels := _category_labels(c))}
+        return cls([column.name for column in columns], categories)
+
+    @classmethod
+    def from_details(cls, details: Mapping[str, Any]) -> Self:
+        categories = details.get("categories", {})
+        column_of = {
+            f"{name}={label}": name for name, labels in categories.items() for label in labels
+        }
+        columns = dict.fromkeys(column_of.get(name, name) for name in details["inputs"])
+        return cls(list(columns), categories)
+
+    def details(self) -> dict[str, JsonValue]:
+        """Return the names of the inputs, and the categories if there are any."""
+        names: list[JsonValue] = []
+        for column in self.columns:
+            names += [f"{column}={label}" for label in self.categories.get(column, [])] or [column]
+        categories: JsonValue = {column: [*labels] for column, labels in self.categories.items()}
+        return {"inputs": names, "categories": categories} if categories else {"inputs": names}
+
+    def encode(self, table: DataTable, cure: str) -> np.ndarray:
+        """Return the inputs of a table's rows. `cure` says how to do without a bad column."""
+        widths = [len(self.categories.get(name, [name])) for name in self.columns]
+        check_size(table.file, table.rows, sum(widths))
+        parts = []
+        for column in self.select(table):
+            if column.name in self.categories:
+                parts.append(_indicators(table, column, self.categories[column.name]))
+            else:
+                parts.append(read_numbers(table, _with_truth_values(column), cure))
+        return np.column_stack(parts)
+
+    def select(self, table: DataTable) -> list[DataColumn]:
+        """Return the table's columns under the names that the model knows them by."""
+        return [table.one_column(name, "the model").renamed(name) for name in self.columns]
+
+
+def is_row_number(column: DataColumn) -> bool:
+    """Tell whether a column is named and filled like the row numbers that programs add."""
+    return bool(_ROW_NUMBER_NAMES.fullmatch(column.name)) and column.numbers_rows()
+
+
+def _category_labels(column: DataColumn) -> list[str]:
+    """Return the column's categories, or none unless it holds a few recurring words."""
+    if column.words is None or not np.isnan(column.values).all():
+        return []
+    spellings = dict.fromkeys(column.words[~missing_cells(column)].tolist())
+    labels = {_folded(label): tidy_name(label) for label in reversed(spellings)}
+    if labels.keys() <= _TRUTH_VALUES.keys() or all(map(_QUANTITY.match, labels)):
+        return []
+    if len(labels) > min(MOST_CATEGORIES, len(column.values) / 2):
+        return []
+    return [labels[key] for key in sorted(labels)]
+
+
+def _indicators(table: DataTable, column: DataColumn, labels: list[str]) -> np.ndarray:
+    position = {_folded(label): index for index, label in enumerate(labels)}
+    spellings = [column.spelling(row) for row in range(table.rows)]
+    known = {spelling: position.get(_folded(spelling), -1) for spelling in set(spellings)}
+    codes = np.array([known[spelling] for spelling in spellings])
+    if codes[row := int(codes.argmin())] < 0:
+        if missing_cells(column)[row]:
+            raise table.cell_error(column, row, "names no category; fill it, or add --drop-missing")
+        valid = choices(spellings[row], labels)
+        raise table.cell_error(column, row, f"is a category that the model has not seen. {valid}")
+    return np.eye(len(labels))[codes]
+
+
+def _with_truth_values(column: DataColumn) -> DataColumn:
+    """Read true and false as 1 and 0, in a column that holds no numbers."""
+    if column.words is None or not np.isnan(column.values).all():
+        return column
+    values = [_TRUTH_VALUES.get(word.casefold(), math.nan) for word in column.words.tolist()]
+    return DataColumn(column.name, np.array(values), column.words)
+
+
+def _folded(label: str) -> str:
+    return tidy_name(label).casefold()
