@@ -11,6 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from polebench import robots
 from polebench.robots import FAMILIES, STEP_LIMIT, follow, make_arm, make_paths, score_rollouts
+from polebench.robots.courses import course
 from polebench.robots.rotations import rotation_vector
 
 ARMS = ["planar2r", "planar3r", "ur5", "panda.urdf"]
@@ -87,7 +88,11 @@ def test_least_squares_tracks_and_holding_still_does_not(name):
 
 @pytest.mark.parametrize(
     ("limits", "families"),
-    [((0.5, 2.5), ["clear"]), ((0, 2.5), ["clear", "grazing"]), ((-1, 2.5), list(FAMILIES))],
+    [
+        ((0.5, 2.5), ["clear", "beyond"]),
+        ((0, 2.5), ["clear", "grazing", "escape", "beyond"]),
+        ((-1, 2.5), [*FAMILIES, "creep", "escape", "beyond"]),
+    ],
 )
 def test_families_that_the_limits_forbid_are_left_out(tmp_path, limits, families):
     arm = make_arm(read_text(tmp_path, planar(kind="revolute", limits=limits)))
@@ -95,6 +100,117 @@ def test_families_that_the_limits_forbid_are_left_out(tmp_path, limits, families
     assert list(scores(arm, paths, least_squares(arm))) == families
     pushed = follow(arm, paths, constant([0.0, 0.3]))
     assert (pushed["clear.joints"][:, -1, 1] == limits[1]).all()
+
+
+def with_standard(name, **given):
+    arm, paths = arm_and_paths(name)
+    return arm, paths | robots.Standard(1000 * arm.length_scale, **given).arrays()
+
+
+@pytest.mark.parametrize("name", ARMS)
+def test_least_squares_creeps_through_the_pole_and_chatters_beyond_reach(name):
+    arm, paths = with_standard(name)
+    tracked = scores(arm, paths, least_squares(arm))
+    assert sum(tracked["creep"][f"steps_in_B{bucket}"] for bucket in range(3)) > 0.8 * 3200
+    assert tracked["creep"]["within_tolerance_rate"] == 1
+    assert tracked["beyond"]["chatter_rate"] > 0.2 > 0.01 > tracked["clear"]["chatter_rate"]
+    assert all(values["tracking_error_relative"] < 0.05 for values in tracked.values())
+
+
+@pytest.mark.parametrize("name", ["planar2r", "ur5"])
+def test_holding_still_never_looks_good(name):
+    arm, paths = with_standard(name, tolerance_mm=1e6, tolerance_deg=1e6)
+    for values in scores(arm, paths, constant(np.zeros(len(arm.lower)))).values():
+        assert values["tracking_error_relative"] == pytest.approx(1)
+        assert values["within_tolerance_rate"] == 0
+
+
+@pytest.mark.parametrize("name", ARMS)
+def test_escapes_start_on_a_singularity_and_leave_it(name):
+    arm, paths = arm_and_paths(name)
+    first, last = (
+        np.linalg.svd(arm.jacobian(paths["escape.joints"][:, at]), compute_uv=False).prod(axis=1)
+        for at in (0, -1)
+    )
+    assert first.max() < 1e-11
+    assert last.min() > 1e-2
+
+
+@pytest.mark.parametrize(("name", "radius"), [("planar2r", 2), ("planar3r", 3)])
+def test_a_target_beyond_reach_leaves_the_workspace_and_is_scored_inside_it(name, radius):
+    arm, paths = arm_and_paths(name)
+    beyond = course(arm, paths, "beyond")
+    distances = np.linalg.norm(beyond.position, axis=2)
+    assert_allclose(distances.max(axis=1), radius + 0.2, atol=1e-3)
+    assert distances[:, beyond.scored].max() <= radius
+
+
+def one_path(*poses):
+    return {"own.joints": np.array([poses], float)} | robots.Standard(1000).arrays()
+
+
+def scripted(*answers):
+    """A method that gives these steps in turn, None being ⊥."""
+    steps = iter(answers)
+
+    def answer(_):
+        step = next(steps)
+        return np.array([step or [np.nan] * 2]), np.array([step is not None]), None
+
+    return answer
+
+
+def test_errors_are_in_millimetres_and_degrees():
+    arm = make_arm(robots.planar_chain([0.3, 0.2]), ["x", "y", "rz"])
+    paths = one_path([0, 0], [0.1, 0], [0.2, 0]) | robots.Standard(250).arrays()
+    values = scores(arm, paths, constant([0.0, 0.0]))["own"]
+    chords = 2 * 500 * np.sin([0.05, 0.1])
+    assert values["tracking_error_mm"] == pytest.approx(chords.mean())
+    assert values["tracking_error_max_mm"] == pytest.approx(chords[1])
+    assert values["tracking_error_max_deg"] == pytest.approx(np.degrees(0.2))
+
+
+@pytest.mark.parametrize(("tolerance", "share"), [(2.1, 1), (1.9, 0)])
+def test_one_step_out_of_tolerance_loses_the_path(tolerance, share):
+    paths = one_path([0, 0], [0.1, 0], [0.2, 0]) | robots.Standard(1000, tolerance).arrays()
+    values = scores(named_arm("planar2r"), paths, scripted([0.101, 0], [0.099, 0]))["own"]
+    assert values["within_tolerance_rate"] == share
+
+
+def test_the_trace_tells_bottom_from_nan_and_infinity():
+    arm, paths = named_arm("planar2r"), one_path(*np.linspace([0, 1], [1, 1], 5))
+    trajectories = follow(arm, paths, scripted([0.1, 0], None, [np.nan, 0], [0, -np.inf]))
+    assert trajectories["own.refusal"].tolist() == [list(robots.Refusal)]
+    values = score_rollouts(arm, paths, trajectories, EDGES)["own"]
+    assert (values["bottom_count"], values["nonfinite_count"], values["failure_rate"]) == (
+        1,
+        2,
+        0.75,
+    )
+
+
+def test_chatter_needs_a_sharp_turn_and_wrapping_round_is_none():
+    turns = np.radians(np.cumsum([0, 0, 119, 121, 180]))
+    steps = (0.1 * np.column_stack([np.cos(turns), np.sin(turns)])).tolist()
+    paths = one_path(*np.linspace([3, 1], [4, 1], 7))
+    values = scores(named_arm("planar2r"), paths, scripted(*steps, [0, 0]))["own"]
+    assert (values["chatter_count"], values["chatter_rate"]) == (2, 2 / 5)
+    assert values["joint_limit_violation_count"] == 0
+
+
+def test_steps_into_a_joint_limit_are_counted(tmp_path):
+    arm = make_arm(read_text(tmp_path, planar(kind="revolute", limits=(0, 1.25))))
+    values = scores(arm, one_path(*np.linspace([0, 1], [1, 1], 6)), constant([0, 0.1]))["own"]
+    assert (values["joint_limit_violation_count"], values["joint_limit_violation_rate"]) == (3, 0.6)
+
+
+def test_the_inputs_of_a_rollout_can_be_replayed():
+    arm, paths = arm_and_paths("planar2r")
+    paths, seen = {key: paths[key] for key in paths if key.startswith("beyond")}, []
+    answer = least_squares(arm)
+    trajectories = follow(arm, paths, lambda inputs: seen.append(inputs) or answer(inputs))
+    replayed = robots.asked_inputs(arm, paths, trajectories, "beyond")
+    assert_allclose(replayed, np.stack(seen, axis=1), atol=1e-12)
 
 
 def test_the_seed_decides_the_paths():

@@ -93,11 +93,6 @@ def test_likely_tips_are_listed_first(name, first):
         read_urdf(shared_file(f"{name}.urdf"))
 
 
-def test_a_real_xacro_file_is_recognised():
-    with pytest.raises(InputError, match="expand it first"):
-        read_urdf(shared_file("iiwa14_macro.xacro"))
-
-
 DECLARED = '<?xml version="1.0" encoding="UTF-8"?>\n<!-- 90° ${a} xacro -->\n' + planar()
 SAVED_AS = {
     **{name: DECLARED.encode(name) for name in ("utf-8-sig", "utf-16", "utf-16-be", "cp1252")},
@@ -117,11 +112,17 @@ REFUSED = {
     "line 3: joint 'j1' has limits 0 to 0": planar(kind="revolute", limits=(0, 0)),
     "line 5: joint 'j1' has limits 0 to 0": "\n\n" + planar(kind="revolute", limits=None),
     "'j1' has limits 1 to -1": planar(kind="prismatic", limits=(1, -1)),
-    "'j1' has limits (-inf": planar(kind="revolute", limits=("-inf", 1)),
+    "'j1' has limits -inf to 1": planar(kind="revolute", limits=("-inf", 1)),
     "'j1' has type 'floating'": planar(kind="floating"),
     "'j1' has type 'planar'": planar(kind="planar"),
     "'j1' has xyz (nan": planar(xyz="nan 0 0"),
     "with a point for decimals": planar(xyz="0,5 0 0"),
+    "xyz='1_0 0 0'": planar(xyz="1_0 0 0"),
+    "xyz='١ 0 0'": planar(xyz="١ 0 0"),
+    "<origin quat='0 0 1 0'>": planar().replace('rpy="0 0 0"', 'quat="0 0 1 0"'),
+    "both rpy and quat_xyzw": planar().replace("rpy=", 'quat_xyzw="0 0 1 0" rpy='),
+    "give a unit quaternion": planar().replace('rpy="0 0 0"', 'quat_xyzw="0 0 0 0"'),
+    "line 3: this is xacro": planar(extra="<xacro:insert_block name='origin'/>"),
     "give 3 numbers": planar(xyz="1 0"),
     "'j1' has a zero axis": planar(axis="0 0 0"),
     "several <origin>": planar(extra="<origin/>"),

@@ -1,10 +1,15 @@
-"""Serial arms in numpy: kinematics, URDF, least-squares steps, singular poses and rollouts."""
+"""Serial arms in numpy: kinematics, robot files, joint steps, singular poses and rollouts."""
 
 from polebench.robots.arm import ROWS, Arm, make_arm
+from polebench.robots.assembly import Reading, Selection
 from polebench.robots.builtin import BUILTIN_ARMS, builtin_chain, planar_chain
 from polebench.robots.chain import Chain
+from polebench.robots.courses import Standard, families
+from polebench.robots.files import read_robot, read_urdf
+from polebench.robots.history import History, history, trace
 from polebench.robots.paths import FAMILIES, make_paths
-from polebench.robots.rollouts import SETTINGS, STEP_LIMIT, follow, score_rollouts, trace
+from polebench.robots.rollout_metrics import score_rollouts
+from polebench.robots.rollouts import SETTINGS, STEP_LIMIT, Refusal, asked_inputs, follow
 from polebench.robots.sampling import sample_poses
 from polebench.robots.steps import (
     DAMPING,
@@ -15,7 +20,6 @@ from polebench.robots.steps import (
     singular_values,
 )
 from polebench.robots.symmetry import Structure, find_structure
-from polebench.robots.urdf import read_urdf
 
 __all__ = [
     "BUILTIN_ARMS",
@@ -26,16 +30,25 @@ __all__ = [
     "STEP_LIMIT",
     "Arm",
     "Chain",
+    "History",
+    "Reading",
+    "Refusal",
+    "Selection",
+    "Standard",
     "Structure",
+    "asked_inputs",
     "builtin_chain",
     "damped_step",
     "distance",
     "exact_step",
+    "families",
     "find_structure",
     "follow",
+    "history",
     "make_arm",
     "make_paths",
     "planar_chain",
+    "read_robot",
     "read_urdf",
     "sample_poses",
     "score_rollouts",

@@ -13,7 +13,13 @@ from polebench.errors import InputError, choices
 from polebench.robots.arrays import Floats, Mask, in_chunks
 from polebench.robots.chain import Chain
 from polebench.robots.joints import LARGEST, is_number
-from polebench.robots.plane import nearest_axis, plane_normal, probe_poses, task_axes
+from polebench.robots.plane import (
+    moves_in_a_plane,
+    nearest_axis,
+    plane_normal,
+    probe_poses,
+    task_axes,
+)
 from polebench.robots.steps import singular_values
 
 ROWS = ("x", "y", "z", "rx", "ry", "rz")
@@ -47,11 +53,11 @@ class Arm:
 
     @cached_property
     def lower(self) -> Floats:
-        return self.chain.lower / self._joint_units
+        return self.chain.lower / self.joint_units
 
     @cached_property
     def upper(self) -> Floats:
-        return self.chain.upper / self._joint_units
+        return self.chain.upper / self.joint_units
 
     @cached_property
     def endless(self) -> Mask:
@@ -65,8 +71,11 @@ class Arm:
 
     def pose(self, q: ArrayLike) -> tuple[Floats, Floats]:
         """The tip's position (N, 3) and rotation (N, 3, 3)."""
-        position, rotation = self.chain.pose(self.chain.as_poses(q) * self._joint_units)
-        return position @ self._axes / self.length_scale, self._axes.T @ rotation
+        return self.scaled(*self.chain.pose(self.chain.as_poses(q) * self.joint_units))
+
+    def scaled(self, position: Floats, rotation: Floats) -> tuple[Floats, Floats]:
+        """Poses in the base's axes and the chain's units, as `pose` would give them."""
+        return position @ self.axes / self.length_scale, self.axes.T @ rotation
 
     def jacobian(self, q: ArrayLike) -> Floats:
         """(N, m, n): the task rows of the scaled Jacobian."""
@@ -76,6 +85,15 @@ class Arm:
         """q within the limits: endless joints wrap around, and the others stop."""
         turns = np.rint(q / (2 * np.pi)) * self.endless
         return np.minimum(np.maximum(q - 2 * np.pi * turns, self.lower), self.upper)
+
+    def moves(self, joints: Floats) -> Floats:
+        """The steps along sequences of poses (..., S, n). Endless joints go the short way round."""
+        steps = np.diff(joints, axis=-2)
+        return steps - 2 * np.pi * np.rint(steps / (2 * np.pi)) * self.endless
+
+    def within_limits(self, q: Floats) -> Mask:
+        """For each entry of q, whether its joint can take that value."""
+        return self.endless | ((self.lower <= q) & (q <= self.upper))
 
     def rank_problem(self) -> str | None:
         """One line if J is rank-deficient at every pose, with rows that would work."""
@@ -109,46 +127,41 @@ class Arm:
             raise InputError(f"the stored arm is damaged ({error!r}); run it again") from error
 
     @cached_property
-    def _axes(self) -> Floats:
+    def axes(self) -> Floats:
+        """The task's x, y and z, as columns in the base."""
         return task_axes(self.chain)
 
     @cached_property
-    def _joint_units(self) -> Floats:
+    def joint_units(self) -> Floats:
+        """What each of the chain's joint values is divided by."""
         return np.where(self.chain.prismatic, self.length_scale, 1.0)
 
     @cached_property
     def _task_map(self) -> Floats:
         """(m, 6): from a twist of the chain to the task rows."""
-        return np.kron(np.diag([1 / self.length_scale, 1]), self._axes.T)[self.row_indices]
+        return np.kron(np.diag([1 / self.length_scale, 1]), self.axes.T)[self.row_indices]
 
     def _jacobian(self, q: Floats) -> Floats:
-        twists = self.chain.kinematics.jacobian(q * self._joint_units)
+        twists = self.chain.kinematics.jacobian(q * self.joint_units)
         rows = (self._task_map @ twists.reshape(6, -1)).reshape(len(self.rows), *q.T.shape)
-        return (rows * self._joint_units[:, None]).transpose(2, 0, 1).copy()
+        return (rows * self.joint_units[:, None]).transpose(2, 0, 1).copy()
 
 
 def make_arm(
     chain: Chain, rows: Sequence[str] | None = None, length_scale: float | None = None
 ) -> Arm:
     """An arm with the protocol's defaults for whatever is not given."""
-    return Arm(
-        chain,
-        _default_rows(chain) if rows is None else tuple(rows),
-        _default_length_scale(chain) if length_scale is None else length_scale,
-    )
+    if length_scale is None:
+        length_scale = chain.size / 2 or 1.0  # A bare wrist has no size.
+    return Arm(chain, _default_rows(chain) if rows is None else tuple(rows), length_scale)
 
 
 def _default_rows(chain: Chain) -> tuple[str, ...]:
     """Position in the plane for a planar chain; else full pose from six joints, or position."""
-    if (normal := plane_normal(chain)) is not None:
+    normal = plane_normal(chain)
+    if normal is not None and moves_in_a_plane(chain):
         return tuple(row for row in ROWS[:3] if row != ROWS[nearest_axis(normal)])
     return ROWS if len(chain.coordinates) >= len(ROWS) else ROWS[:3]
-
-
-def _default_length_scale(chain: Chain) -> float:
-    """Half the reach. A gantry may have no offsets, only travel; a bare wrist has neither."""
-    travel = float((chain.upper - chain.lower)[chain.prismatic].sum())
-    return (chain.reach or travel) / 2 or 1.0
 
 
 def _has_full_rank(jacobians: Floats) -> bool:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.floating[Any]]
 Mask = NDArray[np.bool_]
+Arrays = dict[str, NDArray[Any]]
 
 CHUNK = 4096
 """Rows handled at a time: temporaries stay in cache, and memory stays linear."""
@@ -24,6 +25,12 @@ def in_chunks(function: Callable[..., Floats], *arrays: Floats) -> Floats:
 def norm(vectors: Floats) -> Floats:
     """Euclidean norm over the last axis; several times faster than numpy's on short vectors."""
     return np.sqrt(np.einsum("...i,...i->...", vectors, vectors))
+
+
+def unit(vectors: Floats) -> Floats:
+    """The vectors at length 1, except that zero stays zero."""
+    length = norm(vectors)[..., None]
+    return vectors / np.where(length > 0, length, 1)
 
 
 def wide(matrices: Floats) -> Floats:

@@ -1,7 +1,7 @@
 """A serial chain of joints from a base link to a tip link, in its own units."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import dropwhile
 from typing import Any, Self
@@ -70,6 +70,11 @@ class Chain:
         _, *beyond = dropwhile(lambda joint: not joint.moves, self.joints)
         return math.fsum(math.hypot(*joint.xyz) for joint in beyond)
 
+    @property
+    def size(self) -> float:
+        """The reach; or, for a gantry that has no offsets, the travel of its slides."""
+        return self.reach or float((self.upper - self.lower)[self.prismatic].sum())
+
     @cached_property
     def kinematics(self) -> Kinematics:
         return Kinematics(self.joints)
@@ -94,6 +99,13 @@ class Chain:
                 f"give one for each of {', '.join(self.joint_names)}"
             )
         return poses
+
+    def condensed(self) -> Self:
+        """The same chain, with each fixed joint but the last folded into the joint after it."""
+        joints = [self.joints[0]]
+        for joint in self.joints[1:]:
+            joints.append(joint if joints[-1].moves else joint.after(joints.pop()))
+        return replace(self, joints=tuple(joints))
 
     def to_dict(self) -> dict[str, Any]:
         """Plain JSON data, from which `from_dict` makes an equal chain."""

@@ -1,9 +1,13 @@
-"""The parts of a chain. Each checks itself, whether it comes from a URDF or from a record."""
+"""The parts of a chain. Each checks itself, whether it comes from a file or from a record."""
 
 import math
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+import numpy as np
 
 from polebench.errors import InputError
+from polebench.robots.rotations import from_rotation_vector, from_rpy, to_rpy
 
 Vector = tuple[float, float, float]
 
@@ -26,10 +30,7 @@ class Coordinate:
         _check_kind(self.name, self.kind, MOVING_KINDS)
         _check_numbers(self.name, "limits", (self.lower, self.upper), 2)
         if self.lower >= self.upper:
-            raise InputError(
-                f"joint {self.name!r} has limits {self.lower:g} to {self.upper:g}, so it cannot "
-                "move; give it a lower limit below its upper one, or make it fixed or continuous"
-            )
+            raise InputError(f"joint {self.name!r} has a lower limit that is not below its upper")
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,28 @@ class Joint:
     @property
     def moves(self) -> bool:
         return self.kind != "fixed"
+
+    def held_at(self, value: float) -> "Joint":
+        """The fixed joint that this one becomes while its coordinate stays at `value`."""
+        motion = np.divide(self.axis, math.hypot(*self.axis))
+        motion *= self.multiplier * value + self.offset
+        if self.kind == "prismatic":
+            held = Joint(self.name, "fixed", xyz=as_vector(motion))
+        else:
+            held = Joint(self.name, "fixed", rpy=to_rpy(from_rotation_vector(motion)))
+        return held.after(self)
+
+    def after(self, other: "Joint") -> "Joint":
+        """This joint, with the origin of `other` put in front of its own."""
+        rotation = from_rpy(other.rpy)
+        xyz = as_vector(rotation @ self.xyz + other.xyz)
+        return replace(self, xyz=xyz, rpy=to_rpy(rotation @ from_rpy(self.rpy)))
+
+
+def as_vector(values: Iterable[float]) -> Vector:
+    """Three numbers of any type as plain floats."""
+    x, y, z = map(float, values)
+    return x, y, z
 
 
 def _check_kind(name: object, kind: object, kinds: tuple[str, ...]) -> None:

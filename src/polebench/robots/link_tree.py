@@ -1,57 +1,107 @@
-"""The tree that a URDF's joints make of its links, and the way through it from base to tip."""
+"""The tree that a robot's joints make of its links, and the way through it from base to tip."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
 
 from polebench.errors import InputError, choices
-from polebench.robots.xml_tree import Element
 
-_TIP_WORDS = ("tool", "tcp", "end_effector", "ee_", "_ee", "flange", "foot", "tip")  # Best first.
+# Best first.
+_TIP_WORDS = ("tool", "tcp", "grasp", "end_effector", "ee_", "_ee", "flange", "foot", "tip")
 _TIPS_LISTED = 8
+_FINGER_WORDS = ("finger", "thumb", "knuckle", "jaw")
+_FINGER_JOINTS = 4
+"""The most joints that a finger has. Longer branches are limbs."""
+
+
+@dataclass(frozen=True)
+class Edge:
+    """A joint's place in the tree."""
+
+    name: str
+    kind: str
+    parent: str
+    child: str
+    place: str = ""
+    """Where errors say that it is in the file."""
+
+    @property
+    def moves(self) -> bool:
+        return self.kind != "fixed"
 
 
 class LinkTree:
-    """Only `<link>` and `<joint>` directly under `<robot>` count; transmissions name joints too."""
+    """Links that joints connect without loops. There may be several roots."""
 
-    def __init__(self, robot: Element) -> None:
-        self.links = _by_name(robot, "link")
-        self.joints = _by_name(robot, "joint")
-        self._above: dict[str, tuple[str, str]] = {}  # link → (its joint, the parent link)
-        self._below: dict[str, list[str]] = {link: [] for link in self.links}
-        if not self.joints:
-            raise InputError(f"line {robot.line}: <robot> has no <joint>; give a complete URDF")
-        for name, joint in self.joints.items():
-            parent, child = self._end(name, "parent"), self._end(name, "child")
-            if child in self._above:
+    def __init__(self, links: Iterable[str], edges: Iterable[Edge]) -> None:
+        self.edges = {edge.name: edge for edge in edges}
+        self._above: dict[str, Edge] = {}
+        self._below: dict[str, list[Edge]] = {link: [] for link in links}
+        for edge in self.edges.values():
+            if edge.child in self._above:
                 raise InputError(
-                    f"line {joint.line}: link {child!r} is the child of both "
-                    f"{self._above[child][0]!r} and {name!r}; remove one to open the loop"
+                    f"{edge.place}: link {edge.child!r} is the child of both "
+                    f"{self._above[edge.child].name!r} and {edge.name!r}; "
+                    "remove one to open the loop"
                 )
-            self._above[child] = name, parent
-            self._below[parent].append(child)
-        self._roots = [link for link in self.links if link not in self._above]
+            self._above[edge.child] = edge
+            self._below[edge.parent].append(edge)
+        self._roots = [link for link in self._below if link not in self._above]
         reached = self._depths(self._roots)
-        if stray := [link for link in self.links if link not in reached]:
-            name = self._above[stray[0]][0]
+        if stray := [link for link in self._below if link not in reached]:
+            edge = self._above[stray[0]]
             raise InputError(
-                f"line {self.joints[name].line}: joint {name!r} is on or below a loop of links; "
+                f"{edge.place}: joint {edge.name!r} is on or below a loop of links; "
                 "remove a joint to open the loop"
             )
 
-    def route(self, base: str | None, tip: str | None) -> tuple[str, str, list[str]]:
+    def route(self, base: str | None, tip: str | None) -> tuple[str, str, list[Edge]]:
         """The base, the tip and the joints between. They default to the root and its only leaf."""
         for role, link in (("base", base), ("tip", tip)):
-            if link is not None and link not in self.links:
-                raise InputError(f"no link {link!r} for the {role}. {choices(link, self.links)}")
+            if link is not None and link not in self._below:
+                raise InputError(f"no link {link!r} for the {role}. {choices(link, self._below)}")
         if tip is None:
             tip = self._only_leaf(self._roots if base is None else [base])
-        joints, link = [], tip
+        edges, link = [], tip
         while link != base and link in self._above:
-            joint, link = self._above[link]
-            joints.append(joint)
+            edges.append(self._above[link])
+            link = edges[-1].parent
         if base not in (None, link):
             raise InputError(
                 f"the tip {tip!r} is not below the base {base!r}; "
                 f"choose a base on the way from {link!r} to the tip"
             )
-        return link, tip, joints[::-1]
+        return link, tip, edges[::-1]
+
+    @cached_property
+    def hands(self) -> dict[str, str]:
+        """For each link of a finger, the link that carries the finger.
+
+        A finger has a finger's name, or is one of several short branches at the end of an arm.
+        """
+        depths = self._depths(self._roots)
+        lengths = dict.fromkeys(depths, 0)  # The most moving joints on a way down from a link.
+        for link in reversed(depths):
+            lengths[link] = max((e.moves + lengths[e.child] for e in self._below[link]), default=0)
+
+        bodies = {root: root for root in self._roots}  # Links that are fixed together share one.
+        short: dict[str, set[str]] = {link: set() for link in depths}
+        edges = [edge for link in depths for edge in self._below[link]]
+        for edge in edges:
+            bodies[edge.child] = edge.child if edge.moves else bodies[edge.parent]
+            arm = depths[edge.parent]
+            if edge.moves and arm > 1 and lengths[edge.child] < min(arm, _FINGER_JOINTS):
+                short[bodies[edge.parent]].add(edge.name)
+
+        hands: dict[str, str] = {}
+        for edge in edges:
+            branches = short[bodies[edge.parent]]
+            named = any(word in f"{edge.name} {edge.child}".casefold() for word in _FINGER_WORDS)
+            if edge.parent in hands:
+                hands[edge.child] = hands[edge.parent]
+            elif edge.moves and (named or (edge.name in branches and len(branches) > 1)):
+                hands[edge.child] = edge.parent
+        return hands
 
     def _only_leaf(self, tops: list[str]) -> str:
         depths = self._depths(tops)
@@ -59,9 +109,9 @@ class LinkTree:
         if len(leaves) == 1:
             return leaves[0]
 
-        def likelihood(link: str) -> tuple[bool, list[bool], int]:
+        def likelihood(link: str) -> tuple[bool, bool, list[bool], int]:
             named = [word in link.casefold() for word in _TIP_WORDS]
-            return depths[link] > 0, named, depths[link]
+            return depths[link] > 0, link not in self.hands, named, depths[link]
 
         leaves.sort(key=likelihood, reverse=True)
         listed = ", ".join(map(repr, leaves[:_TIPS_LISTED]))
@@ -72,38 +122,10 @@ class LinkTree:
         )
 
     def _depths(self, tops: list[str]) -> dict[str, int]:
-        """For each link at or below `tops`, the number of moving joints on the way to it."""
+        """For each link at or below `tops`, parents first, the moving joints on the way to it."""
         depths, queue = dict.fromkeys(tops, 0), list(tops)
         for link in queue:
-            for child in self._below[link]:
-                moves = self.joints[self._above[child][0]].attributes.get("type") != "fixed"
-                depths[child] = depths[link] + moves
-                queue.append(child)
+            for edge in self._below[link]:
+                depths[edge.child] = depths[link] + edge.moves
+                queue.append(edge.child)
         return depths
-
-    def _end(self, name: str, role: str) -> str:
-        """The parent or the child link of a joint."""
-        place = f"line {self.joints[name].line}: joint {name!r}"
-        ends = [end.attributes.get("link") for end in self.joints[name].find_all(role)]
-        if len(ends) != 1 or ends[0] is None:
-            raise InputError(f'{place} needs exactly one <{role} link="…"/>')
-        if ends[0] not in self.links:
-            raise InputError(
-                f"{place} has {role} {ends[0]!r}, which is no <link>; declare it or correct it"
-            )
-        return ends[0]
-
-
-def _by_name(robot: Element, tag: str) -> dict[str, Element]:
-    named: dict[str, Element] = {}
-    for element in robot.find_all(tag):
-        name = element.attributes.get("name", "")
-        if not name or not name.isprintable():
-            raise InputError(f"line {element.line}: a <{tag}> has no printable name; give it one")
-        if name in named:
-            raise InputError(
-                f"line {element.line}: {tag} {name!r} is already on line {named[name].line}; "
-                "rename or remove one"
-            )
-        named[name] = element
-    return named

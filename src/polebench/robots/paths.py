@@ -1,7 +1,8 @@
-"""Seeded joint-space curves for rollouts: clear of singularities, grazing one, or crossing one.
+"""Seeded paths for rollouts, in families that meet singularities in different ways.
 
-A curve is the parabola q(s) = centre + s·sweep + s²·bend, for s from −1 to 1. Its family sets the
-centre. Candidates are drawn in rounds and kept only if they really do what the family says.
+A curve is the parabola q(s) = centre + s·sweep + s²·bend in joint space. Its family sets the
+centre and the range of s. Candidates are drawn in rounds and kept only if they really do what the
+family says.
 """
 
 from collections.abc import Callable
@@ -11,21 +12,25 @@ from typing import NamedTuple
 import numpy as np
 
 from polebench.robots.arm import Arm
-from polebench.robots.arrays import Floats, Mask, norm, wide
+from polebench.robots.arrays import Arrays, Floats, Mask, norm, unit, wide
+from polebench.robots.beyond import paths_beyond_reach
+from polebench.robots.courses import DX_LIMIT, PATHS, STEPS
 from polebench.robots.sampling import NEAR_RANGE, log_uniform, survey
 from polebench.robots.singular import DIFFERENCE, poses_at_distance, singular_poses
 from polebench.robots.steps import distance
 from polebench.robots.tracking import pose_gap, tip_poses
 
 FAMILIES = ("clear", "grazing", "crossing")
-PATHS = 32
-STEPS = 100
-DX_LIMIT = 0.1
-"""The largest norm of dx. Waypoints are closer than this, so a perfect method keeps up."""
+"""The families that sweep about a radian each way, at the speed of an ordinary motion."""
 SWEEP = 1.0
 BEND = 0.5
 GRAZING_RANGE = (0.01, 0.1)
 """A grazing path's |det J| at its middle, as a share of the edge of the near zone."""
+CREEP = 5e-4
+"""How far a creeping path goes to each side of its singularity, and the most |det J| on it.
+
+It is half of B2's edge, since a redundant arm drifts from the curve that it is asked to follow.
+"""
 
 _CANDIDATES = 128
 _ROUNDS = 24
@@ -39,10 +44,12 @@ class _Family(NamedTuple):
     """Which curves to keep, from |det J| and J along them."""
     away: Floats | None = None
     """Per centre, the direction to bend in. The sweep is then at right angles to it."""
+    span: tuple[float, float] = (-1, 1)
+    """The first and the last value of s."""
 
 
-def make_paths(arm: Arm, rng: np.random.Generator) -> dict[str, Floats]:
-    """`"<family>.joints"`, (PATHS, STEPS + 1, n), for each family that the limits allow."""
+def make_paths(arm: Arm, rng: np.random.Generator) -> Arrays:
+    """PATHS paths of STEPS steps for each family that the arm allows, as `courses` reads them."""
     if arm.rank_problem():
         return {}
     poses, distances = survey(arm, rng)
@@ -56,8 +63,12 @@ def make_paths(arm: Arm, rng: np.random.Generator) -> dict[str, Floats]:
         near = poses_at_distance(arm, singular, rng.choice(far, len(singular)), wanted)
         families["grazing"] = _Family(near, partial(_grazes, edge), _distance_gradient(arm, near))
         families["crossing"] = _Family(singular, partial(_crosses, edge))
+        families["creep"] = _Family(singular, _creeps, span=(-CREEP, CREEP))
+        families["escape"] = _Family(singular, partial(_escapes, edge), span=(0, 1))
+    # The families share one stream, so a new one goes last to leave the others' draws alone.
     found = {name: _collect(arm, family, rng) for name, family in families.items()}
-    return {f"{name}.joints": curves for name, curves in found.items() if curves is not None}
+    paths = {f"{name}.joints": curves for name, curves in found.items() if curves is not None}
+    return paths | paths_beyond_reach(arm, poses, rng)
 
 
 def _collect(arm: Arm, family: _Family, rng: np.random.Generator) -> Floats | None:
@@ -81,16 +92,16 @@ def _draw_curves(arm: Arm, family: _Family, size: float, rng: np.random.Generato
     room = np.minimum(1, (arm.upper - arm.lower) / np.pi)
     sweep, bend = rng.normal(size=(2, _CANDIDATES, len(room)))
     if family.away is not None:
-        bend = _unit(family.away[chosen] * room)
+        bend = unit(family.away[chosen] * room)
         sweep -= bend * (sweep * bend).sum(axis=1, keepdims=True)
-    s = np.linspace(-1, 1, STEPS + 1)[:, None]
-    shape = SWEEP * s * _unit(sweep)[:, None] + BEND * s**2 * _unit(bend)[:, None]
+    s = np.linspace(*family.span, STEPS + 1)[:, None]
+    shape = SWEEP * s * unit(sweep)[:, None] + BEND * s**2 * unit(bend)[:, None]
     return family.centres[chosen, None] + size * room * shape
 
 
 def _can_be_followed(arm: Arm, curves: Floats) -> Mask:
     """Within the limits, never too fast, and not among those on which the tip barely moves."""
-    inside = (arm.endless | ((arm.lower <= curves) & (curves <= arm.upper))).all(axis=(1, 2))
+    inside = arm.within_limits(curves).all(axis=(1, 2))
     position, rotation = tip_poses(arm, curves)
     later = position[:, 1:], rotation[:, 1:]
     spacing = norm(pose_gap(arm, later, (position[:, :-1], rotation[:, :-1]))).max(axis=1)
@@ -108,7 +119,19 @@ def _grazes(edge: float, distances: Floats, jacobians: Floats) -> Mask:
 
 
 def _crosses(edge: float, distances: Floats, jacobians: Floats) -> Mask:
-    return _ends_far(edge, distances) & ~_keeps_side(jacobians[:, [_MIDDLE - 1, _MIDDLE + 1]])
+    return _ends_far(edge, distances) & _changes_side(jacobians)
+
+
+def _creeps(distances: Floats, jacobians: Floats) -> Mask:
+    return (distances.max(axis=1) < CREEP) & _changes_side(jacobians)
+
+
+def _escapes(edge: float, distances: Floats, jacobians: Floats) -> Mask:
+    return (distances[:, -1] > edge) & _keeps_side(jacobians[:, 1:])
+
+
+def _changes_side(jacobians: Floats) -> Mask:
+    return ~_keeps_side(jacobians[:, [_MIDDLE - 1, _MIDDLE + 1]])
 
 
 def _ends_far(edge: float, distances: Floats) -> Mask:
@@ -123,8 +146,3 @@ def _keeps_side(jacobians: Floats) -> Mask:
 def _distance_gradient(arm: Arm, q: Floats) -> Floats:
     nudged = [distance(arm.jacobian(q + nudge)) for nudge in DIFFERENCE * np.eye(q.shape[1])]
     return (np.column_stack(nudged) - distance(arm.jacobian(q))[:, None]) / DIFFERENCE
-
-
-def _unit(vectors: Floats) -> Floats:
-    length = norm(vectors)[:, None]
-    return vectors / np.where(length > 0, length, 1)

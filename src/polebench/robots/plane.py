@@ -16,12 +16,21 @@ def probe_poses(lower: Floats, upper: Floats, count: int = 32) -> Floats:
 
 
 def plane_normal(chain: Chain) -> Floats | None:
-    """The unit direction in which the tip never moves, if there is one."""
+    """The unit direction in which the tip hardly moves over the joints' ranges, if there is one."""
     # Weighting by each joint's range makes turning and sliding columns both lengths.
-    velocity = chain.jacobian(probe_poses(chain.lower, chain.upper))[:, :3]
-    motions = (velocity * (chain.upper - chain.lower)).mT.reshape(-1, 3)
-    _, spread, directions = np.linalg.svd(motions, full_matrices=False)
-    return directions[2] if spread[2] < FLATNESS * spread[0] else None
+    return _still_direction(chain, chain.lower, chain.upper, chain.upper - chain.lower)
+
+
+def moves_in_a_plane(chain: Chain) -> bool:
+    """Whether no joint takes the tip out of one plane, however long or short its range.
+
+    Over their real ranges a long rail hides the arm that it carries, and an arm a short slide.
+    So each joint turns by a radian here, or slides by the arm's own size.
+    """
+    slides = chain.prismatic
+    size = chain.reach or (chain.upper - chain.lower)[slides].min(initial=1.0)
+    lower, upper = np.where(slides, -size, chain.lower), np.where(slides, size, chain.upper)
+    return _still_direction(chain, lower, upper, np.where(slides, size, 1.0)) is not None
 
 
 def task_axes(chain: Chain) -> Floats:
@@ -40,3 +49,10 @@ def task_axes(chain: Chain) -> Floats:
 def nearest_axis(direction: Floats) -> int:
     """The index of the base axis nearest to a direction. Rounding errors do not break ties."""
     return int(np.abs(direction).round(9).argmax())
+
+
+def _still_direction(chain: Chain, lower: Floats, upper: Floats, moves: Floats) -> Floats | None:
+    """The direction that the tip avoids when each joint moves by its entry in `moves`."""
+    velocity = chain.jacobian(probe_poses(lower, upper))[:, :3]
+    _, spread, directions = np.linalg.svd((velocity * moves).mT.reshape(-1, 3), full_matrices=False)
+    return directions[2] if spread[2] < FLATNESS * spread[0] else None

@@ -1,23 +1,23 @@
-"""Closed-loop rollouts through the true forward kinematics, and their metrics.
+"""Closed-loop rollouts through the true forward kinematics.
 
-Paths and trajectories are flat dicts of arrays keyed `"<family>.<field>"`, ready to be stored.
+Trajectories are stored like paths, as a flat dict of arrays keyed `"<family>.<field>"`.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from polebench.robots.arm import Arm
-from polebench.robots.arrays import Floats, Mask, norm
-from polebench.robots.paths import BEND, DX_LIMIT, FAMILIES, GRAZING_RANGE, PATHS, STEPS, SWEEP
-from polebench.robots.steps import distance
-from polebench.robots.tracking import pose_gap, rotation_rows, tip_poses
+from polebench.robots.arrays import Arrays, Floats, Mask, norm
+from polebench.robots.courses import DX_LIMIT, PATHS, STEPS, Course, Stored, course, families
+from polebench.robots.paths import BEND, FAMILIES, GRAZING_RANGE, SWEEP
+from polebench.robots.tracking import Pose, pose_gap, tip_poses
 
-Arrays = Mapping[str, NDArray[Any]]
 Answer = Callable[[Floats], tuple[Floats, Mask, Mask | None]]
-"""From inputs [q, dx] to the joint step, whether it is valid, and the gap mask if there is one."""
+"""From inputs [q, dx] to the joint step, whether it is not ⊥, and the gap mask if there is one."""
 
 STEP_LIMIT = 0.5
 """A joint step of greater norm is shortened to this before the arm moves."""
@@ -32,95 +32,76 @@ SETTINGS: dict[str, Any] = {
     "bend": BEND,
     "grazing_range": list(GRAZING_RANGE),
 }
+"""Part of a study's identity: with any other entry, no command would find its old run folder."""
 
 
-def follow(arm: Arm, paths: Arrays, answer: Answer) -> dict[str, NDArray[Any]]:
+class Refusal(IntEnum):
+    """Why a step was not taken."""
+
+    NONE = 0
+    BOTTOM = 1
+    NAN = 2
+    INFINITY = 3
+
+
+def follow(arm: Arm, paths: Stored, answer: Answer) -> Arrays:
     """Track every path from its first pose. An invalid or non-finite answer holds the arm still.
 
     Per family: `joints` (paths, steps + 1, n); and, (paths, steps) each, `step_norm` (before any
-    limit; 0 where invalid), `valid`, and `gap` if the method has a gap band.
+    limit; 0 where invalid), `valid`, `refusal` (a `Refusal`), `limited` (a joint limit cut the
+    step short), and `gap` if the method has a gap band.
     """
-    if not (families := _families(paths)):
-        return {}
-    curves = np.concatenate([paths[f"{family}.joints"] for family in families])
-    positions, rotations = tip_poses(arm, curves.swapaxes(0, 1))
-    q = arm.confine(curves[:, 0])
-    log: dict[str, list[NDArray[Any]]] = {"joints": [q], "step_norm": [], "valid": [], "gap": []}
-    for waypoint in zip(positions[1:], rotations[1:], strict=True):
-        dx = pose_gap(arm, waypoint, arm.pose(q))
-        dq, valid, gap = answer(np.hstack([q, _shorten(dx, norm(dx), DX_LIMIT)]))
+    by_length: dict[int, dict[str, Course]] = defaultdict(dict)
+    for family in families(paths):
+        found = course(arm, paths, family)
+        by_length[len(found.scored)][family] = found
+    trajectories = {}
+    for courses in by_length.values():
+        ends = np.cumsum([len(each.start) for each in courses.values()])
+        for field, values in _follow_together(arm, list(courses.values()), answer).items():
+            for family, part in zip(courses, np.split(values, ends[:-1]), strict=True):
+                trajectories[f"{family}.{field}"] = part
+    return trajectories
+
+
+def asked_inputs(arm: Arm, paths: Stored, trajectories: Stored, family: str) -> Floats:
+    """The inputs [q, dx] that the method was given along a family, (paths, steps, n + m)."""
+    q = trajectories[f"{family}.joints"][:, :-1]
+    return _inputs(arm, q, course(arm, paths, family).waypoints)
+
+
+def _follow_together(arm: Arm, courses: Sequence[Course], answer: Answer) -> Arrays:
+    """Follow paths of one length as one batch, since a step costs little more for more rows."""
+    q = np.concatenate([each.start for each in courses])
+    positions = np.concatenate([each.position for each in courses]).swapaxes(0, 1)
+    rotations = np.concatenate([each.rotation for each in courses]).swapaxes(0, 1)
+    log: dict[str, list[Any]] = defaultdict(list, joints=[q])
+    for waypoint in zip(positions, rotations, strict=True):
+        dq, offered, gap = answer(_inputs(arm, q, waypoint))
         # Unlike a sum of squares, hypot does not overflow on a huge but finite answer.
         length = np.hypot.reduce(np.abs(dq), axis=1, dtype=float)
-        valid = np.logical_and(valid, np.isfinite(length))
+        refusal = np.full(len(q), Refusal.NONE, np.uint8)
+        refusal[np.isinf(length)] = Refusal.INFINITY
+        refusal[np.isnan(length)] = Refusal.NAN
+        refusal[np.logical_not(offered)] = Refusal.BOTTOM
+        valid = refusal == Refusal.NONE
         dq, length = np.where(valid[:, None], dq, 0.0), np.where(valid, length, 0.0)
-        q = arm.confine(q + _shorten(dq, length, STEP_LIMIT))
+        wanted = q + _shorten(dq, length, STEP_LIMIT)
+        q = arm.confine(wanted)
         log["joints"].append(q)
         log["step_norm"].append(length)
         log["valid"].append(valid)
+        log["refusal"].append(refusal)
+        log["limited"].append(~arm.within_limits(wanted).all(axis=1))
         if gap is not None:
             log["gap"].append(np.array(gap, dtype=bool))
-    return {
-        f"{family}.{field}": part
-        for field, values in log.items()
-        if values
-        for family, part in zip(
-            families, np.split(np.stack(values, axis=1), len(families)), strict=True
-        )
-    }
+    return {field: np.stack(values, axis=1) for field, values in log.items()}
 
 
-def score_rollouts(
-    arm: Arm, paths: Arrays, trajectories: Arrays, edges: Sequence[float]
-) -> dict[str, dict[str, float | None]]:
-    """Each family's metrics, from the stored joint values. `edges` are inner, inclusive, upper."""
-    return {family: _score(arm, paths, trajectories, family, edges) for family in _families(paths)}
-
-
-def trace(
-    arm: Arm, paths: Arrays, trajectories: Arrays, family: str, index: int
-) -> tuple[Floats, Floats, Floats]:
-    """One path after each step: the wanted and the reached tip (S, 2), and the step's norm (S,).
-
-    The view is along the task axis in which the wanted tip moves least: a planar arm's normal.
-    """
-    wanted, reached = (
-        arm.pose(source[f"{family}.joints"][index, 1:])[0] for source in (paths, trajectories)
-    )
-    shown = np.sort(np.ptp(wanted, axis=0).argsort()[1:])
-    return wanted[:, shown], reached[:, shown], trajectories[f"{family}.step_norm"][index]
-
-
-def _score(
-    arm: Arm, paths: Arrays, trajectories: Arrays, family: str, edges: Sequence[float]
-) -> dict[str, float | None]:
-    joints, valid = trajectories[f"{family}.joints"], trajectories[f"{family}.valid"]
-    wanted = tip_poses(arm, paths[f"{family}.joints"][:, 1:])
-    error = pose_gap(arm, wanted, tip_poses(arm, joints[:, 1:]))
-    rotation = np.array(rotation_rows(arm))
-    gap = trajectories.get(f"{family}.gap")
-    steps = trajectories[f"{family}.step_norm"][valid]
-    # A step belongs to the bucket of the pose that the method was asked about.
-    asked = joints[:, :-1].reshape(-1, joints.shape[2])
-    buckets = np.searchsorted(edges, distance(arm.jacobian(asked)))
-    counts = np.bincount(buckets, minlength=len(edges) + 1)
-    return {
-        **{
-            f"tracking_error_{part}": float(norm(error[..., rows]).mean()) if rows.any() else None
-            for part, rows in (("position", ~rotation), ("rotation", rotation))
-        },
-        "failure_rate": float((~valid).mean()),
-        "gap_rate": None if gap is None else float(gap.mean()),
-        **{
-            f"joint_step_{name}": float(np.percentile(steps, rank)) if len(steps) else None
-            for name, rank in (("max", 100), ("p95", 95), ("p99", 99))
-        },
-        **{f"steps_in_B{bucket}": int(count) for bucket, count in enumerate(counts)},
-    }
-
-
-def _families(paths: Arrays) -> list[str]:
-    return [family for family in FAMILIES if f"{family}.joints" in paths]
+def _inputs(arm: Arm, q: Floats, waypoints: Pose) -> Floats:
+    dx = pose_gap(arm, waypoints, tip_poses(arm, q))
+    return np.concatenate([q, _shorten(dx, norm(dx), DX_LIMIT)], axis=-1)
 
 
 def _shorten(vectors: Floats, lengths: Floats, limit: float) -> Floats:
-    return vectors * (limit / np.maximum(lengths, limit))[:, None]
+    return vectors * (limit / np.maximum(lengths, limit))[..., None]

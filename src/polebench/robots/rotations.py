@@ -1,5 +1,6 @@
-"""Rotation matrices: from URDF angles, between two directions, and back to a vector."""
+"""Rotation matrices, to and from angles, quaternions, vectors and pairs of directions."""
 
+import math
 from collections.abc import Sequence
 
 import numpy as np
@@ -14,7 +15,7 @@ def rodrigues_terms(axis: Floats) -> Floats:
     return np.array([along, np.eye(3) - along, [[0, -z, y], [z, 0, -x], [-y, x, 0]]])
 
 
-def from_rpy(rpy: Sequence[float]) -> Floats:
+def from_rpy(rpy: Sequence[float] | Floats) -> Floats:
     """Rz(yaw) Ry(pitch) Rx(roll), the convention of URDF."""
     (cr, cp, cy), (sr, sp, sy) = np.cos(rpy), np.sin(rpy)
     return np.array(
@@ -24,6 +25,27 @@ def from_rpy(rpy: Sequence[float]) -> Floats:
             [-sp, cp * sr, cp * cr],
         ]
     )
+
+
+def to_rpy(rotation: Floats) -> tuple[float, float, float]:
+    """The inverse of `from_rpy`, to full precision even at a pitch of a quarter turn."""
+    yaw = math.atan2(rotation[1, 0], rotation[0, 0])
+    # At a quarter turn the yaw is noise, so the other angles come from what it leaves.
+    rest = from_rpy((0, 0, -yaw)) @ rotation
+    return math.atan2(-rest[1, 2], rest[1, 1]), math.atan2(-rest[2, 0], rest[0, 0]), yaw
+
+
+def from_quaternion(xyzw: Sequence[float] | Floats) -> Floats:
+    """The rotation of a quaternion of any length but zero, whose scalar part comes last."""
+    x, y, z, w = np.divide(xyzw, math.hypot(*xyzw))
+    skew = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
+    return np.eye(3) + 2 * w * skew + 2 * skew @ skew
+
+
+def from_rotation_vector(vector: Floats) -> Floats:
+    """The rotation about a vector by its length: the inverse of `rotation_vector`."""
+    half = math.hypot(*vector) / 2
+    return from_quaternion([*(vector / 2 * np.sinc(half / np.pi)), math.cos(half)])
 
 
 def between(start: Floats, end: Floats) -> Floats:

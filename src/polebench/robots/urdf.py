@@ -1,138 +1,138 @@
-"""Read one serial chain from a URDF. Only the kinematics are read, so meshes need not exist."""
+"""The kinematics in a URDF. Nothing else is read, so meshes need not exist."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
-from os import PathLike
-from pathlib import Path
+import math
+import re
+from functools import partial
 from typing import Any
 
 from polebench.errors import InputError
-from polebench.limits import CHAIN_JOINTS, URDF_BYTES, read_limited
-from polebench.robots.chain import Chain, check_joint_count
-from polebench.robots.joints import Coordinate, Joint
-from polebench.robots.link_tree import LinkTree
-from polebench.robots.xml_tree import Element, parse_xml
+from polebench.robots.description import Declaration, Description, Mimic
+from polebench.robots.joints import MOVING_KINDS, Vector
+from polebench.robots.link_tree import Edge, LinkTree
+from polebench.robots.rotations import from_quaternion, to_rpy
+from polebench.robots.xml_tree import Element
 
-_Drive = tuple[str, float, float]
-"""(leader, a, b): a joint's value is a·leader + b, and the leader is no mimic itself."""
-
-
-def read_urdf(path: str | PathLike[str], base: str | None = None, tip: str | None = None) -> Chain:
-    """The chain from `base` (by default the root link) to `tip` (by default the only leaf).
-
-    A mimic joint moves with its leader, within the leader's limits. A leader off the chain is
-    still one of the chain's coordinates, in the place of its first follower.
-    """
-    file = Path(path)
-    data = read_limited(file, URDF_BYTES)
-    with _errors_at(str(file)):
-        robot = parse_xml(data)
-        _require_urdf(robot)
-        tree = LinkTree(robot)
-        base, tip, route = tree.route(base, tip)
-        moving = [name for name in route if _kind(tree.joints[name]) != "fixed"]
-        check_joint_count(len(moving), base, tip)
-        drives = {name: _drive(name, tree.joints) for name in moving}
-        leaders = _leaders(drives)
-        joints = tuple(_joint(tree.joints[name], drives.get(name), leaders) for name in route)
-        coordinates = tuple(_coordinate(tree.joints[leader]) for leader in leaders)
-        title = " ".join(robot.attributes.get("name", "").split()) or file.stem
-        return Chain(title, base, tip, joints, coordinates)
+_VERSIONS = ("1.0", "1.1")
+_FRAME_ATTRIBUTES = {"origin": ("xyz", "rpy", "quat_xyzw"), "axis": ("xyz",)}
+_NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf(inity)?|nan)", re.ASCII | re.I)
+"""Python's own `float` takes more, such as `1_0` for ten."""
 
 
-def _require_urdf(robot: Element) -> None:
-    """Refuse other XML. Expanded files still mention xacro, in comments and namespaces."""
-    unexpanded = [element for element in robot.walk() if element.tag.startswith("xacro:")] or [
-        element
-        for joint in robot.find_all("joint")
-        for element in joint.walk()
-        if any("${" in value or "$(" in value for value in element.attributes.values())
-    ]
-    if unexpanded:
-        raise InputError(
-            f"line {unexpanded[0].line}: this is xacro, not URDF; "
-            "expand it first with `xacro FILE > robot.urdf`"
-        )
+def describe_urdf(robot: Element, default_name: str) -> Description:
+    """The robot under this root. Only its direct children count: transmissions name joints too."""
     if robot.tag != "robot":
-        raise InputError(f"line {robot.line}: the root is <{robot.tag}>, not <robot>; give a URDF")
-
-
-def _drive(name: str, joints: dict[str, Element]) -> _Drive:
-    """Follow a joint's mimics to the independent joint that moves it."""
-    leader, multiplier, offset = name, 1.0, 0.0
-    for _ in range(CHAIN_JOINTS):
-        follower = joints[leader]
-        if not follower.find_all("mimic"):
-            return leader, multiplier, offset
-        with _errors_at(f"line {follower.line}"):
-            offset += multiplier * _numbers(follower, "mimic", "offset", "0")[0]
-            multiplier *= _numbers(follower, "mimic", "multiplier", "1")[0]
-            leader = _attribute(follower, "mimic", "joint", "")
-            if leader not in joints or _kind(joints[leader]) == "fixed":
-                raise InputError(
-                    f"joint {follower.attributes['name']!r} mimics {leader!r}, which is not a "
-                    "moving joint; name one, or remove the <mimic>"
-                )
-    raise InputError(
-        f"line {joints[name].line}: the leaders of mimic joint {name!r} form a cycle, or are over "
-        f"{CHAIN_JOINTS} deep; remove the <mimic> of one"
+        raise InputError(
+            f"line {robot.line}: the root is <{robot.tag}>, not <robot>; give a URDF or MJCF"
+        )
+    links, joints = _by_name(robot, "link"), _by_name(robot, "joint")
+    if not joints:
+        raise InputError(f"line {robot.line}: <robot> has no <joint>; give a complete URDF")
+    doubts = []
+    if (version := robot.attributes.get("version", "1.0").strip()) not in _VERSIONS:
+        doubts.append(
+            f"The URDF has version {version!r:.20}, and polebench knows {' and '.join(_VERSIONS)}; "
+            "check a pose with `polebench inspect --at`."
+        )
+    return Description(
+        name=" ".join(robot.attributes.get("name", "").split()) or default_name,
+        tree=LinkTree(links, (_edge(joint, links) for joint in joints.values())),
+        declare=lambda name: _declaration(joints[name]),
+        doubts=lambda _: doubts,
     )
 
 
-def _leaders(drives: dict[str, _Drive]) -> list[str]:
-    """The independent joints, base to tip."""
-    placed = (lead for name, (lead, _, _) in drives.items() if lead == name or lead not in drives)
-    return list(dict.fromkeys(placed))
+def _by_name(robot: Element, tag: str) -> dict[str, Element]:
+    named: dict[str, Element] = {}
+    for element in robot.find_all(tag):
+        name = element.attributes.get("name", "")
+        if not name or not name.isprintable():
+            raise InputError(f"line {element.line}: a <{tag}> has no printable name; give it one")
+        if name in named:
+            raise InputError(
+                f"line {element.line}: {tag} {name!r} is already on line {named[name].line}; "
+                "rename or remove one"
+            )
+        named[name] = element
+    return named
 
 
-def _joint(element: Element, drive: _Drive | None, leaders: list[str]) -> Joint:
-    name, kind = element.attributes["name"], _kind(element)
-    with _errors_at(f"line {element.line}"):
-        xyz, rpy = (_numbers(element, "origin", key, "0 0 0") for key in ("xyz", "rpy"))
-        if drive is None:
-            return Joint(name, kind, xyz, rpy)
-        leader, multiplier, offset = drive
-        axis = _numbers(element, "axis", "xyz", "1 0 0")
-        return Joint(name, kind, xyz, rpy, axis, leaders.index(leader), multiplier, offset)
+def _edge(joint: Element, links: dict[str, Element]) -> Edge:
+    name, place = joint.attributes["name"], f"line {joint.line}"
+
+    def end(role: str) -> str:
+        ends = [end.attributes.get("link") for end in joint.find_all(role)]
+        if len(ends) != 1 or ends[0] is None:
+            raise InputError(f'{place}: joint {name!r} needs exactly one <{role} link="…"/>')
+        if ends[0] not in links:
+            raise InputError(
+                f"{place}: joint {name!r} has {role} {ends[0]!r}, which is no <link>; "
+                "declare it or correct it"
+            )
+        return ends[0]
+
+    return Edge(name, joint.attributes.get("type", ""), end("parent"), end("child"), place)
 
 
-def _coordinate(element: Element) -> Coordinate:
-    name, kind = element.attributes["name"], _kind(element)
+def _declaration(joint: Element) -> Declaration:
+    """Read only what the joint's type uses; exporters leave nonsense in the rest."""
+    numbers, kind = partial(_numbers, joint), joint.attributes.get("type")
+    _refuse_unknown_attributes(joint, "origin")
+    xyz, rpy = numbers("origin", "xyz", "0 0 0"), _orientation(joint)
+    if kind not in MOVING_KINDS:
+        return Declaration(xyz, rpy)
+    _refuse_unknown_attributes(joint, "axis")
+    axis = numbers("axis", "xyz", "1 0 0")
+    if joint.find_all("mimic"):
+        leader = _attributes(joint, "mimic").get("joint", "")
+        mimic = Mimic(
+            leader, *numbers("mimic", "multiplier", "1"), *numbers("mimic", "offset", "0")
+        )
+        return Declaration(xyz, rpy, axis, mimic=mimic)
     if kind == "continuous":
-        return Coordinate(name)
-    with _errors_at(f"line {element.line}"):
-        (lower,), (upper,) = (_numbers(element, "limit", key, "0") for key in ("lower", "upper"))
-        return Coordinate(name, kind, lower, upper)
+        return Declaration(xyz, rpy, axis)
+    limits = numbers("limit", "lower", "0") + numbers("limit", "upper", "0")
+    return Declaration(xyz, rpy, axis, limits)
 
 
-def _kind(joint: Element) -> str:
-    return joint.attributes.get("type", "")
+def _orientation(joint: Element) -> Vector:
+    """The origin's roll, pitch and yaw, which URDF 1.1 may give as a quaternion."""
+    given, name = _attributes(joint, "origin"), joint.attributes["name"]
+    if "quat_xyzw" not in given:
+        return _numbers(joint, "origin", "rpy", "0 0 0")
+    if "rpy" in given:
+        raise InputError(f"joint {name!r} has both rpy and quat_xyzw in its <origin>; keep one")
+    quaternion = _numbers(joint, "origin", "quat_xyzw", "0 0 0 1")
+    if not 0 < math.hypot(*quaternion) < math.inf:
+        raise InputError(f"joint {name!r} has quat_xyzw {quaternion}; give a unit quaternion")
+    return to_rpy(from_quaternion(quaternion))
 
 
-def _attribute(joint: Element, tag: str, key: str, default: str) -> str:
+def _refuse_unknown_attributes(joint: Element, tag: str) -> None:
+    """An attribute that we do not know may be meant to move the frame, unless it is all zeros."""
+    known = _FRAME_ATTRIBUTES[tag]
+    for key, value in _attributes(joint, tag).items():
+        if key not in known and not key.startswith("xmlns") and re.search("[1-9]", value):
+            raise InputError(
+                f"joint {joint.attributes['name']!r} has <{tag} {key}={value!r:.60}>, which is "
+                f"not URDF; say it with {' or '.join(known)}, or remove it"
+            )
+
+
+def _attributes(joint: Element, tag: str) -> dict[str, str]:
     children = joint.find_all(tag)
     if len(children) > 1:
         raise InputError(f"joint {joint.attributes['name']!r} has several <{tag}>; keep one")
-    return children[0].attributes.get(key, default) if children else default
+    return children[0].attributes if children else {}
 
 
 def _numbers(joint: Element, tag: str, key: str, default: str) -> Any:
     """An attribute as a tuple of as many floats as its default has."""
-    text, count = _attribute(joint, tag, key, default), len(default.split())
-    with suppress(ValueError):
-        if len(numbers := tuple(map(float, text.split()))) == count:
-            return numbers
+    text, count = _attributes(joint, tag).get(key, default), len(default.split())
+    words = text.split()
+    if len(words) == count and all(map(_NUMBER.fullmatch, words)):
+        return tuple(map(float, words))
     raise InputError(
         f"joint {joint.attributes['name']!r} has <{tag} {key}={text!r:.60}>; give "
         + ("one number" if count == 1 else f"{count} numbers between spaces")
         + ", with a point for decimals"
     )
-
-
-@contextmanager
-def _errors_at(place: str) -> Iterator[None]:
-    """Put the place in front of any InputError."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from error

@@ -1,6 +1,5 @@
 """XML from a stranger's file, parsed within the stated limits and with line numbers."""
 
-import codecs
 import re
 from dataclasses import dataclass, field
 from xml.parsers import expat
@@ -8,12 +7,7 @@ from xml.parsers import expat
 from polebench.errors import InputError
 from polebench.limits import XML_DEPTH
 
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32",
-    codecs.BOM_UTF32_BE: "utf-32",
-    codecs.BOM_UTF16_LE: "utf-16",
-    codecs.BOM_UTF16_BE: "utf-16",
-}
+_FIRST_TAG = re.compile(r"(?:[^<]|<!--.*?-->|<[?!])*+<([\w:.-]+)", re.DOTALL)
 
 
 @dataclass(slots=True)
@@ -36,9 +30,14 @@ class Element:
         return elements
 
 
-def parse_xml(data: bytes) -> Element:
+def root_tag(text: str) -> str:
+    """The tag of the root element, or "" if there is none. The text need not be well-formed."""
+    found = _FIRST_TAG.match(text)
+    return found[1] if found else ""
+
+
+def parse_xml(text: str) -> Element:
     """The root element. Namespace prefixes stay in the tags, and text is dropped."""
-    text = _decode(data)
     # XML allows nothing before its declaration, but pasted files often start with blank lines.
     body = text.lstrip()
     skipped = text.count("\n", 0, len(text) - len(body))
@@ -74,20 +73,3 @@ def parse_xml(data: bytes) -> Element:
         ) from error
     [[root]] = open_elements[0].children.values()
     return root
-
-
-def _decode(data: bytes) -> str:
-    """Text by its byte order mark, or else as UTF-8, as declared, or as Windows-1252.
-
-    The declaration comes late because editors change a file's encoding without updating it.
-    """
-    marked = [name for mark, name in _BYTE_ORDER_MARKS.items() if data.startswith(mark)]
-    if not marked and b"\0" in data[:2]:
-        marked = ["utf-16-be" if data[0] == 0 else "utf-16-le"]
-    declared = re.findall(rb"""<\?xml[^>]*encoding=["']([\w-]+)""", data[:200])
-    for encoding in (*marked[:1], "utf-8-sig", *(name.decode() for name in declared)):
-        try:
-            return data.decode(encoding).encode().decode()  # The round trip refuses surrogates.
-        except (UnicodeError, LookupError):
-            continue
-    return data.decode("cp1252", errors="replace")

@@ -1,10 +1,51 @@
 """The options of tasks on a robot arm."""
 
-from typing import Literal
+import os
+from typing import Annotated, Any, Literal
 
-from pydantic import Field
+from pydantic import AllowInfNan, BeforeValidator, Field
 
 from polebench.schema.base import Names, Strict
+
+
+def _by_name(given: Any) -> Any:
+    """A table from the `NAME=VALUE` entries of a repeated flag."""
+    entries = [given] if isinstance(given, str) else given
+    if not isinstance(entries, list | tuple):
+        return given
+    table = {}
+    for entry in entries:
+        name, equals, value = str(entry).partition("=")
+        if not equals:
+            raise ValueError(f"write {entry!r:.60} as NAME=VALUE")
+        table[name.removesuffix(":")] = value  # The xacro command's own form is NAME:=VALUE.
+    return table
+
+
+def _between_commas(given: Any) -> Any:
+    return given.split(",") if isinstance(given, str) else given
+
+
+def _as_text(given: Any) -> Any:
+    """A study file may give a number or a boolean where xacro takes text."""
+    return str(given).lower() if isinstance(given, int | float) else given
+
+
+def _as_path(given: Any) -> Any:
+    return os.fspath(given) if isinstance(given, os.PathLike) else given
+
+
+def _two_limits(given: Any) -> Any:
+    limits = _between_commas(given)
+    if not isinstance(limits, list | tuple) or len(limits) != 2:
+        raise ValueError("give two limits, as LOW,HIGH")
+    return limits
+
+
+_Limit = Annotated[float, AllowInfNan(True)]
+_Range = Annotated[tuple[_Limit, _Limit], BeforeValidator(_two_limits)]
+_Text = Annotated[str, BeforeValidator(_as_text)]
+_Value = Annotated[float, Field(ge=-1e9, le=1e9)]
 
 
 class ArmOptions(Strict):
@@ -15,7 +56,27 @@ class ArmOptions(Strict):
     tip: str | None = None
     rows: Names | None = None
     length_scale: float | None = Field(default=None, gt=0)
+    xacro_arg: Annotated[dict[str, _Text], BeforeValidator(_by_name)] | None = None
+    """The arguments of a xacro file."""
+    lock: Annotated[dict[str, _Value], BeforeValidator(_by_name)] | None = None
+    """Joints to hold still, with their values."""
+    joint_range: Annotated[dict[str, _Range], BeforeValidator(_by_name)] | None = None
+    """Joints' lower and upper limits, in place of the file's."""
+    length_unit: Literal["m", "mm"] | None = None
+    """The unit of the robot file's lengths."""
+    damping: float | None = Field(default=None, ge=1e-6, le=10)
+    """λ of the damped labels."""
+    path: Annotated[str, BeforeValidator(_as_path)] | None = None
+    """A table of waypoints to follow, as the rollout family `own`."""
+    start: Annotated[list[_Value], BeforeValidator(_between_commas)] | None = None
+    """The joint values from which a path of tip poses starts."""
+    tolerance_mm: float | None = Field(default=None, gt=0)
+    """The largest position error of a path that counts as followed."""
+    tolerance_deg: float | None = Field(default=None, gt=0)
+    """The largest rotation error of a path that counts as followed."""
+    latency_budget_ms: float | None = Field(default=None, gt=0)
+    """The time that one step of a rollout may take."""
 
 
-PATH_OPTIONS: tuple[str, ...] = ()
+PATH_OPTIONS: tuple[str, ...] = ("path",)
 """The options that name a file, which a study file gives relative to itself."""

@@ -6,18 +6,17 @@ import numpy as np
 from pydantic import JsonValue
 
 from polebench import robots
+from polebench.schema.arm_options import ArmOptions
 from polebench.schema.arrays import Arrays, Dataset, Prediction
 from polebench.schema.plan import Features
 from polebench.schema.record import Metrics
 from polebench.schema.study import Ground
 from polebench.tasks.arm_features import plain_features, structured_features
-from polebench.tasks.base import Task, Trace
+from polebench.tasks.base import Task
+from polebench.tasks.waypoints import OwnPath
 
 DISPLACEMENT_SPREAD = 0.1
-DAMPED_NOTE = (
-    f"Damped labels (λ = {robots.DAMPING}) have a sharp peak, not a pole; B0 to B2 lie inside the "
-    "damped zone; and DLS reproduces them by construction."
-)
+_STANDARD_OPTIONS = {"tolerance_mm", "tolerance_deg", "latency_budget_ms"}
 
 FULL_POSE_GROUND = Ground(depth=4, bounded_start=0.5)
 """Several kinds of singularity need depth, and the MSE alone is ruled by them from the start."""
@@ -26,15 +25,40 @@ FULL_POSE_PARAMETERS = 20_000
 
 
 class ArmTask(Task):
+    """The task on one arm.
+
+    Args:
+        name: what tables call it.
+        arm: the chain, with its task rows and its scale.
+        labels: `damped` or `exact`.
+        asked: the options that the user gave; the damping and the tolerances are read from it.
+        unit_mm: the millimetres in one of the chain's own lengths.
+        own_path: the user's path, to follow beside the seeded ones.
+        remarks: what the user should know of how the robot and the path were read.
+    """
+
     kind = "arm"
     distance_name = "|det J|"
     fallback = "zero"
-    options: tuple[str, ...] = ("labels", "base", "tip", "rows", "length_scale")
+    options: tuple[str, ...] = tuple(ArmOptions.model_fields)
 
-    def __init__(self, name: str, arm: robots.Arm, labels: str = "damped") -> None:
+    def __init__(
+        self,
+        name: str,
+        arm: robots.Arm,
+        labels: str = "damped",
+        *,
+        asked: ArmOptions | None = None,
+        unit_mm: float = 1000.0,
+        own_path: OwnPath | None = None,
+        remarks: Sequence[str] = (),
+    ) -> None:
         self.name, self.arm, self.labels = name, arm, labels
+        self.asked, self.unit_mm = asked or ArmOptions(), unit_mm
+        self.own_path, self.remarks = own_path, tuple(remarks)
+        self.damping = self.asked.damping or robots.DAMPING
         self.true_poles = labels == "exact"
-        self.notes = () if self.true_poles else (DAMPED_NOTE,)
+        self.notes = self.remarks if self.true_poles else (_damped_note(self.damping), *remarks)
         if len(arm.rows) == len(robots.ROWS):
             self.ground, self.paper_parameters = FULL_POSE_GROUND, FULL_POSE_PARAMETERS
 
@@ -45,7 +69,7 @@ class ArmTask(Task):
         if self.true_poles:
             steps, bottom, direction = robots.exact_step(jacobian, dx)
         else:
-            steps, bottom, direction = robots.damped_step(jacobian, dx), None, None
+            steps, bottom, direction = robots.damped_step(jacobian, dx, self.damping), None, None
         return Dataset(
             np.hstack([joints, dx]),
             steps,
@@ -53,14 +77,15 @@ class ArmTask(Task):
             bottom=bottom,
             direction=direction,
             side=training_side(jacobian),
-            notes=(note,) if note else (),
+            notes=(*self.remarks, note) if note else self.remarks,
         )
 
     def features(self, inputs: int, structured: bool) -> Features:
         return structured_features(self.arm) if structured else plain_features(self.arm)
 
     def details(self) -> dict[str, JsonValue]:
-        return {
+        """These name the run folder, so an option adds its entry only where it is given."""
+        details: dict[str, JsonValue] = {
             "labels": self.labels,
             "length_scale": self.arm.length_scale,
             "joints": list(self.arm.chain.joint_names),
@@ -68,6 +93,12 @@ class ArmTask(Task):
             "arm": self.arm.to_dict(),
             "rollouts": dict(robots.SETTINGS),
         }
+        if self.damping != robots.DAMPING:
+            details["label_damping"] = self.damping
+        if self.own_path:
+            details["path"] = {"digest": self.own_path.digest}
+        recorded = {*_STANDARD_OPTIONS, "length_unit"}
+        return details | self.asked.model_dump(include=recorded, exclude_none=True)
 
     def side(self, inputs: np.ndarray, wanted: Sequence[str]) -> Arrays:
         if not wanted:
@@ -81,21 +112,33 @@ class ArmTask(Task):
         }
 
     def paths(self, rng: np.random.Generator) -> Arrays:
-        return robots.make_paths(self.arm, rng)
+        paths = robots.make_paths(self.arm, rng) | (self.own_path.arrays if self.own_path else {})
+        given = self.asked.model_dump(include=_STANDARD_OPTIONS, exclude_none=True)
+        standard = robots.Standard(self.unit_mm * self.arm.length_scale, **given)
+        return paths | standard.arrays() if paths else {}
 
     def follow(self, paths: Arrays, answer: Callable[[np.ndarray], Prediction]) -> Arrays:
         def step(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
             prediction = answer(inputs)
-            return prediction.value, prediction.answered, prediction.gap
+            return prediction.value, prediction.valid, prediction.gap
 
         return robots.follow(self.arm, paths, step)
 
     def score_rollouts(self, paths: Arrays, trajectories: Arrays) -> Metrics:
         return robots.score_rollouts(self.arm, paths, trajectories, self.edges)
 
-    def traces(self, paths: Arrays, trajectories: Arrays) -> dict[str, Trace]:
-        families = [family for family in robots.FAMILIES if f"{family}.joints" in paths]
-        return {name: robots.trace(self.arm, paths, trajectories, name, 0) for name in families}
+    def histories(self, paths: Arrays, trajectories: Arrays) -> dict[str, robots.History]:
+        """The first rollout of each family, step by step."""
+        names = robots.families(paths)
+        return {name: robots.history(self.arm, paths, trajectories, name, 0) for name in names}
+
+
+def _damped_note(damping: float) -> str:
+    zone = "B0 to B2 lie inside the damped zone; " if damping >= robots.DAMPING else ""
+    return (
+        f"Damped labels (λ = {damping:g}) have a sharp peak, not a pole; {zone}"
+        "and DLS reproduces them by construction."
+    )
 
 
 def training_side(jacobian: np.ndarray) -> Arrays:

@@ -1,83 +1,123 @@
-"""One path of each family: where the tip went, and the joint steps that took it there."""
+"""One path of each family: where the tip went, how near the pole, and by which joint steps."""
+
+from collections.abc import Mapping, Sequence
 
 import numpy as np
+from matplotlib.axes import Axes
 
 from polebench.errors import InputError
 from polebench.reporting.figures.drawing import Picture, finish, legend, log_axis, loggable, panels
 from polebench.reporting.figures.palette import Look, looks
 from polebench.reporting.summary import Summary
 from polebench.reporting.text import printable
+from polebench.robots import History, Refusal
+from polebench.robots.courses import OWN
+from polebench.scoring.buckets import NEAR_BUCKETS
 from polebench.store.folder import RunFolder, array_file, cell_path
-from polebench.tasks.base import Trace
+from polebench.tasks.arm import ArmTask
 from polebench.tasks.restore import restore_task
 
-_TITLES = ("tip position", "gap to the wanted tip", "joint step ‖dq‖")
+_ROW_HEIGHT = 1.1
+_GUIDE: Look = {"color": "black", "linewidth": 0.6, "linestyle": ":"}
+_REFUSAL_MARKS = {Refusal.BOTTOM: "|", Refusal.NAN: "x", Refusal.INFINITY: "x"}
 
 
 def draw_rollouts(summary: Summary) -> Picture | None:
     if not summary.families:
         return None
     seed = min(summary.results.records)
-    traces = _read_traces(summary, seed)
-    wanted = {family: trace[0] for own in traces.values() for family, trace in own.items()}
-    if not wanted:
+    found = _read_histories(summary, seed)
+    if not found:
         return None
-    figure, all_axes = panels(5.6, len(wanted), rows=3)
+    families = sorted(found, key=lambda family: family != OWN)
+    figure, all_axes = panels(_ROW_HEIGHT * len(families) + 0.4, columns=4, rows=len(families))
     look = looks(summary.plan.rows)
-    for column, (family, path) in enumerate(wanted.items()):
-        above, middle, below = all_axes[column :: len(wanted)]
-        above.plot(*path.T, color="#d9d9d9", linewidth=6, solid_capstyle="round", zorder=1)
-        above.plot(*path[0], "o", color="black", markersize=4, zorder=3)
-        for label, own in traces.items():
-            if family in own:
-                _, reached, steps = own[family]
-                line: Look = look[label] | {"linewidth": 0.9, "markersize": 3}
-                above.plot(*reached.T, **line, markevery=[-1])
-                middle.plot(
-                    loggable(np.linalg.norm(reached - path, axis=1)), **line, markevery=[-1]
-                )
-                below.plot(loggable(steps), **line, markevery=[-1])
-        # Framed on the wanted path, which a method that wanders off would shrink to a dot.
-        centre = (path.min(axis=0) + path.max(axis=0)) / 2
-        reach = 0.7 * np.ptp(path, axis=0).max() * np.array([-1, 1])
-        above.set(xlim=centre[0] + reach, ylim=centre[1] + reach, aspect="equal")
-        above.set_title(printable(family))
-        above.locator_params(nbins=4)
-        below.set_xlabel("step")
-        log_axis(middle, "y")
-        log_axis(below, "y")
-    for axes, title in zip(all_axes[:: len(wanted)], _TITLES, strict=True):
-        axes.set_ylabel(title)
-    legend(figure, summary, traces)
+    near_edge = summary.plan.task.edges[:NEAR_BUCKETS][-1]
+    for row, family in enumerate(families):
+        axes = all_axes[4 * row : 4 * row + 4]
+        _draw_family(axes, found[family], look, near_edge)
+        axes[0].set_ylabel(printable(family), fontweight="bold")
+
+    labels = found[families[0]]
+    unit = "mm" if next(iter(labels.values())).standard else "scaled"
+    titles = (f"tip position ({unit})", f"error ({unit})", "|det J|", "joint step ‖dq‖ (rad)")
+    for panel, title in zip(all_axes, titles, strict=False):
+        panel.set_title(title)
+    for panel in all_axes[-3:]:
+        panel.set_xlabel("step")
+    legend(figure, summary, labels)
     caption = (
-        f"The first path of each family on seed {seed}. Top: the wanted tip path (wide, grey, "
-        "from the black dot) and where each method took the tip, in scaled lengths. Middle: the "
-        "gap between them, in that view. Bottom: joint steps before any limit; an invalid answer "
-        "breaks the line."
+        f"The first path of each family on seed {seed}. From the left: the wanted tip path (wide, "
+        "grey, from the black dot at the origin) and where each method took the tip; the position "
+        "error, with the tolerance dotted; |det J| at the poses reached, near the pole below the "
+        "dotted line; and joint steps before any limit, with a tick at the foot for each ⊥ and a "
+        "cross for each NaN or Inf."
     )
     return finish(figure, "rollouts", "Rollout paths and joint steps", caption)
 
 
-def _read_traces(summary: Summary, seed: int) -> dict[str, dict[str, Trace]]:
-    """By label, then by family."""
+def _draw_family(
+    axes: Sequence[Axes], histories: Mapping[str, History], look: Mapping[str, Look], edge: float
+) -> None:
+    tip, error, distance, step = axes
+    first = next(iter(histories.values()))
+    scale = first.standard.millimetres if first.standard else 1.0
+    origin = first.wanted[0]
+    path = scale * (first.wanted - origin)
+    tip.plot(*path.T, color="#d9d9d9", linewidth=6, solid_capstyle="round", zorder=1)
+    tip.plot(0, 0, "o", color="black", markersize=4, zorder=3)
+    for label, history in histories.items():
+        line: Look = look[label] | {"linewidth": 0.8, "markersize": 3, "markevery": [-1]}
+        tip.plot(*(scale * (history.reached - origin)).T, **line)
+        error.plot(loggable(scale * history.error), **line)
+        # An exactly singular pose would stretch the axis over ten empty decades.
+        distance.plot(loggable(np.maximum(history.distance, edge / 1e4)), **line)
+        step.plot(loggable(history.step), **line)
+        for refusal, mark in _REFUSAL_MARKS.items():
+            if len(steps := np.flatnonzero(history.refusal == refusal)):
+                foot = step.get_xaxis_transform()
+                step.plot(
+                    steps, np.full(len(steps), 0.04), mark, color=line["color"], transform=foot
+                )
+
+    # Framed on the wanted path, which a method that wanders off would shrink to a dot.
+    centre = (path.min(axis=0) + path.max(axis=0)) / 2
+    reach = (0.7 * np.ptp(path, axis=0).max() or 1.0) * np.array([-1, 1])
+    tip.set(xlim=centre[0] + reach, ylim=centre[1] + reach, aspect="equal")
+    tip.locator_params(nbins=3)
+    if first.standard:
+        error.axhline(first.standard.tolerance_mm, **_GUIDE)
+    distance.axhline(edge, **_GUIDE)
+    for panel in (error, distance, step):
+        log_axis(panel, "y")
+
+
+def _read_histories(summary: Summary, seed: int) -> dict[str, dict[str, History]]:
+    """By family, then by label."""
     folder, task = RunFolder(summary.results.path), restore_task(summary.plan.task)
-    paths, found = folder.seed_arrays(seed, "paths"), {}
+    if not isinstance(task, ArmTask):
+        return {}
+    paths = folder.seed_arrays(seed, "paths")
+    found: dict[str, dict[str, History]] = {}
     for row in summary.plan.rows:
         cell = summary.scores.cells(row.label).get(seed)
         if cell is None or cell.status != "ok":
             continue
         trajectories = folder.cell_arrays(seed, row.label, "rollouts")
         try:
-            found[row.label] = traces = task.traces(paths, trajectories)
-            sound = all(_is_sound(*trace) for trace in traces.values())
+            histories = task.histories(paths, trajectories)
+            sound = all(map(_is_sound, histories.values()))
         except (LookupError, TypeError, ValueError):
             sound = False
         if not sound:
             file = folder.root / cell_path(seed, row.label) / array_file("rollouts")
             raise InputError(f"{file} does not fit the seed's paths; copy the run folder again")
+        for family, history in histories.items():
+            found.setdefault(family, {})[row.label] = history
     return found
 
 
-def _is_sound(wanted: np.ndarray, reached: np.ndarray, steps: np.ndarray) -> bool:
-    shapes_agree = wanted.shape == reached.shape == (*steps.shape, 2)
+def _is_sound(history: History) -> bool:
+    wanted = history.wanted
+    shapes_agree = wanted.shape == history.reached.shape == (*history.step.shape, 2)
     return shapes_agree and wanted.size > 0 and bool(np.isfinite(wanted).all())

@@ -1,58 +1,154 @@
 """Closed-loop tracking. Families of paths are never pooled."""
 
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from polebench.reporting.summary import Summary
 from polebench.reporting.tables.by_method import Measure, method_table, metric
-from polebench.reporting.tables.model import Table
-from polebench.reporting.text import whole
+from polebench.reporting.tables.model import Column, Table
+from polebench.reporting.text import counted, given, percent, whole
+from polebench.robots.courses import OWN
+from polebench.robots.rollout_metrics import CHATTER_COSINE, SHARE_OF_MOTION
+from polebench.schema.plan import FALLBACK
+from polebench.scoring.buckets import NEAR_BUCKETS
 
-_TITLES = {
-    "tracking_error_position": "position error",
-    "tracking_error_rotation": "rotation error",
-    "failure_rate": "failure rate",
-    "gap_rate": "gap rate",
-    "joint_step_p95": "step P95",
-    "joint_step_p99": "step P99",
-    "joint_step_max": "step max",
-}
-_BRIEF = ("tracking_error_position", "tracking_error_rotation", "failure_rate", "joint_step_max")
+_NEAR = "near"
+"""The share of steps near the pole, which is worked out here from the steps in each bucket."""
 _STEPS_IN = "steps_in_"
+
+# Each metric's heading and title, in the order of the columns.
+_TRACKING = {
+    "tracking_error_mm": ("error (mm)", "mean"),
+    "tracking_error_max_mm": ("error (mm)", "max"),
+    "tracking_error_deg": ("error (°)", "mean"),
+    "tracking_error_max_deg": ("error (°)", "max"),
+    "tracking_error_position": ("mean error", "position (scaled)"),
+    "tracking_error_rotation": ("mean error", "rotation (rad)"),
+    "tracking_error_relative": ("", "relative error"),
+    "within_tolerance_rate": ("", "within tolerance"),
+    _NEAR: ("", "near pole"),
+    "failure_rate": ("", "failure rate"),
+    "chatter_rate": ("", "chatter rate"),
+    "joint_limit_violation_rate": ("", "limit rate"),
+    "joint_step_max": ("", "step max (rad)"),
+}
+_STEPS = {
+    "joint_step_p95": ("step (rad)", "P95"),
+    "joint_step_p99": ("step (rad)", "P99"),
+    "gap_rate": ("", "gap rate"),
+    "bottom_count": ("count of", "⊥"),
+    "nonfinite_count": ("count of", "NaN, Inf"),
+    "chatter_count": ("count of", "chatter"),
+    "joint_limit_violation_count": ("count of", "limits"),
+}
+_IN_SCALED_UNITS = {
+    "tracking_error_mm": "tracking_error_position",
+    "tracking_error_deg": "tracking_error_rotation",
+}
+"""What stands in for a metric on seeds that were stored without physical units."""
+
+_BRIEF_TITLES = {
+    "tracking_error_mm": "error (mm)",
+    "tracking_error_position": "error (scaled)",
+    "tracking_error_relative": "relative error",
+    _NEAR: "near pole",
+    "chatter_rate": "chatter rate",
+    "failure_rate": "failure rate",
+}
+_BRIEF = {
+    "crossing": ("tracking_error_mm", _NEAR),
+    "creep": ("tracking_error_relative", _NEAR),
+    "beyond": ("tracking_error_mm", "chatter_rate"),
+}
+_BRIEF_OWN = (
+    *("tracking_error_mm", "tracking_error_max_mm", "tracking_error_max_deg"),
+    *("within_tolerance_rate", _NEAR, "failure_rate", "chatter_rate", "joint_step_max"),
+)
+_PURPOSES = {
+    "clear": "They keep away from singularities.",
+    "grazing": "They pass close to a singularity.",
+    "crossing": "They pass through a singularity at full speed.",
+    "creep": "They pass through a singularity in very small steps, so read the relative error.",
+    "escape": "They start on a singularity.",
+    "beyond": "They go out of reach and back; errors count on the way back only.",
+}
 
 
 def brief_tables(summary: Summary) -> list[Table]:
-    """The families side by side, if the task has rollouts."""
+    """The seeded families side by side, and the user's own path, if the task has rollouts."""
     measures = [
-        _measure(summary, name, family, family)
+        replace(_measure(summary, name, family), column=Column(_BRIEF_TITLES[name], family))
         for family in summary.families
-        for name in _BRIEF
-        if name in summary.metrics(family)
+        if family != OWN
+        for name in _brief_names(summary, family)
     ]
-    title = "Rollouts, by family of paths"
-    return (
-        [method_table(summary, "rollouts", title, _legend(summary), measures)] if measures else []
-    )
-
-
-def family_tables(summary: Summary) -> list[Table]:
-    """Every metric, in one table per family."""
     tables = []
-    for index, family in enumerate(summary.families, 1):
-        present = summary.metrics(family)
-        names = [name for name in _TITLES if name in present]
-        names += [name for name in present if name not in _TITLES]
-        measures = [_measure(summary, name, family) for name in names]
-        title = f"Rollouts on {family} paths"
-        tables.append(method_table(summary, f"rollouts-{index}", title, _legend(summary), measures))
+    if measures:
+        legend = (
+            f"{summary.over_seeds}. Errors are means; relative is 1 for holding still. Near pole: "
+            f"the share of steps in {summary.slice_name('near')}. A failure rate shows where a "
+            "step was invalid."
+        )
+        if len({_seeds(summary, family) for family in summary.families}) > 1:
+            legend += " Some families are missing on some seeds."
+        title = "Rollouts, by family of paths"
+        tables.append(method_table(summary, "rollouts", title, legend, measures))
+    if OWN in summary.families:
+        measures = [_measure(summary, name, OWN) for name in _shown(summary, OWN, _BRIEF_OWN)]
+        legend = " ".join([f"{summary.over_seeds}.", *_tolerance(summary, OWN)])
+        tables.append(method_table(summary, "rollouts-own", _title(OWN), legend, measures))
     return tables
 
 
-def _measure(summary: Summary, name: str, family: str, group: str = "") -> Measure:
+def family_tables(summary: Summary) -> list[Table]:
+    """For each family, the user's own first, a table on its tracking and one on its steps."""
+    tables = []
+    for index, family in sorted(enumerate(summary.families, 1), key=lambda pair: pair[1] != OWN):
+        in_buckets = [name for name in summary.metrics(family) if name.startswith(_STEPS_IN)]
+        for suffix, subject, names, explain in (
+            ("", "", [*_TRACKING], _tracking_legend),
+            ("-steps", ": the steps", [*_STEPS, *in_buckets], _steps_legend),
+        ):
+            measures = [_measure(summary, name, family) for name in _shown(summary, family, names)]
+            legend = " ".join([_over_seeds(summary, family), *explain(summary, family)])
+            key, title = f"rollouts-{index}{suffix}", _title(family) + subject
+            tables.append(method_table(summary, key, title, legend, measures))
+    return tables
+
+
+def _title(family: str) -> str:
+    return "Rollouts on your own path" if family == OWN else f"Rollouts on {family} paths"
+
+
+def _brief_names(summary: Summary, family: str) -> list[str]:
+    names = [*_BRIEF.get(family, ["tracking_error_mm"])]
+    names += [_IN_SCALED_UNITS[name] for name in names if name in _IN_SCALED_UNITS]
+    if any(summary.scores.mean(row.label, "failure_rate", family) for row in summary.plan.rows):
+        names.append("failure_rate")
+    return _shown(summary, family, sorted(names, key=list(_BRIEF_TITLES).index))
+
+
+def _shown(summary: Summary, family: str, names: Sequence[str]) -> list[str]:
+    """Those of the metrics that the family has, with each error in only one unit."""
+    present = {_NEAR, *summary.metrics(family)}
+    seeds = _seeds(summary, family)
+    for physical, scaled in _IN_SCALED_UNITS.items():
+        on_every_seed = physical in present and _seeds(summary, family, physical) == seeds
+        present.discard(scaled if on_every_seed else physical)
+    return [name for name in names if name in present]
+
+
+def _measure(summary: Summary, name: str, family: str) -> Measure:
     if name.startswith(_STEPS_IN):
-        steps = metric(summary, name, family, "steps spent in", name.removeprefix(_STEPS_IN))
-        return replace(steps, show=whole)
-    measure = metric(summary, name, family, group, _TITLES.get(name, name))
-    if name != "joint_step_max":
+        group, title = "steps spent in", name.removeprefix(_STEPS_IN)
+    else:
+        group, title = (_TRACKING | _STEPS)[name]
+    if name == _NEAR:
+        return Measure(Column(title), lambda label: _near_share(summary, label, family), percent)
+    measure = metric(summary, name, family, group, title)
+    if name.startswith(_STEPS_IN) or name.endswith("_count"):
+        return replace(measure, show=whole)
+    if "_max" not in name:
         return measure
     by_seed = summary.scores.by_seed
     return replace(
@@ -60,8 +156,53 @@ def _measure(summary: Summary, name: str, family: str, group: str = "") -> Measu
     )
 
 
-def _legend(summary: Summary) -> str:
-    return (
-        f"{summary.over_seeds}. Mean tracking error; share of invalid steps; joint step ‖dq‖ "
-        "before any limit, the max over all seeds."
+def _near_share(summary: Summary, label: str, family: str) -> float | None:
+    steps = [summary.scores.mean(label, _STEPS_IN + name, family) or 0 for name in summary.buckets]
+    return sum(steps[:NEAR_BUCKETS]) / sum(steps) if any(steps) else None
+
+
+def _seeds(summary: Summary, family: str, name: str = "failure_rate") -> int:
+    """How many seeds recorded a metric. A study that was extended has fewer for the newer ones."""
+    return len(summary.scores.by_seed(FALLBACK, name, family))
+
+
+def _over_seeds(summary: Summary, family: str) -> str:
+    seeds, newer = _seeds(summary, family), _seeds(summary, family, "within_tolerance_rate")
+    text = "One seed" if seeds == 1 else f"Means over {counted(seeds, 'seed')}"
+    if 0 < newer < seeds:
+        text += f" ({newer} for max errors, relative error, tolerance, chatter and limits)"
+    return f"{text}." if seeds == 1 else f"{text}; a max is over them all."
+
+
+def _tracking_legend(summary: Summary, family: str) -> Iterator[str]:
+    if family in _PURPOSES:
+        yield _PURPOSES[family]
+    if "tracking_error_position" in _shown(summary, family, [*_TRACKING]):
+        yield "Scaled lengths are divided by the length scale."
+    if "tracking_error_relative" in summary.metrics(family):
+        yield "Relative error is 1 for holding still."
+        yield from _tolerance(summary, family)
+        yield (
+            f"Chatter: consecutive steps with a cosine of {CHATTER_COSINE:g} or less. "
+            "Limit: steps that a joint limit cut short."
+        )
+    yield (
+        f"Near pole: steps in {summary.slice_name('near')}. Failure: invalid steps. "
+        "Step: ‖dq‖ before any limit."
+    )
+
+
+def _steps_legend(summary: Summary, family: str) -> Iterator[str]:
+    yield "Step: ‖dq‖ before any limit, with slides in scaled lengths. Counts are per seed."
+
+
+def _tolerance(summary: Summary, family: str) -> Iterator[str]:
+    bounds = [
+        given(value) + unit
+        for name, unit in (("tolerance_mm", " mm"), ("tolerance_deg", "°"))
+        if (value := summary.scores.mean(FALLBACK, name, family))
+    ]
+    yield (
+        f"Within tolerance: paths whose error never exceeds {', '.join(bounds)} or "
+        f"{SHARE_OF_MOTION:.0%} of the motion asked for."
     )

@@ -1,0 +1,202 @@
+"""From a whole robot to the one serial chain that the user asks for."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+
+from polebench.errors import InputError, choices
+from polebench.limits import CHAIN_JOINTS
+from polebench.robots.chain import Chain, check_joint_count
+from polebench.robots.description import Declaration, Description, Mimic, errors_at
+from polebench.robots.joints import LARGEST, MOVING_KINDS, Coordinate, Joint
+from polebench.robots.link_tree import Edge
+
+_MOBILE_KINDS = ("floating", "planar")
+_ENDLESS_SLIDE = 1e4
+"""Travel beyond this, both in the file's units and in arm lengths, stands for "no limit"."""
+_MANY_TURNS = 1e4
+"""In radians. Past it, float32 no longer resolves an angle well enough to learn from."""
+
+
+@dataclass(frozen=True)
+class Selection:
+    """Which chain to take from a robot, and what to change in it.
+
+    Args:
+        base: the first link; by default the root.
+        tip: the last link; by default the only leaf.
+        locks: joints to hold still, with their values.
+        ranges: joints' lower and upper limits, in place of the file's.
+    """
+
+    base: str | None = None
+    tip: str | None = None
+    locks: Mapping[str, float] = field(default_factory=dict)
+    ranges: Mapping[str, tuple[float, float]] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A chain, with what its user should know."""
+
+    chain: Chain
+    notes: tuple[str, ...] = ()
+    """What was decided where the file could not be taken as it stands."""
+    warnings: tuple[str, ...] = ()
+    """Why this may not be the robot that the user means."""
+
+
+def assemble(robot: Description, selection: Selection) -> Reading:
+    """The selected chain.
+
+    A mimic joint moves with its leader, within the leader's limits. A leader off the chain is
+    still one of the chain's coordinates, in the place of its first follower.
+    """
+    return _Assembly(robot, selection).reading()
+
+
+class _Assembly:
+    def __init__(self, robot: Description, selection: Selection) -> None:
+        self.robot, self.selection = robot, selection
+        self.edges = robot.tree.edges
+        self.notes: list[str] = []
+        self.warnings: list[str] = []
+
+    def reading(self) -> Reading:
+        base, tip, route = self._route()
+        drives = {edge.name: self._drive(edge) for edge in route if edge.moves}
+        leaders = _leaders(drives)
+        self._check_selection(leaders)
+        leaders = [name for name in leaders if name not in self.selection.locks]
+        moving = [name for name, drive in drives.items() if drive.leader in leaders]
+        check_joint_count(len(moving), base, tip)
+        joints = [self._joint(edge, drives.get(edge.name), leaders) for edge in route]
+        coordinates = tuple(self._coordinate(self.edges[name]) for name in leaders)
+        chain = Chain(self.robot.name, base, tip, tuple(joints), coordinates)
+        self._check_slides(chain)
+        if hand := self.robot.tree.hands.get(self.edges[moving[-1]].child):
+            self.warnings.append(
+                f"The chain to {tip!r} ends in the finger joint {moving[-1]!r}, which counts as a "
+                f"joint of the arm; to leave it out, use a --tip that is fixed to {hand!r}."
+            )
+        doubts = self.robot.doubts([base, *(edge.child for edge in route)])
+        return Reading(chain, tuple(self.notes), (*doubts, *self.warnings))
+
+    def _route(self) -> tuple[str, str, list[Edge]]:
+        """The way from base to tip, without the joint on which a mobile robot stands."""
+        base, tip, route = self.robot.tree.route(self.selection.base, self.selection.tip)
+        first = next((edge for edge in route if edge.moves), None)
+        if first is None or first.kind not in _MOBILE_KINDS or first.name in self.selection.locks:
+            return base, tip, route
+        self.notes.append(
+            f"The chain starts at {first.child!r}, below the {first.kind} joint {first.name!r}."
+        )
+        return first.child, tip, route[route.index(first) + 1 :]
+
+    def _check_selection(self, leaders: list[str]) -> None:
+        locks, ranges = self.selection.locks, self.selection.ranges
+        for option, names in (("--lock", locks), ("--joint-range", ranges)):
+            for name in names:
+                if name not in leaders:
+                    raise InputError(
+                        f"{option} names {name!r}, which is no independent joint of the chain. "
+                        + choices(name, leaders)
+                    )
+                if name in locks and name in ranges:
+                    raise InputError(f"joint {name!r} has both --lock and --joint-range; give one")
+
+    def _declared(self, edge: Edge) -> Declaration:
+        with errors_at(edge.place):
+            return self.robot.declare(edge.name)
+
+    def _drive(self, edge: Edge) -> Mimic:
+        """Follow a joint's mimics to the independent joint that moves it."""
+        follower, multiplier, offset = edge, 1.0, 0.0
+        for _ in range(CHAIN_JOINTS):
+            mimic = self._declared(follower).mimic
+            if mimic is None:
+                return Mimic(follower.name, multiplier, offset)
+            offset += multiplier * mimic.offset
+            multiplier *= mimic.multiplier
+            if mimic.leader not in self.edges or not self.edges[mimic.leader].moves:
+                with errors_at(follower.place):
+                    raise InputError(
+                        f"joint {follower.name!r} mimics {mimic.leader!r}, which is not a "
+                        "moving joint; name one, or remove the <mimic>"
+                    )
+            follower = self.edges[mimic.leader]
+        with errors_at(edge.place):
+            raise InputError(
+                f"the leaders of mimic joint {edge.name!r} form a cycle, or are over "
+                f"{CHAIN_JOINTS} deep; make one of them independent"
+            )
+
+    def _joint(self, edge: Edge, drive: Mimic | None, leaders: list[str]) -> Joint:
+        declared = self._declared(edge)
+        held = None if drive is None else self.selection.locks.get(drive.leader)
+        with errors_at(edge.place):
+            origin = Joint(edge.name, "fixed", declared.xyz, declared.rpy)
+            if drive is None or (edge.kind not in MOVING_KINDS and held == 0):
+                return origin
+            if edge.kind not in MOVING_KINDS:
+                raise InputError(
+                    f"joint {edge.name!r} has type {edge.kind!r:.60}, which is not one of fixed, "
+                    f"{', '.join(MOVING_KINDS)}; hold it with --lock {edge.name}=0, or start "
+                    f"below it with --base {edge.child}"
+                )
+            joint = replace(
+                origin,
+                kind=edge.kind,
+                axis=declared.axis,
+                multiplier=drive.multiplier,
+                offset=drive.offset - declared.rest,
+            )
+            if held is not None:
+                return joint.held_at(held)
+            return replace(joint, coordinate=leaders.index(drive.leader))
+
+    def _coordinate(self, edge: Edge) -> Coordinate:
+        name, given = edge.name, self.selection.ranges.get(edge.name)
+        if edge.kind == "continuous" and given is None:
+            return Coordinate(name)
+        lower, upper = given or self._declared(edge).limits
+        limits = f"has limits {lower:g} to {upper:g}"
+        turns = edge.kind != "prismatic"
+        if turns and lower < -LARGEST and upper > LARGEST:
+            self.notes.append(f"Joint {name!r} {limits}, so it is taken to be continuous.")
+            return Coordinate(name)
+        if not -LARGEST <= lower < upper <= LARGEST:
+            cause = "so it cannot move" if lower >= upper else "which is no range to sample"
+            raise self._range_error(edge, f"{limits}, {cause}")
+        if turns and upper - lower > _MANY_TURNS:
+            self.warnings.append(
+                f"Joint {name!r} {limits}, too many turns for float32; "
+                f"if it is endless, say so with --joint-range {name}=-inf,inf."
+            )
+        kind = "revolute" if edge.kind == "continuous" else edge.kind
+        with errors_at(edge.place):
+            return Coordinate(name, kind, lower, upper)
+
+    def _check_slides(self, chain: Chain) -> None:
+        """Refuse a slide so long that the rest of the arm would be lost in rounding."""
+        longest = _ENDLESS_SLIDE * max(1.0, chain.reach) if chain.reach else math.inf
+        for slide in chain.coordinates:
+            if slide.kind == "prismatic" and slide.upper - slide.lower > longest:
+                raise self._range_error(
+                    self.edges[slide.name],
+                    f"slides from {slide.lower:g} to {slide.upper:g}, "
+                    f"on an arm that is {chain.reach:.3g} long",
+                )
+
+    def _range_error(self, edge: Edge, problem: str) -> InputError:
+        place = f"{edge.place}: " if edge.place and edge.name not in self.selection.ranges else ""
+        return InputError(
+            f"{place}joint {edge.name!r} {problem}; set its range with "
+            f"--joint-range {edge.name}=LOW,HIGH, or hold it with --lock {edge.name}=VALUE"
+        )
+
+
+def _leaders(drives: dict[str, Mimic]) -> list[str]:
+    """The independent joints, base to tip."""
+    placed = (d.leader for name, d in drives.items() if d.leader == name or d.leader not in drives)
+    return list(dict.fromkeys(placed))

@@ -1,0 +1,63 @@
+"""Read one serial chain from a robot file: URDF, xacro or MJCF."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+
+from polebench.errors import InputError
+from polebench.limits import URDF_BYTES, read_limited
+from polebench.robots.assembly import Reading, Selection, assemble
+from polebench.robots.chain import Chain
+from polebench.robots.description import errors_at
+from polebench.robots.macros import expand_xacro, first_macro
+from polebench.robots.mjcf import describe_mjcf
+from polebench.robots.urdf import describe_urdf
+from polebench.robots.xml_tree import parse_xml, root_tag
+from polebench.text import decode_text
+
+
+def read_robot(
+    path: str | PathLike[str],
+    selection: Selection | None = None,
+    xacro_arguments: Mapping[str, str] | None = None,
+) -> Reading:
+    """The selected chain of the robot in a file, with notes on how it was read.
+
+    Expanding xacro evaluates the expressions in it, so only a file named `*.xacro` is expanded.
+    """
+    file, selection = Path(path), selection or Selection()
+    text = decode_text(read_limited(file, URDF_BYTES), str(file))
+    with errors_at(str(file)):
+        if file.suffix.lower() == ".xacro":
+            return _read_xacro(text, file, selection, xacro_arguments or {})
+        if xacro_arguments:
+            raise InputError("--xacro-arg is for files named *.xacro; leave it out")
+        if root_tag(text) == "mujoco":
+            reading = assemble(describe_mjcf(text, file), selection)
+            return replace(reading, chain=reading.chain.condensed())
+        robot = parse_xml(text)
+        if macro := first_macro(robot):
+            raise InputError(
+                f"line {macro.line}: this is xacro, not URDF; "
+                f"to have it expanded, name it {file.name}.xacro"
+            )
+        return assemble(describe_urdf(robot, file.stem), selection)
+
+
+def read_urdf(path: str | PathLike[str], base: str | None = None, tip: str | None = None) -> Chain:
+    """The chain from `base` (by default the root link) to `tip` (by default the only leaf)."""
+    return read_robot(path, Selection(base, tip)).chain
+
+
+def _read_xacro(
+    text: str, file: Path, selection: Selection, arguments: Mapping[str, str]
+) -> Reading:
+    robot = parse_xml(text)
+    if not arguments and first_macro(robot) is None:
+        return assemble(describe_urdf(robot, file.stem), selection)
+    robot, unused = expand_xacro(text, file, arguments)
+    with errors_at("once expanded"):
+        reading = assemble(describe_urdf(robot, file.stem), selection)
+    ignored = [f"The file never uses the xacro argument {name!r}." for name in unused]
+    return replace(reading, warnings=(*ignored, *reading.warnings))

@@ -1,0 +1,130 @@
+"""What stored rollouts show: each family's metrics."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+import numpy as np
+
+from polebench.robots.arm import Arm
+from polebench.robots.arrays import Floats, Mask, norm
+from polebench.robots.courses import Standard, Stored, course, families, fields
+from polebench.robots.rollouts import Refusal
+from polebench.robots.steps import distance
+from polebench.robots.tracking import pose_gap, rotation_rows, tip_poses
+
+CHATTER_COSINE = -0.5
+"""Consecutive steps chatter if the cosine between them is this or less."""
+SMALLEST_STEP = 1e-6
+"""A shorter step has no direction to speak of, and does not chatter."""
+SHARE_OF_MOTION = 0.1
+"""However small a path is, an error above this share of its motion is out of tolerance."""
+
+Values = dict[str, float | None]
+
+
+class Rollout:
+    """One method on one family of paths. Arrays are (paths, steps, …), in scaled lengths."""
+
+    def __init__(self, arm: Arm, paths: Stored, trajectories: Stored, family: str) -> None:
+        self.arm, self.course = arm, course(arm, paths, family)
+        self.log = fields(trajectories, family)
+        self.reached = tip_poses(arm, self.log["joints"][:, 1:])
+
+    @cached_property
+    def gaps(self) -> Floats:
+        """The task rows of the error after each step."""
+        return pose_gap(self.arm, self.course.waypoints, self.reached)
+
+    @cached_property
+    def errors(self) -> dict[str, Floats]:
+        """The error after each step in `position` and in `rotation`, where the task has them."""
+        rotation = np.array(rotation_rows(self.arm))
+        parts = {"position": ~rotation, "rotation": rotation}
+        return {part: norm(self.gaps[..., rows]) for part, rows in parts.items() if rows.any()}
+
+    @cached_property
+    def motion(self) -> Floats:
+        """How far each waypoint is from the start, which is the error of holding still."""
+        start = tip_poses(self.arm, self.course.start[:, None])
+        return norm(pose_gap(self.arm, self.course.waypoints, start))
+
+    @cached_property
+    def distances(self) -> Floats:
+        """|det J| at each pose that the method was asked about."""
+        asked = self.log["joints"][:, :-1]
+        jacobians = self.arm.jacobian(asked.reshape(-1, asked.shape[2]))
+        return distance(jacobians).reshape(asked.shape[:2])
+
+
+def score_rollouts(
+    arm: Arm, paths: Stored, trajectories: Stored, edges: Sequence[float]
+) -> dict[str, Values]:
+    """Each family's metrics, from the stored joint values. `edges` are inner, inclusive, upper.
+
+    Paths that were stored without a standard get only the metrics that were recorded with them.
+    """
+    standard, scores = Standard.stored_in(paths), {}
+    for family in families(paths):
+        rollout = Rollout(arm, paths, trajectories, family)
+        scores[family] = _basics(rollout, edges)
+        if standard:
+            scores[family] |= _accuracy(rollout, standard) | _events(rollout)
+    return scores
+
+
+def _basics(rollout: Rollout, edges: Sequence[float]) -> Values:
+    valid, gap = rollout.log["valid"], rollout.log.get("gap")
+    values: Values = dict.fromkeys(("tracking_error_position", "tracking_error_rotation"))
+    for part, errors in rollout.errors.items():
+        values[f"tracking_error_{part}"] = float(errors[:, rollout.course.scored].mean())
+    values["failure_rate"] = float((~valid).mean())
+    values["gap_rate"] = None if gap is None else float(gap.mean())
+    steps = rollout.log["step_norm"][valid]
+    for name, rank in (("max", 100), ("p95", 95), ("p99", 99)):
+        values[f"joint_step_{name}"] = float(np.percentile(steps, rank)) if len(steps) else None
+    buckets = np.searchsorted(edges, rollout.distances.ravel())
+    counts = np.bincount(buckets, minlength=len(edges) + 1)
+    return values | {f"steps_in_B{bucket}": int(count) for bucket, count in enumerate(counts)}
+
+
+def _accuracy(rollout: Rollout, standard: Standard) -> Values:
+    """Errors in physical units and relative to the motion, and the paths that are in tolerance."""
+    scored = rollout.course.scored
+    whole, motion = norm(rollout.gaps)[:, scored], rollout.motion[:, scored]
+    within = whole.max(axis=1) <= SHARE_OF_MOTION * motion.max(axis=1)
+    values: Values = {"tracking_error_relative": float(whole.sum() / motion.sum())}
+    for part, unit, factor, tolerance in (
+        ("position", "mm", standard.millimetres, standard.tolerance_mm),
+        ("rotation", "deg", 180 / np.pi, standard.tolerance_deg),
+    ):
+        if part in rollout.errors:
+            errors = factor * rollout.errors[part][:, scored]
+            within &= errors.max(axis=1) <= tolerance
+            values[f"tracking_error_{unit}"] = float(errors.mean())
+            values[f"tracking_error_max_{unit}"] = float(errors.max())
+            values[f"tolerance_{unit}"] = tolerance
+    return values | {"within_tolerance_rate": float(within.mean())}
+
+
+def _events(rollout: Rollout) -> Values:
+    """How often the arm hit a limit, chattered or was refused, as counts and as rates."""
+    refusal = rollout.log["refusal"]
+    events = {
+        "joint_limit_violation": rollout.log["limited"],
+        "chatter": _chatter(rollout.arm.moves(rollout.log["joints"])),
+        "bottom": refusal == Refusal.BOTTOM,
+        "nonfinite": np.isin(refusal, (Refusal.NAN, Refusal.INFINITY)),
+    }
+    values: Values = {}
+    for name, happened in events.items():
+        values[f"{name}_count"] = int(happened.sum())
+        values[f"{name}_rate"] = float(happened.mean()) if happened.size else None
+    return values
+
+
+def _chatter(moves: Floats) -> Mask:
+    """For each pair of consecutive steps, whether the second turns back on the first."""
+    lengths = norm(moves)
+    before, after = lengths[:, :-1], lengths[:, 1:]
+    turned = (moves[:, :-1] * moves[:, 1:]).sum(axis=2) <= CHATTER_COSINE * before * after
+    return turned & (np.minimum(before, after) > SMALLEST_STEP)
