@@ -108,6 +108,10 @@ class LinkTree:
         leaves = [link for link in depths if not self._below[link]]
         if len(leaves) == 1:
             return leaves[0]
+        # Where only fingers end the tree, the hand that carries them is the likelier tip.
+        leaves += dict.fromkeys(
+            self.hands[link] for link in leaves if self.hands.get(link) in depths
+        )
 
         def likelihood(link: str) -> tuple[bool, bool, list[bool], int]:
             named = [word in link.casefold() for word in _TIP_WORDS]

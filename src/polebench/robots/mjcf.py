@@ -1,17 +1,22 @@
 """The kinematics in an MJCF file, as MuJoCo compiles them. Meshes need not exist.
 
-Bodies and sites are the links. A body hangs from its parent by a fixed joint, and then by one
-joint for each of its own, each with a fixed joint back from the anchor to the body's origin.
+Bodies and sites are the links. A body may have several joints, and each may turn about a point
+other than the body's origin, so those anchors are links too.
 """
 
 import contextlib
 import math
+import warnings
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import numpy as np
+
 from polebench.errors import InputError, import_extra
+from polebench.robots.arrays import Floats
 from polebench.robots.description import Declaration, Description, Mimic
 from polebench.robots.joints import as_vector
 from polebench.robots.link_tree import Edge, LinkTree
@@ -29,7 +34,7 @@ def describe_mjcf(text: str, file: Path) -> Description:
     """The robot in the text of `file`, whose includes are relative to that file."""
     mujoco = import_extra("mujoco", "robots", "reading MJCF")
     try:
-        with contextlib.chdir(file.parent):
+        with contextlib.chdir(file.parent), _quiet(mujoco):
             spec = mujoco.MjSpec.from_string(text.lstrip())
             closures = _strip(mujoco, spec)
             model = spec.compile()
@@ -56,6 +61,18 @@ def describe_mjcf(text: str, file: Path) -> Description:
     if name in ("", mujoco.MjSpec().modelname):
         name = file.stem
     return Description(name, LinkTree(robot.links, robot.edges), robot.declare, doubts)
+
+
+@contextlib.contextmanager
+def _quiet(mujoco: ModuleType) -> Iterator[None]:
+    """Drop MuJoCo's warnings, which are about dynamics and would leave a log beside the file."""
+    handler = mujoco.get_mju_user_warning()
+    mujoco.set_mju_user_warning(lambda _: None)
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            yield
+    finally:
+        mujoco.set_mju_user_warning(handler)
 
 
 def _strip(mujoco: ModuleType, spec: Any) -> set[str]:
@@ -96,9 +113,8 @@ class _Robot:
         for site in map(model.site, range(model.nsite)):
             if site.name:
                 link = f"site:{site.name}" if site.name in self.bodies else site.name
-                self._add(
-                    f"{link} (site)", "fixed", self.bodies[site.bodyid[0]], link, _frame(site)
-                )
+                frame = Declaration(as_vector(site.pos), to_rpy(_rotation(site)))
+                self._add(f"{link} (site)", "fixed", self.bodies[site.bodyid[0]], link, frame)
 
     def declare(self, name: str) -> Declaration:
         """A joint's numbers, with the equality constraint that drives it as a mimic."""
@@ -119,26 +135,27 @@ class _Robot:
 
     def _add_body(self, index: int) -> None:
         body, name = self.model.body(index), self.bodies[index]
-        steps = [(f"{name} (body)", "fixed", _frame(body))]
+        parent = self.bodies[body.parentid[0]]
+        # Where the body's frame is in `parent`, which is the last anchor once there is a joint.
+        position, rotation = body.pos, _rotation(body)
         for joint in map(self.model.joint, range(body.jntadr[0], body.jntadr[0] + body.jntnum[0])):
             kind, limited = _KINDS[joint.type[0]], joint.limited[0]
             declared = Declaration(
-                xyz=as_vector(joint.pos),
+                xyz=as_vector(position + rotation @ joint.pos),
+                rpy=to_rpy(rotation),
                 axis=as_vector(joint.axis),
                 limits=tuple(joint.range.tolist()) if limited else (-math.inf, math.inf),
                 rest=float(joint.qpos0[0]),
             )
             if kind == "revolute" and not limited:
                 kind = "continuous"
-            steps.append((self.joints[joint.id], kind, declared))
-            if joint.pos.any():
-                back = Declaration(xyz=as_vector(-joint.pos))
-                steps.append((f"{self.joints[joint.id]} (anchor)", "fixed", back))
-        parent = self.bodies[body.parentid[0]]
-        for count, (step, kind, declared) in enumerate(steps, 1):
-            child = name if count == len(steps) else f"{name}#{count}"
-            self._add(step, kind, parent, child, declared)
-            parent = child
+            last = joint.id == body.jntadr[0] + body.jntnum[0] - 1
+            anchor = name if last and not joint.pos.any() else f"{name}@{self.joints[joint.id]}"
+            self._add(self.joints[joint.id], kind, parent, anchor, declared)
+            parent, position, rotation = anchor, -joint.pos, np.eye(3)
+        if parent != name:
+            frame = Declaration(as_vector(position), to_rpy(rotation))
+            self._add(f"{name} (body)", "fixed", parent, name, frame)
 
     def _add(self, name: str, kind: str, parent: str, child: str, declared: Declaration) -> None:
         self.links.append(child)
@@ -146,7 +163,7 @@ class _Robot:
         self._declared[name] = declared
 
 
-def _frame(part: Any) -> Declaration:
-    """Where a body or a site is in its parent."""
+def _rotation(part: Any) -> Floats:
+    """How a body or a site is turned in its parent."""
     w, x, y, z = part.quat
-    return Declaration(as_vector(part.pos), to_rpy(from_quaternion((x, y, z, w))))
+    return from_quaternion((x, y, z, w))
