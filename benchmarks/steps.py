@@ -18,10 +18,10 @@ from peer import print_peer, run_peer
 from torch import nn
 
 from polebench.runner.data import TaskSource
+from polebench.runner.environment import repeatable
 from polebench.runner.planning import prepare
 from polebench.runner.probing import probe_cohort
 from polebench.schema.study import Study
-from polebench.training.environment import repeatable
 
 TRIALS, ROUNDS, ROUND_SECONDS = 8, 15, 0.08
 Step = Callable[[], float]

@@ -36,16 +36,18 @@ def write_net(folder, body="return self.layers(x)", prelude=""):
 
 
 def run_in_process(patch):
-    from polebench.runner import cell, execution
+    from polebench.runner.cell import Job
+    from polebench.runner.local import LocalPool
 
     computed = []
 
-    def run_here(jobs, pack, on_progress, workers):
-        for job in jobs:
-            computed.append((job.seed, job.row.label))
-            yield cell.compute(pickle.loads(pack(job)))
+    def run_here(pool, works, pack=pickle.dumps, on_progress=None):
+        for place, work in enumerate(works):
+            if isinstance(work, Job):
+                computed.append((work.seed, work.row.label))
+            yield place, pickle.loads(pack(work)).perform(lambda share: None)
 
-    patch.setattr(execution, "run_locally", run_here)
+    patch.setattr(LocalPool, "run", run_here)
     return computed
 
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from polebench.schema.comparators import COMPARATORS
-from polebench.schema.plan import FALLBACK, Features, Plan, Range, Row, TaskInfo, Training
+from polebench.schema.plan import FALLBACK, Features, Plan, Row, TaskInfo, Training
 from polebench.schema.record import (
     Capacity,
     Cell,
@@ -14,6 +14,7 @@ from polebench.schema.record import (
     SplitLists,
     Trial,
 )
+from polebench.schema.settings import Range
 from polebench.scoring.buckets import PROTOCOL_EDGES, bucket_names
 from polebench.store.results import Results
 

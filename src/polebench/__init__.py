@@ -1,6 +1,7 @@
 """Fair, fast and verifiable comparisons of methods that learn near singularities.
 
-The names in `__all__`, and those of `polebench.scm`, are the public API. All else may change.
+The names in `__all__`, and those of `polebench.methods` and `polebench.scm`, are the public API.
+All else may change.
 """
 
 import importlib
@@ -11,10 +12,10 @@ from polebench.api import export, load, load_model, report, run, verify
 from polebench.errors import InputError
 
 if TYPE_CHECKING:
-    from polebench import scm
+    from polebench import methods, scm
+    from polebench.audit.verify import Verification
     from polebench.schema.arrays import Dataset
     from polebench.store.results import Results
-    from polebench.store.verify import Verification
     from polebench.tasks.base import Task
 
 __all__ = [
@@ -27,6 +28,7 @@ __all__ = [
     "export",
     "load",
     "load_model",
+    "methods",
     "report",
     "run",
     "scm",
@@ -38,13 +40,13 @@ _LATE = {
     "Dataset": "polebench.schema.arrays",
     "Results": "polebench.store.results",
     "Task": "polebench.tasks.base",
-    "Verification": "polebench.store.verify",
+    "Verification": "polebench.audit.verify",
 }
 
 
 def __getattr__(name: str) -> Any:
-    if name == "scm":
-        return importlib.import_module("polebench.scm")
+    if name in ("methods", "scm"):
+        return importlib.import_module(f"polebench.{name}")
     if name in _LATE:
         return getattr(importlib.import_module(_LATE[name]), name)
     raise AttributeError(f"module 'polebench' has no attribute {name!r}")

@@ -3,12 +3,17 @@
 import difflib
 import importlib
 import re
+import sysconfig
 import traceback
 from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
 
-_FOLDERS = re.compile(r"(?<![\w)\]])(?:[A-Za-z]:)?(?:[\\/]+[^\\/\s'\"]+)+[\\/]+(?=[^\\/\s])")
+_FOLDERS = re.compile(
+    r"(?P<address>\bhttps?://\S+)"
+    r"|(?<![\w)\]])(?:[A-Za-z]:)?(?:[\\/]+[^\\/\s'\"]+)+[\\/]+(?=[^\\/\s])"
+)
+_LONGEST_MESSAGE = 300
 
 
 class InputError(ValueError):
@@ -36,20 +41,26 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
 
 
 def describe(error: BaseException) -> str:
-    """One line on an exception and its place in the user's code, with no folder names in it."""
+    """Return one line on an exception and its place in the user's code, with no folder names."""
     text = str(error).replace(home, "~") if len(home := str(Path.home())) > 1 else str(error)
-    message = _FOLDERS.sub("", " ".join(text.split()))[:300]
-    if isinstance(error, InputError):
-        return message
-    package = Path(__file__).parent
+    message = _FOLDERS.sub(lambda found: found["address"] or "", " ".join(text.split()))
+    if len(message) > _LONGEST_MESSAGE:  # It is cut between words, so an address stays whole.
+        message = message[:_LONGEST_MESSAGE] + message[_LONGEST_MESSAGE:].partition(" ")[0][:200]
     own = [
-        frame
-        for frame in traceback.extract_tb(error.__traceback__)
-        if not {"site-packages", "<frozen"} & set(re.split(r"[\\/ ]", frame.filename))
-        and not Path(frame.filename).is_relative_to(package)
+        frame for frame in traceback.extract_tb(error.__traceback__) if _is_users(frame.filename)
     ]
     place = f" ({Path(own[-1].filename).name}, line {own[-1].lineno})" if own else ""
+    if isinstance(error, InputError):
+        return message if ", line " in message else message + place
     return f"{type(error).__name__}: {message}{place}"
+
+
+def _is_users(file: str) -> bool:
+    """Return whether a frame is in the user's own code, and not in a library or generated code."""
+    libraries = (Path(__file__).parent, Path(sysconfig.get_path("stdlib")))
+    if file.startswith("<") or {"site-packages", "dist-packages"} & set(Path(file).parts):
+        return False
+    return not any(map(Path(file).is_relative_to, libraries))
 
 
 def printable(text: str) -> str:

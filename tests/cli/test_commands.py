@@ -182,10 +182,10 @@ def test_a_missing_extra_names_the_install_command(
 
 
 def test_without_a_compiler_the_torch_engine_trains(cli, monkeypatch):
-    from polebench.training.fused.kernel import compile_kernel
+    from polebench.neural.fused.kernel import compile_kernel
 
     monkeypatch.setenv("CC", "no-such-compiler")
-    monkeypatch.setattr("polebench.training.environment.load_kernel", lambda: compile_kernel([]))
+    monkeypatch.setattr("polebench.runner.environment.load_kernel", lambda: compile_kernel([]))
     assert cli("run", "dose", *TINY_FLAGS, "--methods", "mlp", "--engine", "fused")[0] == 2
     assert cli("run", "dose", *TINY_FLAGS, "--methods", "mlp", "--out", "run")[0] == 0
     assert polebench.load("run").records[0].cells["mlp"].search.engine == "torch"

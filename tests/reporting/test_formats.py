@@ -8,6 +8,7 @@ import pytest
 from markdown_it import MarkdownIt
 from synthetic import HOSTILE, make_results
 
+from polebench.audit.verify import Check
 from polebench.reporting.document import Chapter, Section
 from polebench.reporting.evidence import Rule
 from polebench.reporting.figures.drawing import house_style, legend, panels
@@ -19,7 +20,6 @@ from polebench.reporting.formats.tex_text import escape
 from polebench.reporting.setup_paragraph import setup_paragraph
 from polebench.reporting.summary import Summary
 from polebench.reporting.tables import accuracy, claims
-from polebench.store.verify import Check
 
 LABELS = [
     HOSTILE,

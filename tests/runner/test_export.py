@@ -7,8 +7,8 @@ from safetensors.numpy import load_file
 from support import TINY, write_net
 
 import polebench
-from polebench.methods import PROTOCOL_METHODS
-from polebench.runner.export import as_onnx
+from polebench.models.export import as_onnx
+from polebench.schema.comparators import PROTOCOL_METHODS
 
 onnxruntime = pytest.importorskip("onnxruntime")
 ODD_ROWS = [[0.3, 0, 0.1, 0.1], [0.3, math.pi, 0.1, 0], [math.nan, 1, 0, 0], [1, 1, math.inf, 0]]
@@ -26,7 +26,7 @@ def assert_agrees(onnx, model, inputs):
     return valid.tolist(), gap.tolist()
 
 
-@pytest.mark.parametrize("method", [m.id for m in PROTOCOL_METHODS if m.kind != "analytic"])
+@pytest.mark.parametrize("method", [name for name in PROTOCOL_METHODS if "dls" not in name])
 def test_onnxruntime_agrees_with_pytorch(finished_run, tmp_path, method):
     file = polebench.export(finished_run, method, out=tmp_path)
     model = polebench.load_model(finished_run, method)
@@ -40,7 +40,7 @@ def test_onnxruntime_agrees_with_pytorch(finished_run, tmp_path, method):
 )
 def test_masks_where_q_vanishes(finished_run, p, d, valid, gap):
     model = polebench.load_model(finished_run, "scm-full")
-    rows, columns = model.network.layout.shapes[-1]
+    rows, columns = model.network.mounted.trunk.layers[-1]
     last = model.network.weights[0, -rows * columns :].view(rows, columns).zero_()
     last[:-1, -1], last[-1, -1] = p, d
     assert assert_agrees(as_onnx(model, {}), model, ODD_ROWS[:1]) == ([valid], [gap])

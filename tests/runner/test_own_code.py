@@ -11,9 +11,9 @@ from support import NET, TINY, TINY_FLAGS, repeatable_rows, write_net
 from torch import nn
 
 import polebench
-from polebench.runner.rows import provide
-from polebench.store.derive import StoredSeed
+from polebench.entrants import enter
 from polebench.store.folder import RunFolder
+from polebench.store.seed import StoredSeed
 
 
 class Regularised(nn.Module):
@@ -56,7 +56,7 @@ def test_dropout_and_batch_norm_score_in_evaluation_mode_and_repeat(tmp_path, in
 def test_a_loss_a_space_a_mask_and_side_information(tmp_path, in_process, capsys):
     class Everything(Regularised):
         name = "<b>50%_&=1</b>"
-        space = {"dropout": (0.1, 0.01, 0.5), "pull": (0.1, 0.01, 1.0)}  # noqa: RUF012
+        space = {"dropout": (0.1, 0.01, 0.5), "pull": (0.1, 0.01, 1.0)}
         side = ("sigma_min",)
         inference_side = ("distance",)
 
@@ -172,7 +172,7 @@ def test_every_choice_in_a_live_class_changes_its_digest():
 
     choices = [nn.ReLU, nn.Tanh, torch.relu, torch.tanh, nn.ELU(1.0), nn.ELU(2.0), "a", "b"]
     choices += [partial(nn.Linear, bias=bias) for bias in (True, False)]
-    digests = [provide(module_with(choice)).source_digest for choice in [*choices, nn.ReLU]]
+    digests = [enter(module_with(choice)).source_digest for choice in [*choices, nn.ReLU]]
     assert len(set(digests)) == len(choices)
 
 

@@ -18,20 +18,18 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="these tests send POS
 
 # While the file `hold` exists, a worker that trains this module says who it is, and waits.
 PRELUDE = """
-import os, pathlib, time
+import os, pathlib, time, traceback
 from gain import GAIN
 
 def pause():
     folder = pathlib.Path(os.environ.get("PAUSE_IN", "nowhere"))
-    if os.environ.get("PARENT") not in (None, str(os.getpid())) and (folder / "hold").exists():
+    in_a_cell = any(frame.name == "_compute" for frame in traceback.extract_stack())
+    if in_a_cell and (folder / "hold").exists():
         (folder / f"waiting-{os.getpid()}").touch()
         while (folder / "hold").exists():
             time.sleep(0.05)
 """
 BODY = "pause(); print('noise'); return GAIN * self.layers(x)"
-PARENT = (
-    "import os; os.environ['PARENT'] = str(os.getpid()); from polebench.cli import main; main()"
-)
 
 
 def write_method(folder):
@@ -56,7 +54,7 @@ def start(tmp_path):
     (tmp_path / "hold").touch()
 
     def launch(*arguments, **options):
-        env = os.environ | {"PAUSE_IN": str(tmp_path), "PARENT": "0"}
+        env = os.environ | {"PAUSE_IN": str(tmp_path)}
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": tmp_path}
         started.append(subprocess.Popen([sys.executable, *arguments], env=env, **quiet | options))
         return started[-1]
@@ -78,7 +76,7 @@ def eventually(condition, seconds=180):
 def start_run(start, tmp_path, *flags):
     method = write_method(tmp_path / "code")
     command = ["run", "--out", "run", "--methods", "scm-full", "--method", method, *TINY_FLAGS]
-    return start("-c", PARENT, *command, *flags, stderr=subprocess.PIPE, text=True)
+    return start("-m", "polebench", *command, *flags, stderr=subprocess.PIPE, text=True)
 
 
 def paused_worker(tmp_path):
@@ -119,12 +117,15 @@ def test_a_stopped_parent_leaves_whole_cells_and_no_worker(
     assert repeatable_rows(tmp_path / "run") == undisturbed
 
 
-def test_a_cell_that_kills_its_worker_twice_fails_alone(tmp_path):
-    body = f"os.getpid() == {os.getpid()} or os._exit(7); return self.layers(x)"
-    methods = [write_net(tmp_path, body, "import os"), "dls"]
+@pytest.mark.parametrize(
+    ("ending", "cause"),
+    [("os._exit(0)", "with exit status 0"), ("os.kill(os.getpid(), 11)", "Segmentation fault")],
+)
+def test_a_model_that_ends_its_process_fails_its_own_cell_alone(tmp_path, ending, cause):
+    methods = [write_net(tmp_path, ending, "import os"), "dls"]
     results = polebench.run(out=tmp_path / "run", methods=methods, workers=2, **TINY)
     assert results.unfinished == [(0, "Net")]
-    assert "died twice, last with exit status 7" in results.records[0].cells["Net"].cause
+    assert cause in results.records[0].cells["Net"].cause
 
 
 def test_dask_with_a_worker_killed_midway(start, tmp_path, undisturbed):
@@ -148,6 +149,6 @@ def test_dask_with_a_worker_killed_midway(start, tmp_path, undisturbed):
 
 
 def test_a_worker_with_other_code_refuses_the_cell(tmp_path, in_process, monkeypatch):
-    monkeypatch.setattr("polebench.runner.cell.local_code", lambda: {"code": "older"})
+    monkeypatch.setattr("polebench.runner.cell.local_code", lambda plan, row: {"code": "older"})
     results = polebench.run("dose", out=tmp_path, methods="mlp", **TINY)
     assert "training code differs on the worker" in results.records[0].cells["mlp"].cause

@@ -84,7 +84,7 @@ def test_a_changed_helper_reruns_its_method_and_keeps_the_old_result(cli, in_pro
 @pytest.mark.parametrize(
     ("name", "value", "reason"),
     [
-        ("code_digest", lambda: "new", "training code changed"),
+        ("code_digest", lambda patterns: "new", "training code changed"),
         ("torch.__version__", "9", "torch version"),
     ],
 )
@@ -179,7 +179,7 @@ def test_a_dry_run_lists_cells_and_writes_nothing(cli, in_process, tmp_path):
 def test_undoing_a_change_brings_the_old_cells_back(cli, in_process, monkeypatch):
     cli(*RUN, "--methods", "mlp")
     with monkeypatch.context() as patch:
-        patch.setattr("polebench.runner.keys.code_digest", lambda: "new")
+        patch.setattr("polebench.runner.keys.code_digest", lambda patterns: "new")
         cli(*RUN, "--methods", "mlp")
     assert cli(*RUN, "--methods", "mlp")[0] == 0
     assert len(in_process) == 2

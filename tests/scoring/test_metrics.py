@@ -8,8 +8,8 @@ from polebench.schema.arrays import Dataset, Prediction, hash_arrays
 from polebench.schema.record import InvalidPolicy
 from polebench.schema.study import Refusal
 from polebench.scoring.buckets import PROTOCOL_EDGES, bucket_of
-from polebench.scoring.calibration import calibrate
 from polebench.scoring.metrics import bucket_metrics
+from polebench.search.calibration import calibrate
 from polebench.tasks.splits import stratified_split
 
 

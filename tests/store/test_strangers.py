@@ -43,7 +43,7 @@ def test_a_damaged_file_is_named(run_copy, cli, file, damage):
 @pytest.mark.parametrize("file", ["study.json", "seed-0/run.json"])
 @pytest.mark.parametrize("command", ["verify", "report"])
 def test_a_newer_format_says_to_upgrade(run_copy, cli, file, command):
-    edit_json(run_copy / file, lambda content: content.update(format_version=2, novelty=1))
+    edit_json(run_copy / file, lambda content: content.update(format_version=99, novelty=1))
     status, _, errors = cli(command, run_copy)
     assert (status, "upgrade polebench" in errors) == (2, True)
 

@@ -140,11 +140,11 @@ def test_only_a_rerun_catches_weights_that_were_swapped_with_care(run_copy, in_p
 
 def test_a_rerun_on_another_cpu_goes_by_the_spread_over_seeds(tmp_path, in_process, monkeypatch):
     polebench.run(out=tmp_path, methods="mlp", seeds=3, samples=500, steps=30, trials=1, quiet=True)
-    monkeypatch.setattr("polebench.training.environment._cpu_model", lambda: "another")
+    monkeypatch.setattr("polebench.runner.environment._cpu_model", lambda: "another")
     verification = polebench.verify(tmp_path, rerun=True)
     assert verification.ok
     assert "spread over seeds (3 cells)" in verification.checks[-1].fact
-    monkeypatch.setattr("polebench.training.cohort.schedule", lambda *_: 1e4)
+    monkeypatch.setattr("polebench.neural.training.schedule", lambda *_: 1e4)
     assert failed(tmp_path, rerun=True) == {"rerun"}
 
 

@@ -8,9 +8,12 @@ import click
 
 from polebench import api
 from polebench._version import __version__
-from polebench.cli import arms, tables
-from polebench.cli.flags import FAILED, count, flag, folder_argument, given, workers_flag
+from polebench.api.arguments import listed
+from polebench.cli import arms, models, tables
+from polebench.cli.flags import FAILED, count, flag, given, workers_flag
 from polebench.cli.inspection import inspect
+from polebench.cli.setting import study_keys
+from polebench.cli.verification import verify
 
 INTERRUPTED = 130
 
@@ -35,13 +38,14 @@ def app() -> None:
 @flag("--epochs", "N", "Instead of --steps.", float)
 @count("--trials", "Search trials per method.")
 @count("--parameters", "Per model. Usually 5000.")
-@flag("--methods", "id,id", "Default: the protocol's ten.")
+@flag("--methods", "id,id", "Or all. Default: the protocol's ten.")
 @flag("--method", "file.py:Name", "One more method; repeatable.", multiple=True)
 @flag("--penalty", "X", "The cost of an invalid answer, for mse_with_penalty.", float)
 @arms.study_flags
 @arms.reading_flags
 @tables.study_flags
 @tables.reading_flags
+@flag("--set", "KEY=VALUE", "Any key of a study file, as ground.depth=3.", multiple=True)
 @workers_flag
 @flag("--device", "cpu|cuda", "Default: cpu.", default="cpu")
 @flag("--engine", "auto|fused|torch", "Default: fused where it can be built.", default="auto")
@@ -53,30 +57,14 @@ def run(method: tuple[str, ...], **flags: Any) -> None:
     TASK is planar2r (the default), planar3r, ur5, resonator or dose; a URDF, table, Touchstone or
     study file; or file.py:Name.
     """
+    keys = study_keys(flags.pop("set"))
+    extra = [*listed(keys.pop("extra_methods", None)), *method]
     try:
-        results = api.run(extra_methods=method, **given(flags))
+        results = api.run(extra_methods=extra, **given(flags) | keys)
     except KeyboardInterrupt:
         print("Stopped. Finished cells are kept; the same command goes on.", file=sys.stderr)
         sys.exit(INTERRUPTED)
     if results.unfinished and not flags["dry_run"]:
-        sys.exit(FAILED)
-
-
-app.add_command(inspect)
-
-
-@app.command()
-@folder_argument
-@click.option("--rerun", is_flag=True, help="Also predict again from the weights, and retrain.")
-@flag("--method", "file.py:Name", "Your code, to rerun it too.", multiple=True)
-@workers_flag
-def verify(folder: Path, rerun: bool, method: tuple[str, ...], workers: int | None) -> None:
-    """Check that a run kept the protocol's rules."""
-    from polebench.cli.verification import show
-
-    verification = api.verify(folder, rerun=rerun, methods=method, workers=workers)
-    show(verification)
-    if not verification.ok:
         sys.exit(FAILED)
 
 
@@ -88,12 +76,5 @@ def report(folders: tuple[Path, ...], out: Path | None) -> None:
     print(api.report(*folders, out=out))
 
 
-@app.command()
-@folder_argument
-@flag("--method", "ID", "A learned method, or file.py:Name.", required=True)
-@flag("--variant", "LABEL", "One of its variants.")
-@count("--seed", "Default: the first.")
-@flag("--out", "PATH", "A folder or an .onnx file. Default: export/ in DIR.", Path)
-def export(folder: Path, **flags: Any) -> None:
-    """Write a trained model as ONNX."""
-    print(api.export(folder, **flags))
+for command in (inspect, verify, *models.COMMANDS):
+    app.add_command(command)

@@ -1,13 +1,37 @@
-"""Printing what `verify` found."""
+"""`polebench verify`, and how it prints what it found."""
 
-from polebench.console import make_console
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from polebench import api
+from polebench.cli.flags import FAILED, flag, folder_argument, workers_flag
 from polebench.errors import printable
-from polebench.store.verify import Verification
+
+if TYPE_CHECKING:
+    from polebench.audit.verify import Verification
 
 _SHOWN_PROBLEMS = 5
 
 
-def show(verification: Verification) -> None:
+@click.command()
+@folder_argument
+@click.option("--rerun", is_flag=True, help="Also predict again from the weights, and retrain.")
+@flag("--method", "file.py:Name", "Your code, to rerun it too.", multiple=True)
+@workers_flag
+def verify(folder: Path, rerun: bool, method: tuple[str, ...], workers: int | None) -> None:
+    """Check that a run kept the protocol's rules."""
+    verification = api.verify(folder, rerun=rerun, methods=method, workers=workers)
+    show(verification)
+    if not verification.ok:
+        sys.exit(FAILED)
+
+
+def show(verification: "Verification") -> None:
+    from polebench.console import make_console  # Late, so that `--help` is quick.
+
     console = make_console()
     console.soft_wrap = True
     for check in verification.checks:

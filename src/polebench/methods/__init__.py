@@ -1,26 +1,27 @@
-"""The built-in methods. This is the one place that lists them."""
+"""What a method of your own is written with. The built-in methods use nothing else.
 
-from polebench.methods.base import Method
-from polebench.methods.dls import AdaptiveDls, Dls
-from polebench.methods.ensemble import EpsEnsemble, EpsEnsemble3x
-from polebench.methods.mlp import Mlp, MlpPoleHead
-from polebench.methods.projective import RationalEpsProjective, ScmBasic, ScmFull
-from polebench.methods.rational import LearnableEps, RationalEps, Smooth
+A method is a `Head` on the shared trunk, a `torch.nn.Module`, an estimator with `fit` and
+`predict`, or a `Formula`. The names in `__all__` are public; the modules in this package are not.
+"""
 
-PROTOCOL_METHODS: tuple[Method, ...] = (
-    Dls(),
-    AdaptiveDls(),
-    Mlp(),
-    MlpPoleHead(),
-    RationalEps(),
-    Smooth(),
-    LearnableEps(),
-    EpsEnsemble(),
-    ScmBasic(),
-    ScmFull(),
-)
-"""The ten that Protocol v1 names, which a study runs unless it lists others."""
+from polebench.methods.batch import Batch
+from polebench.methods.formula import Formula
+from polebench.methods.head import Emitted, Head
+from polebench.methods.spaces import Choice, Integer, Linear, Log
+from polebench.schema.arrays import Prediction
+from polebench.schema.settings import Settings
+from polebench.schema.signature import Signature
 
-BUILTIN = {
-    method.id: method for method in (*PROTOCOL_METHODS, EpsEnsemble3x(), RationalEpsProjective())
-}
+__all__ = [
+    "Batch",
+    "Choice",
+    "Emitted",
+    "Formula",
+    "Head",
+    "Integer",
+    "Linear",
+    "Log",
+    "Prediction",
+    "Settings",
+    "Signature",
+]

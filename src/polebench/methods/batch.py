@@ -8,13 +8,14 @@ from typing import NamedTuple
 import torch
 from torch import Tensor
 
+from polebench.errors import InputError
 from polebench.scm import Pair
 
 SIDE = "side."
 _TINY = 1e-30
 
 
-class Column(NamedTuple):
+class Span(NamedTuple):
     """Where one quantity lies in `Batch.packed`, and its shape for one sample."""
 
     rows: range
@@ -23,11 +24,11 @@ class Column(NamedTuple):
 
 @dataclass(frozen=True)
 class Batch:
-    """B training rows. Targets are in the scaled units that networks answer in."""
+    """B training rows, as a loss gets them. Targets are in the units that networks answer in."""
 
     packed: Tensor
     """(columns, B). Samples are adjacent in memory: components are too few to vectorise over."""
-    columns: Mapping[str, Column]
+    columns: Mapping[str, Span]
     relative: bool
     """Whether `error` is the relative error."""
 
@@ -79,6 +80,9 @@ class Batch:
         It is the mean relative error, or the root of the MSE: the root has the same minimum, and
         a gradient that neither fades as the fit improves nor drowns in other terms.
         """
+        if value.shape[-2:] != self.targets.shape:
+            wanted, found = tuple(self.targets.shape), tuple(value.shape)
+            raise InputError(f"its answer must be of shape {wanted}, (batch, outputs), not {found}")
         gap = value - self.targets
         if self.relative:
             return (_norm(gap) / (_norm(value) + self._column("floor")) * self.weights).sum(-1)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 from polebench.reporting.text import counted, listed, sentence
 from polebench.schema.plan import FALLBACK, Row
+from polebench.schema.settings import LEARNING_RATE
 from polebench.scoring.scores import Scores
 from polebench.store.results import Results
 
@@ -71,6 +72,8 @@ def edge_caveats(scores: Scores) -> list[Caveat]:
             rows.setdefault(name, []).append(row.name + often)
     found = "; ".join(f"{name} ({', '.join(names)})" for name, names in rows.items())
     text = f"Winners at the edge of a searched range: {found}."
+    if LEARNING_RATE in rows:
+        text += " The key ground.learning_rates sets that range for all networks."
     return [Caveat(text, serious=False)] if found else []
 
 
@@ -108,8 +111,36 @@ def _about_row(scores: Scores, row: Row) -> Iterator[str]:
             f"has {unmatched.parameters:,} parameters, not the {unmatched.target:,} of R3: "
             f"{unmatched.infeasible}"
         )
-    if row.learned and row.inference_side:
+    if row.searched and row.inference_side:
         yield f"needs side information at inference: {listed(row.inference_side)}"
+    if row.own_optimizer:
+        names = {cell.search.optimizer for cell in cells.values() if cell.search}
+        named = f" ({listed(sorted(map(str, names)))})" if names else ""
+        yield f"brings its own optimiser{named}; each gradient evaluation counts as a step"
+    if row.raw_inputs or row.raw_targets:
+        raw = ["inputs"] * row.raw_inputs + ["targets"] * row.raw_targets
+        yield f"sees the raw {listed(raw)}, not the common ground's"
+    training_rows = max((len(each.split.train) for each in scores.records.values()), default=0)
+    if row.max_rows and row.max_rows < training_rows:
+        yield f"is fitted on at most {row.max_rows:,} of the {training_rows:,} training rows"
+    if row.caveat:
+        yield row.caveat
+    if _is_left_uncalibrated(scores, row):
+        why = "it gives no confidence" if row.refusal or not row.custom else "it was run without"
+        yield f"has no calibrated refusal, unlike other methods here: {why}"
+
+
+def _is_left_uncalibrated(scores: Scores, row: Row) -> bool:
+    def thresholds(label: str) -> list[float | None]:
+        answering = [cell for cell in scores.cells(label).values() if cell.status == "ok"]
+        return [cell.search.threshold for cell in answering if cell.search]
+
+    def is_calibrated(label: str) -> bool:
+        return any(threshold is not None for threshold in thresholds(label))
+
+    if not thresholds(row.label) or is_calibrated(row.label):
+        return False
+    return any(is_calibrated(other.label) for other in scores.plan.rows if other.role == "method")
 
 
 def _seeds(seeds: Sequence[int]) -> str:

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from polebench.audit.verify import RULES, Check, verify
 from polebench.reporting.summary import Summary
 from polebench.reporting.text import listed, span
 from polebench.schema.plan import Plan
-from polebench.store.verify import RULES, Check, verify
 
 LEGEND = (
     "The checks show consistency, not authenticity. A recomputed fact comes from the stored data, "
@@ -65,7 +65,7 @@ def _recorded(summary: Summary) -> dict[str, str]:
         "R6": f"An answer is invalid if {policy.invalid}; there is {penalty}.",
     }
     if searches := summary.searches:
-        found["R4"] = f"{span((each.steps for each in searches), 'step')} per trial."
+        found["R4"] = f"{span((each.steps or 0 for each in searches), 'step')} per trial."
         found["R5"] = f"{span((len(each.trials) for each in searches), 'trial')} per method."
     if counts := summary.parameter_counts:
         target = f"{training.parameters:,} ± {training.tolerance:.0%}"

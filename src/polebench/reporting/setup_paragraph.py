@@ -19,7 +19,7 @@ def setup_paragraph(summary: Summary) -> str:
 
 def _data(summary: Summary) -> Iterator[str]:
     plan, task = summary.plan, summary.plan.task
-    analytic = [row.name for row in plan.rows if not row.learned]
+    analytic = [row.name for row in plan.rows if not row.searched]
     options = f" ({stated})" if (stated := _scalars(task.details)) else ""
     yield (
         f"We follow Experiment Protocol {plan.protocol_version} on {task.name}{options}, with "
@@ -53,11 +53,15 @@ def _training(summary: Summary) -> Iterator[str]:
         f"{training.parameters:,} ± {training.tolerance:.0%}); denominators have the form "
         f"{_DENOMINATORS[training.denominator]}"
     )
-    epochs = dict.fromkeys(number(pick(each.epochs for each in searches)) for pick in (min, max))
+    epochs = dict.fromkeys(
+        number(pick(each.epochs or 0 for each in searches)) for pick in (min, max)
+    )
+    steps = span((each.steps or 0 for each in searches), "Adam step")
+    batch = span((each.batch_size or 0 for each in searches), "row")
     yield (
         f"Each gets {span((len(each.trials) for each in searches), 'search trial')} of "
-        f"{span((each.steps for each in searches), 'Adam step')} ({' to '.join(epochs)} epochs) "
-        f"in batches of {span((each.batch_size for each in searches), 'row')}, with warm-up over "
+        f"{steps} ({' to '.join(epochs)} epochs) "
+        f"in batches of {batch}, with warm-up over "
         f"{training.warmup:.0%} of the steps, cosine decay and the gradient norm clipped to "
         f"{training.clip:g}"
     )

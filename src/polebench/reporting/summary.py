@@ -25,6 +25,8 @@ class Summary:
         self.caveats = caveats(results, failed_checks)
         self.buckets = bucket_names(self.plan.task.edges)
         self.learned = [row for row in self.plan.rows if row.learned]
+        self.estimators = [row for row in self.plan.rows if row.kind == "estimator"]
+        self.searched = [row for row in self.plan.rows if row.searched]
         self.cells = [
             cell for row in self.plan.rows for cell in self.scores.cells(row.label).values()
         ]
@@ -47,7 +49,8 @@ class Summary:
 
     @property
     def searches(self) -> list[Search]:
-        return [cell.search for cell in self.cells if cell.search]
+        """The searches of the networks."""
+        return [cell.search for cell in self.cells if cell.search and cell.search.steps]
 
     @property
     def parameter_counts(self) -> list[int]:

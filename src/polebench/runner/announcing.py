@@ -1,11 +1,11 @@
 """Telling the user what is about to run, and why."""
 
 import collections
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from polebench.runner.execution import duration
 from polebench.runner.resume import NEW, Pending
-from polebench.schema.plan import Plan, Row
+from polebench.schema.plan import Plan
 
 
 def rerun_reasons(pending: Sequence[Pending]) -> Iterator[str]:
@@ -18,13 +18,13 @@ def rerun_reasons(pending: Sequence[Pending]) -> Iterator[str]:
 
 
 def estimate(
-    plan: Plan, pending: Sequence[Pending], seconds_of: Callable[[Row], float | None], workers: int
+    plan: Plan, pending: Sequence[Pending], cell_seconds: Mapping[str, float | None], workers: int
 ) -> Iterator[str]:
     """A line on each row's cells, and one on the whole."""
     total = 0.0
     for row in plan.rows:
         if seeds := [each.job.seed for each in pending if each.job.row.label == row.label]:
-            seconds = seconds_of(row)
+            seconds = cell_seconds[row.label]
             total += (seconds or 0.0) * len(seeds)
             cost = "time unknown" if seconds is None else f"about {duration(seconds)} each"
             yield f"  {row.label}: {_seeds(seeds)}, {cost}"

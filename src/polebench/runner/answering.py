@@ -1,18 +1,17 @@
 """What a finished method answers: on held-out rows, in closed loop, and how quickly."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
+from polebench.methods.contract import Model
+from polebench.runner.fits import fit_arrays
+from polebench.runner.resources import latency
 from polebench.schema.arrays import Arrays, Dataset, Prediction, nest
 from polebench.schema.plan import Row
+from polebench.schema.record import Metrics
 from polebench.tasks.base import Task
-from polebench.training.resources import latency
-
-Predict = Callable[[np.ndarray, Arrays], Prediction]
-"""From inputs and side information to answers."""
 
 
 @dataclass(frozen=True)
@@ -21,19 +20,27 @@ class Answerer:
 
     task: Task
     row: Row
-    predict: Predict
+    model: Model
 
     def __call__(self, inputs: np.ndarray, stored: Arrays | None = None) -> Prediction:
         wanted = self.row.inference_side
         offered = self.task.side(inputs, wanted) or stored or {}
-        return self.predict(inputs, {name: offered[name] for name in wanted})
+        return self.model.predict(inputs, {name: offered[name] for name in wanted})
 
-    def arrays(self, validation: Dataset, test: Dataset, paths: Arrays) -> dict[str, Arrays]:
+    def arrays(
+        self, train: Dataset, validation: Dataset, test: Dataset, paths: Arrays
+    ) -> dict[str, Arrays]:
         predictions: Arrays = {}
         for name, rows in (("validation", validation), ("test", test)):
             predictions |= nest(name, self(rows.inputs, rows.all_side()).arrays())
+        if not self.row.inference_side:
+            inputs = np.concatenate([train.inputs, validation.inputs, test.inputs])
+            predictions |= fit_arrays(self, inputs)
         rollouts = self.task.follow(paths, self) if paths else {}
         return {"predictions": predictions, "rollouts": rollouts}
+
+    def step_latency(self, paths: Arrays, trajectories: Arrays) -> Metrics:
+        return self.task.time_steps(paths, trajectories, self) if paths else {}
 
     def latencies(self, data: Dataset, batch_size: int) -> dict[str, float]:
         """From raw inputs to answers, the side information included."""

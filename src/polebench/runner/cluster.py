@@ -10,7 +10,7 @@ from collections.abc import Generator, Iterator, Sequence
 from typing import Any
 
 from polebench.errors import InputError, describe, import_extra
-from polebench.runner.cell import Computed, Job, compute
+from polebench.runner.cell import Computed, Job
 from polebench.runner.local import Pack
 
 _CONNECT_SECONDS = 10
@@ -18,7 +18,7 @@ _POLL_SECONDS = 0.1
 
 
 def compute_packed(packed: bytes) -> bytes:
-    return pickle.dumps(compute(pickle.loads(packed)))
+    return pickle.dumps(pickle.loads(packed).perform(lambda share: None))
 
 
 @contextlib.contextmanager
@@ -61,4 +61,4 @@ def _outcome(future: Any, job: Job) -> Computed:
         # Dask's own messages name hosts, which a run folder must not.
         ours = isinstance(error, ImportError)
         detail = describe(error) if ours else type(error).__name__
-        return Computed.crashed(job, f"the cluster could not compute it ({detail}); see its logs")
+        return job.failed(f"the cluster could not compute it ({detail}); see its logs")

@@ -1,12 +1,15 @@
 """Opening a study's task, and drawing each seed's data from it."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 
 from polebench import limits
 from polebench.errors import InputError, describe
+from polebench.methods.usercode.live import ObjectSources
+from polebench.methods.usercode.loading import entry_points, file_code, load_entry_point
+from polebench.methods.usercode.sources import Sources, digest
 from polebench.schema.arrays import Arrays, Dataset, Split, hash_arrays
 from polebench.schema.plan import Plan, TaskInfo
 from polebench.schema.streams import Stream
@@ -14,9 +17,7 @@ from polebench.schema.study import Study
 from polebench.scoring.buckets import slices
 from polebench.tasks.base import Task
 from polebench.tasks.catalog import BUILTIN_TASKS, check_options, open_task
-from polebench.usercode.live import ObjectSources
-from polebench.usercode.loading import entry_points, file_code, load_entry_point
-from polebench.usercode.sources import Sources, digest
+from polebench.tasks.table import TableTask
 
 _COPIES_OF_DATA = 6
 """About how often a worker holds a dataset: as bytes, as arrays, split and packed."""
@@ -53,7 +54,7 @@ class TaskSource:
     """Empty unless the task is the user's own code."""
 
     @classmethod
-    def open(cls, study: Study, given: object = None) -> Self:
+    def open(cls, study: Study, given: Any = None) -> Self:
         """The study's task; or `given`, a `Task` or its class."""
         sources: Sources = {}
         if given is None and study.task not in BUILTIN_TASKS:
@@ -63,6 +64,8 @@ class TaskSource:
                 given = load_entry_point(installed[study.task])
         if given is None:
             task = open_task(study.task, study)
+        elif not (sources or isinstance(given, Task | type)):
+            task = TableTask(given, study)
         else:
             task = _own_task(given)
             sources = sources or ObjectSources(type(task)).files

@@ -12,7 +12,7 @@ from rich.console import Console
 from polebench import limits
 from polebench.runner.cell import Computed, Job
 from polebench.runner.cluster import run_on_cluster
-from polebench.runner.local import run_locally
+from polebench.runner.local import LocalPool
 from polebench.store.folder import SEED_ARRAYS, RunFolder, array_file, seed_path
 
 
@@ -20,12 +20,12 @@ from polebench.store.folder import SEED_ARRAYS, RunFolder, array_file, seed_path
 class Executor:
     folder: RunFolder
     console: Console
-    workers: int
+    pool: LocalPool
     client: Any = None
     """A Dask client, if cells run on a cluster."""
 
     def run(self, jobs: Sequence[Job]) -> Generator[Computed]:
-        """The cells as they finish. Use `contextlib.closing`, so that workers stop at once."""
+        """The cells as they finish. Use `contextlib.closing`, so that a cluster stops at once."""
         if not jobs:
             return
         done = {(job.seed, job.row.label): 0.0 for job in jobs}
@@ -40,12 +40,10 @@ class Executor:
             if self.client:
                 results = run_on_cluster(jobs, self._pack, self.client)
             else:
-                results = run_locally(
-                    jobs,
-                    self._pack,
-                    lambda job, share: advance((job.seed, job.row.label), share),
-                    self.workers,
+                finished = self.pool.run(
+                    jobs, self._pack, lambda job, share: advance((job.seed, job.row.label), share)
                 )
+                results = (computed for _, computed in finished)
             with contextlib.closing(results):
                 for count, computed in enumerate(results, start=1):
                     yield computed

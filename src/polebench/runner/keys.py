@@ -5,28 +5,29 @@ from pathlib import Path
 
 import torch
 
+from polebench.methods.usercode.sources import fingerprint
 from polebench.schema.plan import Plan, Row
-from polebench.usercode.sources import digest
 
 _PACKAGE = Path(__file__).parents[1]
-_TRAINING_CODE = (
-    "methods/base.py",
-    "methods/batch.py",
-    "methods/custom.py",
-    "robots/*.py",
+_EVERY_CELL = (
+    "methods/*.py",
     "runner/answering.py",
     "runner/cell.py",
+    "runner/fits.py",
     "schema/arrays.py",
+    "schema/settings.py",
     "schema/streams.py",
-    "scm/*.py",
     "scoring/buckets.py",
-    "scoring/calibration.py",
     "scoring/metrics.py",
-    "scoring/selection.py",
-    "tasks/arm.py",
-    "training/**/*.c",
-    "training/**/*.py",
+    "search/*.py",
 )
+_NETWORKS = ("neural/**/*.py", "neural/**/*.c", "scm/*.py")
+_ARMS = (
+    "tasks/arm.py",
+    *(f"robots/{name}.py" for name in ("arm", "arrays", "chain", "joints", "kinematics")),
+    *(f"robots/{name}.py" for name in ("rollouts", "rotations", "steps", "tracking")),
+)
+"""What rollouts run. A cell gets its arm from the record, so it uses no reader of robot files."""
 
 REASONS = {
     "dataset": "its dataset",
@@ -41,15 +42,17 @@ REASONS = {
 
 
 @functools.cache
-def code_digest() -> str:
-    files = [file for pattern in _TRAINING_CODE for file in _PACKAGE.glob(pattern)]
-    return digest({file.relative_to(_PACKAGE).as_posix(): file.read_bytes() for file in files})
+def code_digest(patterns: tuple[str, ...]) -> str:
+    files = [file for pattern in patterns for file in _PACKAGE.glob(pattern)]
+    return fingerprint({file.relative_to(_PACKAGE).as_posix(): file.read_bytes() for file in files})
 
 
-def local_code() -> dict[str, str]:
-    """The parts of a key that belong to whichever machine trains."""
+def local_code(plan: Plan, row: Row) -> dict[str, str]:
+    """Return the parts of a key that belong to whichever machine trains."""
+    patterns = _EVERY_CELL + (_NETWORKS if row.learned else ())
+    patterns += _ARMS if plan.task.kind == "arm" else ()
     # The build's suffix is left out, so that a CPU laptop can drive a CUDA cluster.
-    return {"code": code_digest(), "torch": str(torch.__version__).partition("+")[0]}
+    return {"code": code_digest(patterns), "torch": str(torch.__version__).partition("+")[0]}
 
 
 def cell_key(
@@ -59,7 +62,7 @@ def cell_key(
         **hashes,
         "settings": plan.settings_digest(row),
         "method": row.source_digest,
-        **local_code(),
+        **local_code(plan, row),
     }
     return key | ({"engine": f"{engine} on {device.partition(':')[0]}"} if row.learned else {})
 

@@ -8,22 +8,25 @@ import contextlib
 import os
 import pickle
 import queue
+import signal
 import subprocess
 import sys
 import threading
 from collections.abc import Callable, Generator, Sequence
 from functools import partial
+from typing import Any, Self, TypeVar
 
-from polebench.runner.cell import Computed, Job, Progress
+from polebench.runner.work import Progress, Work
 from polebench.runner.worker import send
 
 ATTEMPTS = 2
-"""A cell whose worker is killed is tried once more."""
+"""Work whose worker dies is tried once more."""
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
-Pack = Callable[[Job], bytes]
-"""Adds the seed's arrays to a job, and pickles it."""
-OnProgress = Callable[[Job, float], None]
+Result = TypeVar("Result")
+Pack = Callable[[Any], bytes]
+"""Pickles a piece of work, with any data that is added to it at the last moment."""
+OnProgress = Callable[[Any, float], None]
 
 
 class _Worker:
@@ -32,25 +35,24 @@ class _Worker:
         self.closed = False
         self._guard = threading.Lock()
 
-    def compute(self, job: Job, pack: Pack, progress: Progress) -> Computed:
+    def perform(self, work: Work[Result], pack: Pack, progress: Progress) -> Result:
         for _ in range(ATTEMPTS):
-            process, packed = self._started(), pack(job)
+            process, packed = self.started(), pack(work)
             assert process.stdin and process.stdout
             try:
                 send(process.stdin, packed)
-                while not isinstance(message := pickle.load(process.stdout), Computed):
+                while isinstance(message := pickle.load(process.stdout), float):
                     progress(message)
                 return message
             except (OSError, EOFError, pickle.UnpicklingError):
                 self._stop()
-        cause = f"its worker died twice, last with exit status {process.returncode}"
-        return Computed.crashed(job, f"{cause}; is there enough memory?")
+        return work.failed(f"its worker died twice, last {_death(process.returncode)}")
 
     def close(self) -> None:
         self.closed = True
         self._stop()
 
-    def _started(self) -> subprocess.Popen[bytes]:
+    def started(self) -> subprocess.Popen[bytes]:
         with self._guard:
             if self.closed:
                 raise InterruptedError
@@ -75,39 +77,59 @@ class _Worker:
                 pass
 
 
-def run_locally(
-    jobs: Sequence[Job], pack: Pack, on_progress: OnProgress, workers: int
-) -> Generator[Computed]:
-    """The jobs' cells as they finish. Closing the generator stops every worker."""
-    waiting: queue.SimpleQueue[Job] = queue.SimpleQueue()
-    finished: queue.SimpleQueue[Computed | Exception] = queue.SimpleQueue()
-    for job in jobs:
-        waiting.put(job)
+def _death(status: int) -> str:
+    if status >= 0:
+        return f"with exit status {status}; does the method's code end its process?"
+    name = signal.strsignal(-status) or f"signal {-status}"
+    hint = "is there enough memory?" if name == "Killed" else "does the method call native code?"
+    return f"by a signal ({name}); {hint}"
 
-    def serve(worker: _Worker) -> None:
-        try:
-            while True:
-                job = waiting.get_nowait()
-                finished.put(worker.compute(job, pack, partial(on_progress, job)))
-        except queue.Empty:
+
+class LocalPool:
+    """Up to `size` workers, which start when they are first needed and stop when it is left."""
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._workers = [_Worker() for _ in range(size)]
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for worker in self._workers:
             worker.close()
-        except Exception as error:
-            finished.put(error)
 
-    pool = [_Worker() for _ in range(min(workers, len(jobs)))]
-    try:
-        for worker in pool:
+    def run(
+        self,
+        works: Sequence[Work[Result]],
+        pack: Pack = pickle.dumps,
+        on_progress: OnProgress = lambda work, share: None,
+    ) -> Generator[tuple[int, Result]]:
+        """Yield each piece of work's place in `works` and its result, as they finish."""
+        waiting: queue.SimpleQueue[int] = queue.SimpleQueue()
+        finished: queue.SimpleQueue[tuple[int, Result] | Exception] = queue.SimpleQueue()
+        for place in range(len(works)):
+            waiting.put(place)
+
+        def serve(worker: _Worker) -> None:
+            try:
+                while True:
+                    work = works[place := waiting.get_nowait()]
+                    finished.put((place, worker.perform(work, pack, partial(on_progress, work))))
+            except queue.Empty:
+                pass
+            except Exception as error:
+                finished.put(error)
+
+        for worker in self._workers[: len(works)]:
             threading.Thread(target=serve, args=(worker,), daemon=True).start()
-        for _ in jobs:
+        for _ in works:
             if isinstance(result := _next(finished), Exception):
                 raise result
             yield result
-    finally:
-        for worker in pool:
-            worker.close()
 
 
-def _next(finished: queue.SimpleQueue[Computed | Exception]) -> Computed | Exception:
+def _next(finished: queue.SimpleQueue[Result]) -> Result:
     while True:  # On Windows, Ctrl-C cannot interrupt a wait that has no timeout.
         with contextlib.suppress(queue.Empty):
             return finished.get(timeout=0.5)

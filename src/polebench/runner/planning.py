@@ -2,58 +2,81 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Any
 
+from polebench.entrants import Entrant, enter
 from polebench.errors import InputError, choices
-from polebench.methods import PROTOCOL_METHODS
+from polebench.methods.builtin import BUILTIN
 from polebench.runner.data import SeedData, TaskSource
-from polebench.runner.rows import Provided, make_row, provide
+from polebench.runner.local import LocalPool
+from polebench.runner.probing import PROBE_ROWS, Findings, Probe
+from polebench.runner.rows import make_row
+from polebench.schema.arrays import Dataset
+from polebench.schema.comparators import PROTOCOL_METHODS
 from polebench.schema.plan import FALLBACK, Plan, Row, Training
-from polebench.schema.study import Refusal, Study
+from polebench.schema.study import Refusal, Study, Variant
 from polebench.scoring.buckets import slices
 from polebench.tasks.base import Task
-from polebench.tasks.restore import restore_task
+from polebench.tasks.signatures import shapes_of, signature_of
 
 DEFAULT_DEPTH = 2
+ALL_METHODS = "all"
 
 
 @dataclass(frozen=True)
 class Prepared:
     plan: Plan
     source: TaskSource
-    methods: dict[str, Provided]
+    entrants: dict[str, Entrant]
     """By label."""
     refusal: Refusal | None
     first: SeedData
     """The first seed's data, which planning had to draw."""
+    notices: list[str]
+
+    @property
+    def probe_rows(self) -> Dataset:
+        """A few training rows from all over the data, to rehearse on."""
+        train = self.first.split.train
+        count = max(PROBE_ROWS, self.plan.training.batch_size)
+        return self.first.data.take(train[:: max(1, len(train) // count)][:count])
 
 
 def prepare(
-    study: Study, source: TaskSource, methods: Sequence[object] | None, extra: Sequence[object]
+    study: Study,
+    source: TaskSource,
+    methods: Sequence[object] | None,
+    extra: Sequence[object],
+    pool: LocalPool,
 ) -> Prepared:
-    """`methods` and `extra` are the study's, or objects in their place."""
-    named = [method.id for method in PROTOCOL_METHODS] if methods is None else methods
-    asked = [(provide(given), None) for given in dict.fromkeys([*named, *extra])]
-    variants = [(provide(variant.method), variant) for variant in study.variants]
+    """Resolve a study. `methods` and `extra` are its own, or objects in their place."""
+    named = [*(PROTOCOL_METHODS if methods is None else methods), *extra]
+    expanded = (each for given in named for each in (BUILTIN if given == ALL_METHODS else [given]))
+    asked: list[tuple[Entrant, Variant | None]]
+    asked = [(enter(given), None) for given in dict.fromkeys(expanded)]
+    asked += [(enter(variant.method), variant) for variant in study.variants]
     seeds = list(range(study.first_seed, study.first_seed + study.amount("seeds")))
     source.check_memory(study)
     first = source.draw(seeds[0], study.amount("samples"))
     training = _training(study, source.task, first)
     info = source.info(first, study.name)
-    restored = restore_task(info)
+    shapes = shapes_of(info, first.data)
+    signature = signature_of(info, training.features, shapes)
     rows: list[Row] = []
-    provided_by_label = {}
+    entered: dict[str, tuple[Entrant, Variant | None]] = {}
     not_applicable = {} if first.paths else {"rollouts": "the task has no paths to follow"}
-    for provided, variant in [*asked, *variants]:
-        row = make_row(provided, training, study.refusal, variant)
-        if not row.learned and not restored.side(first.data.inputs[:1], row.inference_side):
-            not_applicable[row.label] = "it needs a robot's Jacobian"
+    for entrant, variant in asked:
+        row = make_row(entrant, training, study.refusal, variant)
+        if reason := entrant.method.applies(signature):
+            not_applicable[row.label] = reason
             continue
         _check_row(row, rows, source.task, first)
         rows.append(row)
-        provided_by_label[row.label] = provided
+        entered[row.label] = entrant, variant
     if not rows:
-        raise InputError(f"none of the methods applies to {info.name}; name a learned one")
+        label, reason = list(not_applicable.items())[-1]
+        raise InputError(f"no method applies to {info.name} ({label}: {reason}); name another")
     plan = Plan(
         task=info,
         samples=len(first.data),
@@ -63,11 +86,51 @@ def prepare(
         planned_seeds=len(seeds),
         rows=rows,
         not_applicable=not_applicable,
+        shapes=shapes,
     )
     first.check(plan)
     if (broken := plan.violations()) and not study.allow_violations:
         raise InputError(f"{broken[0]} To go ahead and have tables say so, set allow_violations.")
-    return Prepared(plan, source, provided_by_label, study.refusal, first)
+    entrants = {label: entrant for label, (entrant, _) in entered.items()}
+    notices = [notice for entrant in entrants.values() for notice in entrant.method.notices]
+    prepared = Prepared(plan, source, entrants, study.refusal, first, notices)
+    return _rehearsed(prepared, {label: variant for label, (_, variant) in entered.items()}, pool)
+
+
+def probe(
+    prepared: Prepared, rows: Sequence[Row], pool: LocalPool, **how: Any
+) -> dict[str, Findings]:
+    """Rehearse some rows on workers, and return the findings by label."""
+    probes = []
+    for row in rows:
+        entrant = prepared.entrants.get(row.label)
+        code = entrant.code if entrant else None
+        probes.append(Probe(prepared.plan, row, code, prepared.probe_rows, **how))
+    return {rows[place].label: findings for place, findings in sorted(pool.run(probes))}
+
+
+def _rehearsed(
+    prepared: Prepared, variants: dict[str, Variant | None], pool: LocalPool
+) -> Prepared:
+    """Refuse a user's method that does not fit, and note which start each module has."""
+    plan, notices = prepared.plan, list(prepared.notices)
+    calibrated = {label for label, variant in variants.items() if variant and variant.refusal}
+    rows = {row.label: row for row in plan.rows}
+    doubtful = [row for row in plan.rows if row.custom or row.label in calibrated]
+    for label, findings in probe(prepared, doubtful, pool).items():
+        entrant = prepared.entrants[label]
+        if findings.refusal:
+            raise InputError(findings.refusal)
+        if label in calibrated and findings.has_confidence is False:
+            raise InputError(
+                f"variant {label!r}: {entrant.method.id} has no confidence to refuse by"
+            )
+        rows[label] = make_row(
+            entrant, plan.training, prepared.refusal, variants[label], findings.start
+        )
+        notices += findings.notices
+    plan = plan.model_copy(update={"rows": list(rows.values())})
+    return replace(prepared, plan=plan, notices=list(dict.fromkeys(notices)))
 
 
 def _training(study: Study, task: Task, first: SeedData) -> Training:
@@ -98,6 +161,7 @@ def _training(study: Study, task: Task, first: SeedData) -> Training:
         "parameters": study.parameters or larger or study.amount("parameters"),
         "steps": steps,
         "trials": study.amount("trials"),
+        "learning_rates": ground.learning_rates,
     }
     return Training.parse(fields, "")
 

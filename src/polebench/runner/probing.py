@@ -1,66 +1,97 @@
-"""A few steps before the real ones: to catch a wrong shape, and to estimate the time."""
+"""A rehearsal of a few steps on a worker: to refuse what cannot work, and to estimate the time."""
 
-import itertools
-import time
+from dataclasses import dataclass, field, replace
 
 import numpy as np
-import torch
 
-from polebench.errors import InputError
-from polebench.methods import BUILTIN
-from polebench.runner.planning import Prepared
-from polebench.schema.plan import Row
-from polebench.training.batches import TrainingRows
-from polebench.training.cohort import Cohort
-from polebench.training.environment import repeatable
-from polebench.training.search import COHORT_TRIALS, Searcher
-from polebench.training.space import search_points
+from polebench.errors import InputError, describe
+from polebench.methods.contract import Fitted, Method, Model, Problem, Saved
+from polebench.methods.usercode.loading import UserCode
+from polebench.runner.cell import received
+from polebench.runner.environment import check_device, repeatable
+from polebench.runner.work import Progress
+from polebench.schema.arrays import Dataset
+from polebench.schema.plan import Plan, Row, Start
+from polebench.search.searching import Searcher
+from polebench.store.files import dump_arrays, parse_arrays
 
-_PROBE_ROWS = 2048
-_TIMED_STEPS = 20
-
-
-def check_own_methods(prepared: Prepared) -> None:
-    """Refuse a module that does not fit the interface. Other errors fail only its own cells."""
-    for row in prepared.plan.rows:
-        if row.custom:
-            try:
-                with repeatable():
-                    cohort, rows = probe_cohort(prepared, row, "cpu", "torch")
-                    cohort.gradient(next(rows.batches(1, np.random.default_rng(0))))
-            except InputError:
-                raise
-            except (Exception, SystemExit):
-                continue
+PROBE_ROWS = 512
+_CHECKED_STEPS = 2
+_TIMED_STEPS = 96
+_MOST_TRIALS = 8
 
 
-def cell_seconds(prepared: Prepared, row: Row, device: str, engine: str) -> float | None:
-    """About how long the row trains on one seed, from a few timed steps; None if unknown."""
-    if not row.learned:
-        return 0.0
-    try:
-        with repeatable():
-            cohort, rows = probe_cohort(prepared, row, device, engine)
-            optimizer = cohort.optimizer(prepared.plan.training.clip)
-            marks = []
-            for batch in rows.batches(_TIMED_STEPS, np.random.default_rng(0)):
-                losses, gradient = cohort.gradient(batch)
-                optimizer.step(gradient, 0.0)
-                losses.tolist()  # Waits for a GPU.
-                marks.append(time.perf_counter())
-    except Exception:
-        return None
-    step = float(np.median([after - before for before, after in itertools.pairwise(marks)]))
-    return step / cohort.trials * row.trials * row.steps
+@dataclass(frozen=True)
+class Findings:
+    """What a rehearsal showed. All is unknown if it crashed, which its cells will report."""
+
+    refusal: str | None = None
+    """Why the method cannot be trained as it is written."""
+    start: Start | None = None
+    has_confidence: bool | None = None
+    seconds: float | None = None
+    """About how long one cell trains."""
+    notices: list[str] = field(default_factory=list)
 
 
-def probe_cohort(
-    prepared: Prepared, row: Row, device: str, engine: str
-) -> tuple[Cohort, TrainingRows]:
-    first, provided = prepared.first, prepared.methods.get(row.label)
-    method = provided.method if provided else BUILTIN[row.method]
-    few = first.data.take(first.split.train[:_PROBE_ROWS])
-    searcher = Searcher(method, row, prepared.plan, first.seed, (few, few), torch.device(device))
-    points = dict(enumerate(search_points(row, first.seed)[:COHORT_TRIALS]))
-    probe = next(searcher.rows.batches(1, np.random.default_rng(0)))
-    return searcher.builder.cohort(points, probe, engine), searcher.rows
+@dataclass(frozen=True)
+class Probe:
+    """The rehearsal of one row, through the same contract as the real search."""
+
+    plan: Plan
+    row: Row
+    code: UserCode | None
+    rows: Dataset
+    """A few training rows."""
+    device: str = "cpu"
+    engine: str = "torch"
+    timed: bool = False
+
+    def perform(self, progress: Progress) -> Findings:
+        try:
+            with repeatable():
+                return self._rehearse(received(self.row, self.code).method)
+        except InputError as error:
+            return Findings(refusal=f"{self.row.label}: {describe(error)}")
+        except (Exception, SystemExit):
+            return Findings()
+
+    def failed(self, cause: str) -> Findings:
+        return Findings()
+
+    def _rehearse(self, method: Method) -> Findings:
+        steps = _TIMED_STEPS if self.timed else _CHECKED_STEPS
+        trials = min(self.row.trials, _MOST_TRIALS) if self.row.learned else 1
+        row = self.row.model_copy(update={"steps": steps, "trials": trials})
+        searcher = Searcher(self.plan, row, self.plan.seeds[0], self.rows, self.rows)
+        problem = searcher.problem(check_device(self.device), self.engine, lambda share: None)
+        problem = replace(problem, watch=lambda model: None)
+        fitted = min(method.fit(problem, searcher.points), key=lambda each: each.index)
+        seconds = problem.stopwatch.seconds * self.row.steps * self.row.trials / (steps * trials)
+        findings = Findings(
+            start=fitted.course.capacity.start if fitted.course else None,
+            seconds=None if row.kind == "estimator" else seconds,
+        )
+        if fitted.diverged:
+            return findings
+        answers = searcher.predict(fitted.model, self.rows)
+        again = searcher.predict(self._reloaded(method, problem, searcher, fitted), self.rows)
+        if not np.allclose(answers.value, again.value, rtol=1e-3, atol=1e-6, equal_nan=True):
+            findings.notices.append(
+                f"{row.label} answers differently once it is stored and loaded; keep all that it "
+                "learns in its parameters, buffers or arrays()."
+            )
+        return replace(findings, has_confidence=answers.confidence is not None)
+
+    def _reloaded(
+        self, method: Method, problem: Problem, searcher: Searcher, fitted: Fitted
+    ) -> Model:
+        try:
+            arrays = parse_arrays(dump_arrays(fitted.model.arrays()), "its state")
+            capacity = fitted.course.capacity if fitted.course else None
+            saved = Saved(0, searcher.points[0], arrays, capacity, lambda: self.rows)
+            return method.restore(problem, saved)
+        except InputError:
+            raise
+        except Exception as error:
+            raise InputError(f"it cannot be stored and loaded again: {describe(error)}") from error

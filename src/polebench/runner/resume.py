@@ -5,19 +5,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from polebench.entrants import enter
 from polebench.errors import InputError
-from polebench.methods import BUILTIN
+from polebench.methods.builtin import BUILTIN
 from polebench.runner.cell import Job
 from polebench.runner.data import SeedData
 from polebench.runner.keys import cell_key, why_stale
 from polebench.runner.planning import Prepared
-from polebench.runner.rows import Provided, make_row
+from polebench.runner.rows import make_row
 from polebench.schema.arrays import hash_arrays
+from polebench.schema.compare import differing
 from polebench.schema.plan import Plan, Row
-from polebench.store.compare import differing
-from polebench.store.derive import StoredSeed
 from polebench.store.files import NewerFormatError
 from polebench.store.folder import PLAN, RESULTS, RunFolder, array_file, cell_path, seed_path
+from polebench.store.seed import StoredSeed
 
 NEW = "new"
 _LEAST_ALIKE = 0.9
@@ -87,10 +88,10 @@ def _refreshed(row: Row, prepared: Prepared) -> Row:
     """A built-in row that was not asked for again still has to match today's code and study."""
     if row.custom or row.method not in BUILTIN:
         return row
-    provided = Provided(BUILTIN[row.method])
+    entrant = enter(row.method)
     if row.role == "ablation":
-        return row.model_copy(update={"source_digest": provided.source_digest})
-    return make_row(provided, prepared.plan.training, prepared.refusal)
+        return row.model_copy(update={"source_digest": entrant.source_digest})
+    return make_row(entrant, prepared.plan.training, prepared.refusal)
 
 
 def pending_cells(
@@ -105,13 +106,13 @@ def pending_cells(
             key = cell_key(plan, row, hashes, device, engine)
             if (reason := _reason(folder, seed, row.label, key)) is None:
                 continue
-            provided = prepared.methods.get(row.label)
-            if row.custom and provided is None:
+            entrant = prepared.entrants.get(row.label)
+            if row.custom and entrant is None:
                 raise InputError(
                     f"{folder.root} includes your method {row.label!r}, which has to run on seed "
                     f"{seed} ({reason}); give it again with --method, or use another --out"
                 )
-            code = provided.code if provided else None
+            code = entrant.code if entrant else None
             yield Pending(Job(plan, row, seed, key, code, device, engine), reason)
 
 

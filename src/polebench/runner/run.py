@@ -6,30 +6,37 @@ import hashlib
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 from rich.console import Console
 
 from polebench.errors import InputError, describe
+from polebench.methods.usercode.sources import digest
 from polebench.runner.announcing import estimate, rerun_reasons
 from polebench.runner.cluster import connect
 from polebench.runner.execution import Executor
-from polebench.runner.planning import Prepared
-from polebench.runner.probing import cell_seconds, check_own_methods
+from polebench.runner.local import LocalPool
+from polebench.runner.planning import Prepared, probe
+from polebench.runner.records import ScoredSeed
 from polebench.runner.resume import NEW, Pending, identity, merge, pending_cells
-from polebench.schema.plan import Plan
-from polebench.store.derive import StoredSeed
+from polebench.schema.plan import Plan, Training
 from polebench.store.folder import RunFolder, record_path, seed_path, slug
 from polebench.store.results import Results, load
+from polebench.store.seed import StoredSeed
 from polebench.store.writer import Writer, writing
 from polebench.tasks.restore import restore_task
-from polebench.usercode.sources import digest
+
+_LATER_KEYS = ("learning_rates",)
+"""At their defaults these are no part of a folder's name, so that older folders are still found."""
 
 
 def default_folder(plan: Plan) -> Path:
     """The same study gets the same folder, so that the same command resumes it."""
-    study = hashlib.sha256(json.dumps([identity(plan), plan.seeds[0]]).encode()).hexdigest()
+    fields = identity(plan)
+    for name in _LATER_KEYS:
+        if getattr(plan.training, name) == Training.model_fields[name].default:
+            del fields[name]
+    study = hashlib.sha256(json.dumps([fields, plan.seeds[0]]).encode()).hexdigest()
     return Path("runs", f"{slug(plan.task.name.lower())}-{study[:6]}")
 
 
@@ -40,18 +47,17 @@ class Run:
     console: Console
     device: str
     engine: str
-    workers: int
+    pool: LocalPool
     scheduler: str | None
 
     def execute(self) -> Results:
-        check_own_methods(self.prepared)
         cluster = connect(self.scheduler) if self.scheduler else contextlib.nullcontext()
         with cluster as client, writing(self.folder.root) as writer:
             plan = merge(self.folder, self.prepared)
             pending = self._begin(writer, plan)
             left = collections.Counter(each.job.seed for each in pending)
             told: set[str] = set()
-            executor = Executor(self.folder, self.console, self.workers, client)
+            executor = Executor(self.folder, self.console, self.pool, client)
             try:
                 with contextlib.closing(executor.run([each.job for each in pending])) as results:
                     for computed in results:
@@ -71,13 +77,14 @@ class Run:
 
     def preview(self) -> None:
         """Print the cells that would run, and about how long they would take. Writes nothing."""
-        check_own_methods(self.prepared)
         plan = merge(self.folder, self.prepared)
         pending = self._pending(plan)
         self._announce(plan, pending)
         device = "cpu" if self.scheduler else self.device
-        seconds_of = partial(cell_seconds, self.prepared, device=device, engine=self.engine)
-        for line in estimate(plan, pending, seconds_of, self.workers):
+        rows = list({each.job.row.label: each.job.row for each in pending}.values())
+        found = probe(self.prepared, rows, self.pool, device=device, engine=self.engine, timed=True)
+        seconds = {label: findings.seconds for label, findings in found.items()}
+        for line in estimate(plan, pending, seconds, self.pool.size):
             self.console.print(line)
 
     def _pending(self, plan: Plan) -> list[Pending]:
@@ -96,10 +103,11 @@ class Run:
             _supersede(writer, pending)  # One that came back may be damaged.
             self.console.print(f"{back} came back from superseded/; {len(pending)} left to run.")
         source = self.prepared.source
-        own = {label: p.code.sources for label, p in self.prepared.methods.items() if p.code}
-        for label, files in [*own.items(), (plan.task.name, source.sources)]:
-            if files:
-                writer.sources(label, digest(files), files)
+        for label, entrant in self.prepared.entrants.items():
+            if entrant.code:
+                writer.sources(label, entrant.source_digest, entrant.code.sources)
+        if source.sources:
+            writer.sources(plan.task.name, digest(source.sources), source.sources)
         missing = [seed for seed in plan.seeds if not self.folder.has(seed_path(seed))]
         for seed in missing:
             first = self.prepared.first
@@ -115,7 +123,8 @@ class Run:
             f"{plan.task.name}: {len(pending)} of {total} cells to run on {where}, "
             f"into {self.folder.root}"
         )
-        for line in (*self.prepared.first.data.notes, *plan.violations(), *rerun_reasons(pending)):
+        notes = (*self.prepared.first.data.notes, *self.prepared.notices)
+        for line in (*notes, *plan.violations(), *rerun_reasons(pending)):
             self.console.print(line)
 
     def _recorded(self, plan: Plan, seed: int) -> bool:
@@ -126,7 +135,7 @@ class Run:
             return False
 
     def _write_record(self, writer: Writer, plan: Plan, seed: int) -> None:
-        source, stored = self.prepared.source, StoredSeed(self.folder, plan, seed)
+        source, stored = self.prepared.source, ScoredSeed(self.folder, plan, seed)
         task = restore_task(plan.task)
         try:
             writer.record(stored.record(source.task if source.sources else task))

@@ -34,9 +34,21 @@ def read_study(path: Path) -> dict[str, Any]:
 
 
 def make_study(task: str, overrides: dict[str, Any]) -> Study:
-    """The study of a task or a study file. What `overrides` sets wins over the file."""
+    """Return the study of a task or a study file.
+
+    What `overrides` sets wins over the file. A key such as `ground.depth` sets one entry.
+    """
     given = {key: value for key, value in overrides.items() if value is not None}
     keys = read_study(Path(task)) if task.lower().endswith(".toml") else {"task": task}
     if {"steps", "epochs"} & given.keys():
         keys = {key: value for key, value in keys.items() if key not in ("steps", "epochs")}
-    return Study.parse(keys | given, "")
+    for key, value in given.items():
+        *tables, last = key.split(".")
+        table: dict[str, Any] = keys
+        for name in tables:
+            if not isinstance(inner := table.get(name) or {}, dict):
+                raise InputError(f"{key}: {name} has no keys of its own; set {name} as a whole")
+            table[name] = dict(inner)
+            table = table[name]
+        table[last] = value
+    return Study.parse(keys, "")

@@ -1,5 +1,6 @@
-"""A local worker: `python -m polebench.runner.worker` computes the jobs that arrive on stdin."""
+"""A local worker: `python -m polebench.runner.worker` performs the work that arrives on stdin."""
 
+import importlib
 import os
 import pickle
 import queue
@@ -24,7 +25,7 @@ def main() -> NoReturn:
     inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(from_parent, inbox), daemon=True).start()
 
-    from polebench.runner.cell import compute
+    importlib.import_module("polebench.runner.cell")  # Slow, so it does not wait for a job.
 
     def report(message: Any) -> None:
         try:
@@ -33,7 +34,7 @@ def main() -> NoReturn:
             os._exit(1)
 
     while True:
-        report(compute(pickle.loads(inbox.get()), report))
+        report(pickle.loads(inbox.get()).perform(report))
 
 
 def _listen(stream: IO[bytes], inbox: queue.SimpleQueue[bytes]) -> None:

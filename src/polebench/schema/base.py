@@ -6,7 +6,8 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, mo
 
 from polebench.errors import InputError, choices
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
+"""A later format only adds fields, whose defaults mean what the earlier formats meant."""
 PROTOCOL_VERSION = "v1"
 
 

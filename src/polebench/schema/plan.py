@@ -8,7 +8,9 @@ from pydantic import Field, JsonValue, model_validator
 
 from polebench import limits
 from polebench.schema.base import FORMAT_VERSION, PROTOCOL_VERSION, Strict
-from polebench.schema.study import ClaimMetric, Label, Refusal
+from polebench.schema.settings import Space, Value
+from polebench.schema.signature import Shapes
+from polebench.schema.study import LEARNING_RATES, ClaimMetric, Label, LearningRates, Refusal
 
 FALLBACK = "fallback"
 """The label of the row that gives the task's fallback answer."""
@@ -16,7 +18,9 @@ PARAMETER_TOLERANCE = 0.02
 LARGEST_EXCESS = 0.25
 """A user's model that is larger than its target by more than this breaks R3, feasible or not."""
 
-Kind = Literal["analytic", "learned", "projective"]
+Kind = Literal["analytic", "learned", "projective", "estimator"]
+Start = Literal["common", "own"]
+"""Whether a network's weights start as the trunk's do, or as its own code sets them."""
 
 
 class Turn(Strict):
@@ -83,20 +87,7 @@ class Training(Strict):
     tolerance: float = PARAMETER_TOLERANCE
     steps: int = Field(ge=1, le=limits.STEPS)
     trials: int = Field(ge=1, le=limits.TRIALS)
-
-
-class Range(Strict):
-    """One searched setting: its default, and bounds that are sampled on a log scale."""
-
-    default: float = Field(gt=0)
-    low: float = Field(gt=0)
-    high: float = Field(gt=0)
-
-    @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        if not self.low <= self.default <= self.high or self.low == self.high:
-            raise ValueError("needs low ≤ default ≤ high, with low below high")
-        return self
+    learning_rates: LearningRates = LEARNING_RATES
 
 
 class Row(Strict):
@@ -112,8 +103,8 @@ class Row(Strict):
     custom: bool = False
     """The user's own code."""
     source_digest: str
-    space: dict[str, Range] = {}
-    fixed: dict[str, float] = {}
+    space: Space = {}
+    fixed: dict[str, Value] = {}
     side: list[str] = []
     """Side information used in training."""
     inference_side: list[str] = []
@@ -124,9 +115,26 @@ class Row(Strict):
     trials: int = Field(default=0, ge=0, le=limits.TRIALS)
     outside_r3: str | None = None
     """Why this comparator is not matched in size."""
+    start: Start | None = None
+    """Format 1 has none: there heads had the common start, and modules their own."""
+    own_optimizer: bool = False
+    raw_inputs: bool = False
+    """It sees the raw inputs, and not the common features."""
+    raw_targets: bool = False
+    """An estimator fits the targets in their own units."""
+    max_rows: int | None = Field(default=None, ge=1)
+    """The most training rows that an estimator is given."""
+    caveat: str | None = None
+    """What the method wants every table to say of it."""
 
     @property
     def learned(self) -> bool:
+        """Whether it is a network, which is held to all the rules and gets verdicts."""
+        return self.kind in ("learned", "projective")
+
+    @property
+    def searched(self) -> bool:
+        """Whether it is fitted in trials: a network or an estimator."""
         return self.kind != "analytic"
 
 
@@ -145,6 +153,8 @@ class Plan(Strict):
     rows: list[Row] = Field(min_length=1)
     not_applicable: dict[str, str] = {}
     """Methods and metrics that this task cannot have, with the reason."""
+    shapes: Shapes | None = None
+    """Format 1 has none, and takes them from its data."""
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
@@ -172,7 +182,7 @@ class Plan(Strict):
             f"{rule} is broken: {row.label} has {getattr(row, key):,} {key}, not {common:,}."
             for row in self.rows
             for rule, key in (("R3", "parameters"), ("R4", "steps"), ("R5", "trials"))
-            if row.learned
+            if (row.searched if rule == "R5" else row.learned)
             and getattr(row, key) != (common := getattr(self.training, key))
             and not (rule == "R3" and row.outside_r3)
         ]

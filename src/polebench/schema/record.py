@@ -3,7 +3,8 @@
 from typing import Literal
 
 from polebench.schema.base import FORMAT_VERSION, PROTOCOL_VERSION, Strict
-from polebench.schema.plan import Plan
+from polebench.schema.plan import Plan, Start
+from polebench.schema.settings import Value
 
 Metrics = dict[str, dict[str, float | None]]
 """Values by bucket (or rollout family), then by metric."""
@@ -12,9 +13,9 @@ Metrics = dict[str, dict[str, float | None]]
 class Trial(Strict):
     """One point of the search."""
 
-    settings: dict[str, float]
-    steps: int
-    """Optimizer steps really taken."""
+    settings: dict[str, Value]
+    steps: int | None
+    """Optimizer steps really taken; null for an estimator."""
     score: float | None
     """The claim metric on validation rows; null stands for infinity."""
     diverged: str | None = None
@@ -35,25 +36,29 @@ class Capacity(Strict):
     members: int = 1
     infeasible: str | None = None
     """Why the count cannot be brought within the tolerance."""
+    start: Start | None = None
+    """The start that the winner had."""
 
 
 class Search(Strict):
     """The evidence for R4 and R5."""
 
-    steps: int
-    """Per trial."""
-    batch_size: int
-    epochs: float
-    curve_steps: list[int]
+    steps: int | None = None
+    """Per trial. This and the other facts of training in steps are null for an estimator."""
+    batch_size: int | None = None
+    epochs: float | None = None
+    curve_steps: list[int] = []
     trials: list[Trial]
     winner: int | None
     at_edge: list[str] = []
     """The winner's settings that lie at the edge of their range."""
     threshold: float | None = None
     """The calibrated confidence below which the winner refuses."""
-    engine: str
+    engine: str | None = None
     """`fused`, `torch`, `vmap` or `loop`."""
-    cohort_size: int
+    cohort_size: int | None = None
+    optimizer: str | None = None
+    """Format 1 has none, and always used Adam."""
 
 
 class Resources(Strict):
@@ -69,6 +74,8 @@ class Resources(Strict):
     peak_rss_bytes: int | None = None
     peak_cuda_bytes: int | None = None
     unavailable: dict[str, str] = {}
+    step_latency: Metrics = {}
+    """The time of single answers in rollouts, by family of paths."""
 
 
 class Cell(Strict):
@@ -87,6 +94,8 @@ class Cell(Strict):
     resources: Resources = Resources()
     environment: dict[str, str] = {}
     """Library versions, CPU type and device."""
+    packages: dict[str, str] = {}
+    """The versions of the other packages that the method's source imports."""
     notices: list[str] = []
     files: dict[str, str] = {}
     """The hash of each array file beside the cell."""

@@ -2,11 +2,12 @@
 
 from typing import Annotated, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import AfterValidator, Field, model_validator
 
 from polebench import limits
 from polebench.schema.arm_options import ArmOptions
 from polebench.schema.base import Names, Strict
+from polebench.schema.settings import Value
 from polebench.schema.table_options import TableOptions
 
 Label = Annotated[str, Field(min_length=1, max_length=80, pattern=r"^[^\x00-\x1f\x7f]+$")]
@@ -15,6 +16,16 @@ Trials = Annotated[int, Field(ge=1, le=limits.TRIALS, strict=True)]
 Parameters = Annotated[int, Field(ge=10, le=limits.PARAMETERS, strict=True)]
 Share = Annotated[float, Field(ge=0, le=1)]
 ClaimMetric = Literal["mse_filled", "relative_error"]
+
+
+def _ascending(bounds: tuple[float, float]) -> tuple[float, float]:
+    if not 0 < bounds[0] < bounds[1]:
+        raise ValueError("give two positive numbers, the lower first")
+    return bounds
+
+
+LearningRates = Annotated[tuple[float, float], AfterValidator(_ascending)]
+LEARNING_RATES = (1e-3, 5e-2)
 
 PRESETS = {
     "quick": {"samples": 20_000, "seeds": 1, "trials": 4, "steps": 3_000, "parameters": 5_000},
@@ -40,6 +51,8 @@ class Ground(Strict):
     """The share of the steps, at the start, whose decoded loss is the bounded relative error."""
     distance_weight: float | None = Field(default=None, ge=0)
     """The weight of a loss that ties every denominator's d to the distance from the pole."""
+    learning_rates: LearningRates = LEARNING_RATES
+    """The range of learning rates that every network searches."""
 
 
 class Claim(Strict):
@@ -69,7 +82,7 @@ class Variant(Strict):
 
     label: Label
     method: str
-    settings: dict[str, float] = {}
+    settings: dict[str, Value] = {}
     refusal: Refusal | None = None
     parameters: Parameters | None = None
     """Another parameter count, which breaks R3."""

@@ -40,6 +40,8 @@ class Claims:
     """The best on validation rows."""
     ablations: list[Verdict]
     """Each ablation against the row of its own method."""
+    references: dict[str, list[Verdict]]
+    """The estimators' ratios, by the comparator's label. They have no outcome."""
 
 
 def judge(scores: Scores) -> Claims:
@@ -60,7 +62,18 @@ def judge(scores: Scores) -> Claims:
     }
     own = {row.method: row for row in reversed(methods)}
     pairs = [(row, own[row.method]) for row in ablations if row.method in own]
-    return Claims(_obstacle(scores), scores.plan.exploratory, against, best, _family(scores, pairs))
+    estimators = [row for row in scores.plan.rows if row.kind == "estimator"]
+    return Claims(
+        obstacle=_obstacle(scores),
+        exploratory=scores.plan.exploratory,
+        against=against,
+        best_baseline=best,
+        ablations=_family(scores, pairs),
+        references={
+            label: [_undecided(scores, row, other, None) for row in estimators]
+            for label, other in comparators.items()
+        },
+    )
 
 
 def refuses_too_much(
@@ -73,6 +86,8 @@ def _obstacle(scores: Scores) -> str | None:
     seeds = len(scores.plan.seeds)
     if any(len(scores.cells(row.label)) < seeds for row in scores.plan.rows):
         return "the study is unfinished; run it again to finish it"
+    if reason := scores.plan.task.details.get("no_verdict"):
+        return str(reason).rstrip(".")
     if seeds < MIN_SEEDS:
         return (
             f"a verdict needs {MIN_SEEDS} seeds and this study has {seeds}; "
@@ -89,19 +104,15 @@ def _best_baseline(scores: Scores, methods: Sequence[Row]) -> Row | None:
     return min(baselines, key=lambda row: (row.custom, scores.validation(row.label)), default=None)
 
 
+def _undecided(scores: Scores, row: Row, other: Row, reason: str | None) -> Verdict:
+    diverged = bool(scores.diverged(row.label) or scores.diverged(other.label))
+    return Verdict(row, other, scores.paired(row.label, other.label), diverged, reason=reason)
+
+
 def _family(scores: Scores, pairs: Sequence[tuple[Row, Row]]) -> list[Verdict]:
     """Comparisons that share one Holm adjustment."""
     obstacle = _obstacle(scores)
-    undecided = [
-        Verdict(
-            row,
-            other,
-            scores.paired(row.label, other.label),
-            diverged=bool(scores.diverged(row.label) or scores.diverged(other.label)),
-            reason=obstacle,
-        )
-        for row, other in pairs
-    ]
+    undecided = [_undecided(scores, row, other, obstacle) for row, other in pairs]
     if obstacle:
         return undecided
     adjusted = holm([verdict.paired.p if verdict.paired else 1.0 for verdict in undecided])

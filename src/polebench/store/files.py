@@ -56,7 +56,7 @@ def parse_model(kind: type[Model], content: bytes, name: str) -> Model:
             f"{name} has format version {version}, and this polebench reads up to "
             f"{FORMAT_VERSION}; upgrade polebench"
         )
-    if version != FORMAT_VERSION:
+    if version not in range(1, FORMAT_VERSION + 1):
         raise InputError(f"{name} has no valid format_version; is it from a polebench run?")
     return kind.parse(fields, name)
 

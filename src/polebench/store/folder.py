@@ -11,7 +11,7 @@ from pathlib import Path
 from polebench import limits
 from polebench.errors import InputError
 from polebench.schema.arrays import Arrays, Dataset, Prediction, Split, unnest
-from polebench.schema.plan import Plan
+from polebench.schema.plan import Plan, Row
 from polebench.schema.record import Cell, RunRecord, SeedNotes
 from polebench.store.files import Model, parse_arrays, parse_model
 
@@ -19,6 +19,7 @@ PLAN = "study.json"
 RESULTS = "results.csv"
 NOTES = "notes.json"
 CELL = "cell.json"
+SOURCES = "sources"
 SEED_ARRAYS = ("dataset", "split", "paths")
 
 
@@ -40,6 +41,10 @@ def record_path(seed: int) -> str:
 
 def cell_path(seed: int, label: str) -> str:
     return f"{seed_path(seed)}/cells/{slug(label)}"
+
+
+def sources_path(label: str, digest: str) -> str:
+    return f"{SOURCES}/{slug(label)}-{slug(digest[:8])}"
 
 
 def array_file(name: str) -> str:
@@ -125,6 +130,13 @@ class RunFolder:
             file = self.root / cell_path(seed, label) / array_file("predictions")
             raise InputError(f"{file} does not hold answers to the {len(data)} {part} rows")
         return Prediction(**arrays)
+
+    def sources(self, row: Row) -> dict[str, bytes]:
+        """Return the source that the folder keeps of a user's method, by relative path."""
+        start = sources_path(row.label, row.source_digest)
+        files = [file for file in self.path(start).rglob("*") if file.is_file()]
+        names = [file.relative_to(self.path(start)).as_posix() for file in files]
+        return {name: self.read(f"{start}/{name}") for name in names}
 
     def _model(self, kind: type[Model], relative: str) -> Model:
         return parse_model(kind, self.read(relative), str(self.root / relative))

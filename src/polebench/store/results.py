@@ -117,15 +117,19 @@ def _groups(record: RunRecord) -> Iterator[tuple[str, str, Mapping[str, float | 
         for bucket, values in metrics.items():
             yield label, bucket, values
         if cell := record.cells.get(label):
-            yield label, "all", _costs(cell)
+            yield label, "all", _costs(record.study, cell)
+            for family, values in cell.resources.step_latency.items():
+                yield label, family, values
 
 
-def _costs(cell: Cell) -> dict[str, float | None]:
+def _costs(plan: Plan, cell: Cell) -> dict[str, float | None]:
     search = cell.search
+    is_estimator = any(row.label == cell.label and row.kind == "estimator" for row in plan.rows)
+    parameters = cell.capacity.parameters if cell.capacity else 0
     return {
-        "parameters": cell.capacity.parameters if cell.capacity else 0,
+        "parameters": None if is_estimator else parameters,
         "steps": search.steps if search else None,
         "epochs": search.epochs if search else None,
         "trials": len(search.trials) if search else None,
-        **cell.resources.model_dump(exclude={"unavailable"}),
+        **cell.resources.model_dump(exclude={"unavailable", "step_latency"}),
     }

@@ -26,7 +26,6 @@ from polebench.store.folder import RunFolder
 from polebench.store.results import as_csv, load
 
 LOCK = ".lock"
-SOURCES = "sources"
 SUPERSEDED = "superseded"
 
 
@@ -39,7 +38,7 @@ class Writer:
 
     def sources(self, label: str, digest: str, files: Mapping[str, bytes]) -> None:
         """Keep a user's source for readers. Nothing ever imports it from here."""
-        relative = f"{SOURCES}/{layout.slug(label)}-{digest[:8]}"
+        relative = layout.sources_path(label, digest)
         if not self.folder.has(relative):
             self._directory(relative, files)
 

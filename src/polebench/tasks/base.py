@@ -77,6 +77,12 @@ class Task:
         """Metrics by family of paths."""
         return {}
 
+    def time_steps(
+        self, paths: Arrays, trajectories: Arrays, answer: Callable[[np.ndarray], Prediction]
+    ) -> Metrics:
+        """Return how long single answers take along the trajectories, by family of paths."""
+        return {}
+
     def traces(self, paths: Arrays, trajectories: Arrays) -> dict[str, Trace]:
         """The first rollout of each family."""
         return {}

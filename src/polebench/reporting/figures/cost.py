@@ -13,7 +13,7 @@ _COSTS = {
 
 
 def draw_cost(summary: Summary) -> Picture | None:
-    errors = {row.label: e for row in summary.learned if (e := summary.scores.typical(row.label))}
+    errors = {row.label: e for row in summary.searched if (e := summary.scores.typical(row.label))}
     costs = {
         title: paid
         for name, (title, scale) in _COSTS.items()

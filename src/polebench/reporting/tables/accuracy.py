@@ -27,7 +27,7 @@ def claim_table(summary: Summary) -> Table:
 
     def ratio(other: str, name: str) -> Measure:
         def value(label: str) -> float | None:
-            ranked = label == FALLBACK or any(row.label == label for row in summary.learned)
+            ranked = label == FALLBACK or any(row.label == label for row in summary.searched)
             paired = scores.paired(label, other) if ranked else None
             return paired.ratio if paired else None
 

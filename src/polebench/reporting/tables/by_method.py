@@ -1,4 +1,4 @@
-"""Tables with one line per method: learned ones, then the fallback, then analytic references."""
+"""Tables with one line per method: networks, estimators, the fallback, analytic references."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -9,6 +9,8 @@ from polebench.reporting.tables.model import Block, Column, Entry, Line, Table
 from polebench.reporting.text import number, percent
 from polebench.schema.plan import FALLBACK, Row
 from polebench.scoring.verdicts import refuses_too_much
+
+ESTIMATORS = "Estimators (references, no verdict)"
 
 
 @dataclass(frozen=True)
@@ -61,8 +63,9 @@ def method_table(
     blocks = [
         block("", [row for row in summary.learned if row.role == "method"]),
         block("Ablations", [row for row in summary.learned if row.role == "ablation"]),
+        block(ESTIMATORS, summary.estimators),
         Block("", [line(FALLBACK, FALLBACK)] if fallback else []),
-        block("Analytic references (not ranked)", [r for r in summary.plan.rows if not r.learned]),
+        block("Analytic references (not ranked)", [r for r in summary.plan.rows if not r.searched]),
     ]
     columns = [measure.column for measure in measures]
     return Table(key, title, legend, columns, [b for b in blocks if b.lines], summary.caveats)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from polebench.reporting.sentences import comparator_name, reservations, seeds_needed
 from polebench.reporting.summary import Summary
-from polebench.reporting.tables.by_method import row_name
+from polebench.reporting.tables.by_method import ESTIMATORS, row_name
 from polebench.reporting.tables.model import Block, Column, Entry, Line, Table
 from polebench.reporting.text import NULL, number, p_value
 from polebench.scoring.statistics import ALPHA, sign_flip_p
@@ -26,17 +26,26 @@ def verdict_tables(summary: Summary) -> list[Table]:
     claims, tables = summary.claims, []
     for index, (label, verdicts) in enumerate(claims.against.items(), 1):
         title = f"Against {comparator_name(summary, label)}"
-        tables.append(_table(summary, f"verdicts-{index}", title, verdicts))
+        tables.append(
+            _table(summary, f"verdicts-{index}", title, verdicts, claims.references[label])
+        )
     title = "Ablations, against their own method"
-    tables.append(_table(summary, "ablations", title, claims.ablations))
+    tables.append(_table(summary, "ablations", title, claims.ablations, []))
     return [table for table in tables if table.blocks]
 
 
-def _table(summary: Summary, key: str, title: str, verdicts: Sequence[Verdict]) -> Table:
+def _table(
+    summary: Summary,
+    key: str,
+    title: str,
+    verdicts: Sequence[Verdict],
+    references: Sequence[Verdict],
+) -> Table:
     blocks = [
         Block(heading, [_line(summary, each) for each in verdicts if each.row.role == role])
         for role, heading in (("method", ""), ("ablation", "Ablations (a family of their own)"))
     ]
+    blocks.append(Block(ESTIMATORS, [_line(summary, each) for each in references]))
     legend = [
         f"Geometric mean ratio of {summary.claim}, paired by seed; below 1 is a lower error. "
         f"The two-sided t-test at {ALPHA}, Holm-adjusted, decides; the sign flip is a cross-check.",

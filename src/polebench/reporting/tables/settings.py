@@ -1,14 +1,15 @@
 """The settings that won each method's search."""
 
-from collections.abc import Iterator, Sequence
-from statistics import median_high
+from collections.abc import Callable, Iterator, Sequence
+from statistics import median_high, mode
 
 from polebench.reporting.caveats import edge_caveats
 from polebench.reporting.summary import Summary
 from polebench.reporting.tables.by_method import row_name
 from polebench.reporting.tables.model import Block, Column, Entry, Line, Table
-from polebench.reporting.text import NULL, given, number
+from polebench.reporting.text import NULL, given, number, whole
 from polebench.schema.plan import Row
+from polebench.schema.settings import Options, Value
 from polebench.scoring.scores import winning_trial
 
 
@@ -18,7 +19,7 @@ def settings_tables(summary: Summary) -> list[Table]:
     winners = [Column(name, "winners") for name in ("median", "lowest", "highest")]
     columns += winners if several else [Column("winner")]
     blocks = []
-    for row in summary.learned:
+    for row in summary.searched:
         lines = [
             Line("" if index else row_name(summary, row), [*map(Entry, texts[: len(columns)])])
             for index, texts in enumerate(_settings(summary, row))
@@ -35,19 +36,41 @@ def settings_tables(summary: Summary) -> list[Table]:
 def _settings(summary: Summary, row: Row) -> Iterator[list[str]]:
     cells = summary.scores.cells(row.label).values()
     winners = [trial.settings for trial in map(winning_trial, cells) if trial]
-    for name, bounds in row.space.items():
-        offered = [f"{given(bounds.low)} to {given(bounds.high)}", given(bounds.default)]
-        yield [name, *offered, *_spread([each[name] for each in winners if name in each])]
+    for name, setting in row.space.items():
+        won = [each[name] for each in winners if setting.holds(each.get(name))]
+        if isinstance(setting, Options):
+            commonest = _value(mode(won)) if won else NULL
+            yield [
+                name,
+                ", ".join(map(_value, setting.options)),
+                _value(setting.first),
+                commonest,
+                NULL,
+                NULL,
+            ]
+        else:
+            bounds = f"{given(setting.low)} to {given(setting.high)}"
+            numbers = [value for value in won if isinstance(value, int | float)]
+            yield [
+                name,
+                bounds,
+                given(setting.default),
+                *_spread(numbers, whole if setting.integer else number),
+            ]
     thresholds = [cell.search.threshold for cell in cells if cell.search]
     if calibrated := [value for value in thresholds if value is not None]:
         yield ["refusal threshold", "calibrated", NULL, *_spread(calibrated)]
 
 
-def _spread(values: Sequence[float]) -> list[str]:
-    return [number(pick(values)) if values else NULL for pick in (median_high, min, max)]
+def _value(value: Value) -> str:
+    return given(value) if isinstance(value, float) else str(value)
+
+
+def _spread(values: Sequence[float], show: Callable[[float], str] = number) -> list[str]:
+    return [show(pick(values)) if values else NULL for pick in (median_high, min, max)]
 
 
 def _fixed(summary: Summary) -> Iterator[str]:
     for row in summary.plan.rows:
-        if values := [f"{name} = {given(value)}" for name, value in row.fixed.items()]:
+        if values := [f"{name} = {_value(value)}" for name, value in row.fixed.items()]:
             yield f"Fixed in {row.name}: {', '.join(values)}."

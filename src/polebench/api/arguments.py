@@ -1,0 +1,35 @@
+"""What the arguments of the public functions may be, and their defaults."""
+
+import os
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from polebench.errors import InputError
+
+if TYPE_CHECKING:
+    from rich.console import Console
+
+
+PathLike = str | os.PathLike[str]
+Methods = str | type | Sequence[str | type]
+
+
+def listed(methods: Any) -> list[Any]:
+    if isinstance(methods, str):
+        return [name.strip() for name in methods.split(",") if name.strip()]
+    return list(methods) if isinstance(methods, Sequence) else [] if methods is None else [methods]
+
+
+def worker_count(given: int | None, device: str) -> int:
+    if given is None:
+        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+        return min(cores or 1, 8) if device == "cpu" else 1
+    if not isinstance(given, int) or given < 1:
+        raise InputError(f"workers: should be a whole number of 1 or more, not {given!r}")
+    return given
+
+
+def console_for(quiet: bool, stderr: bool = False) -> "Console":
+    from polebench.console import make_console
+
+    return make_console(stderr=stderr, quiet=quiet)

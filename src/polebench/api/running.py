@@ -1,0 +1,77 @@
+"""Running a study."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from polebench.api.arguments import Methods, PathLike, console_for, listed, worker_count
+
+if TYPE_CHECKING:
+    from polebench.store.results import Results
+    from polebench.tasks.base import Task
+
+
+def run(
+    task: "PathLike | Task | type[Task] | Any" = "planar2r",
+    *,
+    out: PathLike | None = None,
+    methods: Methods | None = None,
+    extra_methods: Methods | None = None,
+    workers: int | None = None,
+    device: str = "cpu",
+    engine: str = "auto",
+    scheduler: str | None = None,
+    dry_run: bool = False,
+    quiet: bool = False,
+    **study: Any,
+) -> "Results":
+    """Run a study, or what is missing of it, and return its results.
+
+    Args:
+        task: a built-in task, a file (robot, table or study), `file.py:Name`, a `Task`, or a
+            table as a pandas DataFrame or as arrays.
+        out: the run folder; by default one under `runs/` that is named after the study.
+        methods: the methods to run, as ids, `file.py:Name` or classes; by default the ten.
+        extra_methods: more of the same, beside those.
+        workers: processes on this machine; by default one per core, up to eight.
+        device: `cpu`, `cuda` or `cuda:N`.
+        engine: `auto`, `fused` or `torch`.
+        scheduler: the address of a Dask scheduler to run cells on.
+        dry_run: print the cells and an estimated time, write nothing, and return no rows.
+        quiet: print nothing.
+        **study: any key of a study file, such as `preset`, `seeds`, `target` or `ground.depth`.
+
+    A cell that crashes does not raise: it is listed in the results' `unfinished`.
+    """
+    from polebench.runner.study_file import make_study
+
+    named = isinstance(task, str | os.PathLike)
+    asked = make_study(os.fspath(task) if isinstance(task, str | os.PathLike) else "", study)
+    workers = worker_count(workers, device)
+
+    from polebench.reporting.terminal import print_summary
+    from polebench.runner.data import TaskSource
+    from polebench.runner.environment import check_device, choose_engine
+    from polebench.runner.local import LocalPool
+    from polebench.runner.planning import prepare
+    from polebench.runner.run import Run, default_folder
+    from polebench.store.folder import RunFolder
+    from polebench.store.results import Results
+
+    engine = choose_engine(engine, check_device(device, here=scheduler is None))
+    source = TaskSource.open(asked, None if named else task)
+    chosen = asked.methods if methods is None else listed(methods)
+    extra = [*asked.extra_methods, *listed(extra_methods)]
+    log = console_for(quiet, stderr=not dry_run)
+    if source.task.fixed_size and asked.samples:
+        log.print(f"{source.task.name} has a fixed number of rows, so samples has no effect.")
+    with LocalPool(workers) as pool:
+        prepared = prepare(asked, source, chosen, extra, pool)
+        folder = RunFolder(default_folder(prepared.plan) if out is None else Path(out))
+        job = Run(prepared, folder, log, device, engine, pool, scheduler)
+        if dry_run:
+            job.preview()
+            return Results(folder.root, prepared.plan, {})
+        results = job.execute()
+    print_summary(results, console_for(quiet))
+    return results

@@ -1,0 +1,1 @@
+"""Checking a run folder against the rules. Only a rerun needs torch."""

@@ -1,0 +1,189 @@
+"""The checks of one seed. Each yields its problems, and nothing if the fact holds."""
+
+import math
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from polebench.runner.records import ScoredSeed
+from polebench.schema.arrays import hash_arrays, unnest
+from polebench.schema.base import PROTOCOL_VERSION
+from polebench.schema.compare import differing
+from polebench.schema.plan import LARGEST_EXCESS, Row
+from polebench.schema.record import Cell, RunRecord, Search
+from polebench.scoring.metrics import claim_score
+from polebench.search.selection import choose_winner
+from polebench.store.folder import array_file, cell_path
+from polebench.tasks.base import Task
+from polebench.tasks.restore import restore_task
+
+Problems = Iterator[str]
+
+
+@dataclass(frozen=True)
+class SeedChecks(ScoredSeed):
+    @cached_property
+    def stated(self) -> RunRecord:
+        return self.folder.record(self.seed)
+
+    def finished(self) -> Problems:
+        for row in self.plan.rows:
+            if (cell := self.cells.get(row.label)) is None:
+                yield f"{row.label} has not run: {cell_path(self.seed, row.label)} is missing"
+            elif cell.status == "crashed":
+                yield f"{row.label} crashed: {cell.cause}"
+            elif (cell.label, cell.seed) != (row.label, self.seed):
+                yield f"the cell of {row.label} is that of {cell.label}, seed {cell.seed}"
+            elif cell.key.get("method") != row.source_digest:
+                yield f"{row.label} was trained from other source than the study names"
+            elif cell.key.get("settings") != self.plan.settings_digest(row):
+                yield f"{row.label} was trained with other settings than the study states"
+            elif (row.searched and not cell.search) or (row.learned and not cell.capacity):
+                yield f"{row.label} has no record of its training"
+
+    def consistent(self) -> Problems:
+        stated = (self.stated.seed, self.stated.study, self.stated.violations, self.stated.notes)
+        notes = self.folder.notes(self.seed).notes
+        if stated != (self.seed, self.plan, self.plan.violations(), notes):
+            yield "run.json describes another seed or study than study.json"
+        for label in sorted(self.stated.cells.keys() | self.cells.keys()):
+            if self.stated.cells.get(label) != self.cells.get(label):
+                yield f"run.json and cell.json disagree on {label}"
+
+    def one_dataset(self) -> Problems:
+        stated = {"dataset": self.stated.dataset_hash, "paths": self.stated.paths_hash}
+        for name, stated_hash in stated.items():
+            if stated_hash != self.hashes[name]:
+                yield f"{array_file(name)} does not have the hash in run.json"
+            yield from self._same_for_all(name)
+        if len(self.data) != self.plan.samples:
+            yield f"the dataset has {len(self.data):,} rows, not {self.plan.samples:,}"
+
+    def one_split(self) -> Problems:
+        parts = {k: np.array(v, np.int64) for k, v in self.stated.split.model_dump().items()}
+        if not np.array_equal(np.sort(np.concatenate([*parts.values()])), range(len(self.data))):
+            yield "the parts of the split overlap, or do not cover the dataset"
+        elif (group := self.data.group) is not None:
+            in_parts = sum(len(np.unique(group[rows])) for rows in parts.values())
+            if in_parts > len(np.unique(group)):
+                yield "a group straddles the split"
+        if hash_arrays(parts) != self.hashes["split"]:
+            yield "the split in run.json is not the stored one"
+        yield from self._same_for_all("split")
+
+    def parameters(self) -> Problems:
+        for row, cell in self._finished_cells():
+            if (capacity := cell.capacity) is None:
+                continue
+            weights = self.folder.cell_arrays(self.seed, row.label, "weights")
+            count = sum(array.size for array in unnest("parameter", weights).values())
+            training = self.plan.training
+            if count != capacity.parameters:
+                yield f"{row.label} stores {count:,} parameters, not {capacity.parameters:,}"
+            if (capacity.target, capacity.tolerance) != (row.parameters, training.tolerance):
+                yield f"{row.label} has another target or tolerance than the study"
+            missed = abs(count - row.parameters) > training.tolerance * row.parameters
+            oversized = row.custom and count > (1 + LARGEST_EXCESS) * row.parameters
+            if oversized or (missed and not capacity.infeasible):
+                yield f"{row.label} has {count:,} parameters, too far from {row.parameters:,}"
+            yield from self._unchanged(cell, "weights")
+
+    def steps(self) -> Problems:
+        for row, _, search in self._searches():
+            taken = {search.steps or 0, *(trial.steps or 0 for trial in search.trials)}
+            if taken != {row.steps}:
+                yield f"{row.label} took {min(taken - {row.steps}):,} steps, not {row.steps:,}"
+
+    def epochs(self) -> Problems:
+        rows = len(self.split.train)
+        for row, _, search in self._searches():
+            if not row.learned:
+                continue
+            if search.batch_size != min(self.plan.training.batch_size, rows):
+                yield f"{row.label} has batches of {search.batch_size}, unlike the study"
+            seen = (search.steps or 0) * (search.batch_size or 0)
+            if not math.isclose((search.epochs or 0) * rows, seen):
+                yield f"{row.label}'s {search.epochs} epochs do not fit its steps and batch size"
+
+    def trials(self) -> Problems:
+        for row, _, search in self._searches():
+            if len(search.trials) != row.trials:
+                yield f"{row.label} has {len(search.trials)} trials, not {row.trials}"
+            for index, trial in enumerate(search.trials):
+                for name, bounds in row.space.items():
+                    value = trial.settings.get(name, math.nan)
+                    if not (bounds.holds(value) if index else value == bounds.first):
+                        yield f"trial {index} of {row.label} has a {name} that its space does not"
+
+    def winners(self) -> Problems:
+        validation = self.data.take(self.split.validation)
+        for row, cell, search in self._searches():
+            best = choose_winner(search.trials)
+            if search.winner != best or (best is None) != (cell.status == "diverged"):
+                yield f"the winner of {row.label} is not its best trial on validation rows"
+            elif best is not None:
+                answers = self.folder.prediction(self.seed, row.label, "validation", validation)
+                score = claim_score(self.plan, validation, answers, self.policy)
+                for problem in differences(search.trials[best].score, score, "score"):
+                    yield f"the winner of {row.label}: {problem}"
+
+    def scores(self) -> Problems:
+        for _, cell in self._finished_cells():
+            if cell.status == "ok":
+                yield from self._unchanged(cell, "predictions")
+                yield from self._unchanged(cell, "rollouts")
+        found = self.metrics(restore_task(self.plan.task))
+        if self.plan.task.kind == Task.kind:  # Its own metrics would need the user's code.
+            for label in found.keys() & self.stated.metrics.keys():
+                found[label]["all"] = (
+                    self.stated.metrics[label].get("all", {}) | found[label]["all"]
+                )
+        yield from differences(self.stated.metrics, found, "metrics")
+        yield from differences(
+            self.stated.invalid_policy.model_dump(), self.policy.model_dump(), "policy"
+        )
+        stated, found_buckets = (
+            {b.name: b.model_dump() for b in each} for each in (self.stated.buckets, self.buckets())
+        )
+        yield from differences(stated, found_buckets, "buckets")
+
+    def version(self) -> Problems:
+        for version in {
+            each.protocol_version for each in (self.plan, self.stated, self.stated.study)
+        }:
+            if version != PROTOCOL_VERSION:
+                yield f"the protocol version is {version!r}, not {PROTOCOL_VERSION!r}"
+
+    def _finished_cells(self) -> Iterator[tuple[Row, Cell]]:
+        """Each cell as `cell.json` has it, and as `run.json` does where that differs."""
+        for row in self.plan.rows:
+            stored, stated = self.cells.get(row.label), self.stated.cells.get(row.label)
+            for cell in [stored] if stored == stated else [stored, stated]:
+                if cell and cell.status != "crashed":
+                    yield row, cell
+
+    def _searches(self) -> Iterator[tuple[Row, Cell, Search]]:
+        return ((row, cell, cell.search) for row, cell in self._finished_cells() if cell.search)
+
+    def _same_for_all(self, name: str) -> Problems:
+        if others := [
+            row.label
+            for row, cell in self._finished_cells()
+            if cell.key.get(name) != self.hashes[name]
+        ]:
+            yield f"{', '.join(dict.fromkeys(others))} did not see the stored {name}"
+
+    def _unchanged(self, cell: Cell, name: str) -> Problems:
+        stored = self.folder.cell_arrays(self.seed, cell.label, name)
+        if hash_arrays(stored) != cell.files.get(name):
+            yield f"{cell_path(self.seed, cell.label)}/{array_file(name)} changed after the run"
+
+
+SeedCheck = Callable[[SeedChecks], Problems]
+
+
+def differences(stated: object, found: object, name: str) -> Problems:
+    for place, old, new in differing(stated, found, name):
+        yield f"{place} is recorded as {old!r:.40}, and recomputes to {new!r:.40}"

@@ -1,0 +1,27 @@
+"""`--set key=value`: any key of a study file, from the command line."""
+
+import tomllib
+from collections.abc import Sequence
+from typing import Any
+
+from polebench.errors import InputError, choices
+
+
+def study_keys(assignments: Sequence[str]) -> dict[str, Any]:
+    """Return the values by key. A value is read as TOML, and else as plain text."""
+    from polebench.schema.study import Study  # Late, so that `--help` is quick.
+
+    keys = {}
+    for assignment in assignments:
+        key, equals, text = (part.strip() for part in assignment.partition("="))
+        if not (key and equals):
+            raise InputError(f"--set {assignment}: write it as key=value, such as ground.depth=3")
+        key = key.replace("-", "_")
+        if (table := key.partition(".")[0]) not in Study.model_fields:
+            valid = choices(table, Study.model_fields, most=40)
+            raise InputError(f"--set {assignment}: a study has no key {table!r}. {valid}")
+        try:
+            keys[key] = tomllib.loads(f"value = {text}")["value"]
+        except (ValueError, RecursionError):
+            keys[key] = text
+    return keys

@@ -1,0 +1,32 @@
+"""The built-in methods. This is the one place that lists them.
+
+Each uses only the public names of `polebench.methods` and `polebench.scm`, so a copy of its file
+runs as a method of your own.
+"""
+
+from polebench.methods.builtin.dls import AdaptiveDls, Dls
+from polebench.methods.builtin.mlp import Mlp, MlpPoleHead
+from polebench.methods.builtin.projective import RationalEpsProjective, ScmBasic, ScmFull
+from polebench.methods.builtin.rational import (
+    EpsEnsemble,
+    EpsEnsemble3x,
+    LearnableEps,
+    RationalEps,
+    Smooth,
+)
+
+BUILTIN: dict[str, type] = {
+    "dls": Dls,
+    "dls-adaptive": AdaptiveDls,
+    "mlp": Mlp,
+    "mlp-pole-head": MlpPoleHead,
+    "rational-eps": RationalEps,
+    "smooth": Smooth,
+    "learnable-eps": LearnableEps,
+    "eps-ensemble": EpsEnsemble,
+    "scm-basic": ScmBasic,
+    "scm-full": ScmFull,
+    "eps-ensemble-3x": EpsEnsemble3x,
+    "rational-eps-projective": RationalEpsProjective,
+}
+"""The classes by id, the protocol's ten first."""

@@ -1,0 +1,34 @@
+"""The trunk with a linear head, alone or with a classifier for nearness to the pole."""
+
+import torch
+from torch import Tensor
+from torch.nn.functional import softplus
+
+from polebench.methods import Batch, Emitted, Head, Log, Settings
+
+
+class Mlp(Head):
+    """The answer is y = P."""
+
+    name = "MLP"
+    learning_rate = 3e-2  # Without a division, a sharp peak needs large weights.
+
+    def value(self, emitted: Emitted, settings: Settings) -> Tensor:
+        return emitted.p
+
+
+class MlpPoleHead(Mlp):
+    """The answer is y = P, and a logit learns whether the row lies in B0 to B2."""
+
+    name = "MLP+PoleHead"
+    extra = "logit"
+    side = ("distance",)
+    space = {"pole_weight": Log(0.1, 0.01, 1.0)}
+
+    def loss(self, emitted: Emitted, batch: Batch, settings: Settings) -> Tensor:
+        logit = emitted.d.squeeze(-1)
+        entropy = (softplus(logit) - logit * batch.near).mean()
+        return torch.addcmul(batch.error(emitted.p), settings["pole_weight"], entropy)
+
+    def confidence(self, emitted: Emitted, settings: Settings) -> Tensor:
+        return torch.sigmoid(-emitted.d.squeeze(-1))

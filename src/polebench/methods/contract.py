@@ -1,0 +1,197 @@
+"""The one contract between the harness and a method.
+
+The harness asks whether a method `applies`, lets it `fit` every point of its search, and later has
+it `restore` the winner. Calibration, selection, scoring and storage happen outside, once for all.
+Heads, modules, estimators and formulas each have an adapter that implements `Method`.
+"""
+
+import contextlib
+import time
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from polebench.errors import InputError, describe
+from polebench.methods.declarations import declared, misspellings, names
+from polebench.methods.spaces import read_space
+from polebench.schema.arrays import Arrays, Dataset, Prediction
+from polebench.schema.plan import Kind, Row, Training
+from polebench.schema.record import Capacity
+from polebench.schema.settings import Settings, Space
+from polebench.schema.signature import Signature
+from polebench.scm import Decoded
+
+
+class Model(nn.Module, ABC):
+    """A fitted method: raw inputs in, answers in the targets' units out."""
+
+    threshold: float | None = None
+    """The calibrated confidence below which the answer is ⊥."""
+
+    @abstractmethod
+    def forward(self, inputs: Tensor, **side: Tensor) -> Decoded:
+        """Answer inputs of shape (B, I). The value is NaN where it is not valid."""
+
+    @abstractmethod
+    def predict(self, inputs: np.ndarray, side: Arrays | None = None) -> Prediction:
+        """Do the same as `forward`, for numpy arrays of any length."""
+
+    @abstractmethod
+    def arrays(self) -> Arrays:
+        """Return what is stored of the model. R3 counts the arrays under `parameter`."""
+
+
+class Stopwatch:
+    """Counts seconds from its making, except while it is paused."""
+
+    def __init__(self) -> None:
+        self._start = time.perf_counter()
+
+    @property
+    def seconds(self) -> float:
+        return time.perf_counter() - self._start
+
+    @contextlib.contextmanager
+    def paused(self) -> Iterator[None]:
+        before = self.seconds
+        try:
+            yield
+        finally:
+            self._start = time.perf_counter() - before
+
+
+@dataclass(frozen=True)
+class Setup:
+    """What a study says about one method on one seed."""
+
+    signature: Signature
+    training: Training
+    row: Row
+    seed: int
+
+
+@dataclass(frozen=True)
+class Problem(Setup):
+    """What a method is given to fit. It holds no validation row and no test row."""
+
+    train: Dataset
+    near: np.ndarray
+    """Which training rows lie in the buckets B0 to B2."""
+    relative_scale: float
+    device: torch.device
+    engine: str
+    watch: Callable[[Model], float | None]
+    """Scores a model on a sample of validation rows, for its learning curve."""
+    progress: Callable[[float], None]
+    """Takes the share of the whole search that is done."""
+    stopwatch: Stopwatch
+    """Measures `train_seconds`. Compiling and checking pause it."""
+
+
+@dataclass(frozen=True)
+class Course:
+    """How one network's training went."""
+
+    capacity: Capacity
+    engine: str
+    optimizer: str
+    cohort_size: int
+    batch_size: int
+    steps: list[int]
+    """The steps taken at each point of the two curves."""
+    losses: list[float]
+    scores: list[float | None]
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """One point of the search, fitted."""
+
+    index: int
+    model: Model
+    diverged: str | None = None
+    """The cause, if the trial diverged."""
+    course: Course | None = None
+    """None for a method that does not train in steps."""
+    notices: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Saved:
+    """What a run folder keeps of a winning trial."""
+
+    index: int = 0
+    settings: Settings = field(default_factory=dict)
+    arrays: Mapping[str, np.ndarray] = field(default_factory=dict)
+    capacity: Capacity | None = None
+    training_rows: Callable[[], Dataset] | None = None
+    """Reads the rows that it was fitted on, for a model that has to be fitted again."""
+
+
+class Method(ABC):
+    """A class of a user's, or a built-in one, as the harness sees it.
+
+    Args:
+        source: the class. Its optional attributes are the method's declarations.
+        id: a built-in method's id. A user's method goes by its name.
+    """
+
+    kind: Kind
+    matched: ClassVar[frozenset[str]]
+    """Which of `parameters`, `steps` and `trials` the rules hold it to."""
+    understood: ClassVar[tuple[str, ...]] = ("name", "applies", "caveat")
+    """The attributes that are read from a class of this kind."""
+
+    def __init__(self, source: Any, id: str | None = None) -> None:
+        self.source = source
+        self.name = str(getattr(source, "name", None) or source.__name__)
+        self.id = id or self.name
+        self.inference_side = names(self.declared("inference_side", ()))
+        self.side = names(self.declared("side", ()), self.inference_side)
+        self.own_space = read_space(self.declared("space", {}), self.id)
+        self.constants = dict(self.declared("constants", {}))
+        self.notices = list(misspellings(source, self.understood, self.id))
+
+    def declared(self, attribute: str, default: Any) -> Any:
+        """Return an attribute of the class if this kind of method has it, and else the default."""
+        if attribute not in self.understood:
+            return default
+        return declared(self.source, attribute, default, self.id)
+
+    def applies(self, signature: Signature) -> str | None:
+        """Return why the method does not suit the task, or None if it does."""
+        if not hasattr(self.source, "applies"):
+            return None
+        try:
+            reason = self.source.applies(signature)
+        except Exception as error:
+            raise InputError(f"{self.id}: applies(signature) failed: {describe(error)}") from error
+        if not isinstance(reason, str | None):
+            raise InputError(f"{self.id}: applies(signature) must return None, or why it does not")
+        return reason
+
+    def space(self, training: Training, start: str | None) -> Space:
+        """Return all that the search varies."""
+        return self.own_space
+
+    def row_fields(self, training: Training) -> dict[str, Any]:
+        """Return what the study's record must say about this kind of method, as `Row` names it."""
+        return {
+            "side": list(self.side),
+            "inference_side": list(self.inference_side),
+            "raw_inputs": self.declared("raw_inputs", False),
+            "caveat": self.declared("caveat", "") or None,
+        }
+
+    @abstractmethod
+    def fit(self, problem: Problem, points: Sequence[Settings]) -> Iterator[Fitted]:
+        """Fit every point of the search, in any order. Having them all, it may stack them."""
+
+    @abstractmethod
+    def restore(self, setup: Setup, saved: Saved) -> Model:
+        """Return the model that `fit` made, on the CPU."""

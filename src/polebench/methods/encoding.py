@@ -1,0 +1,111 @@
+"""Raw inputs to features, and targets to the units that networks answer in."""
+
+import math
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from polebench.methods.contract import Problem, Setup
+from polebench.schema.arrays import Dataset
+from polebench.schema.plan import Features, Training
+
+
+class Encoder(nn.Module):
+    """A task's features and the scalers. It works in float64, so large offsets lose nothing."""
+
+    plain: Tensor
+    plain_mean: Tensor
+    plain_scale: Tensor
+    angles: Tensor
+    phases: Tensor
+    drive: Tensor
+    drive_scale: Tensor
+    turn: Tensor
+    target_shift: Tensor
+    target_scale: Tensor
+
+    def __init__(self, features: Features, inputs: int, outputs: int) -> None:
+        super().__init__()
+        self.features = features
+        self.inputs = inputs
+        self.outputs = outputs
+        self.feature_count = len(features.plain) + 2 * len(features.angles)
+        self.drive_count = len(features.drive) or 1
+        self.has_drive = bool(features.drive)
+        turn = features.turn
+        self.turn_column = turn.column if turn else None
+        # cos x = sin(x + π/2), so that one sine gives both features.
+        structure = {
+            "plain": np.array(features.plain, np.int64),
+            "angles": np.array(2 * features.angles, float).reshape(-1, inputs).T,
+            "phases": np.repeat([0.0, math.pi / 2], len(features.angles)),
+            "drive": np.array(features.drive, np.int64),
+            "turn": np.array([turn.fixed, turn.cosine, turn.sine] if turn else [], float),
+        }
+        scalers = {
+            "plain_mean": np.zeros(len(features.plain)),
+            "plain_scale": np.ones(len(features.plain)),
+            "drive_scale": np.ones(1),
+            "target_shift": np.zeros(outputs),
+            "target_scale": np.ones(1),
+        }
+        for name, array in (structure | scalers).items():
+            self.register_buffer(name, torch.tensor(array), persistent=name in scalers)
+
+    def fit(self, train: Dataset, training: Training, relative_scale: float) -> None:
+        """Set the scalers from training rows.
+
+        All outputs share one scale, so that the loss stays proportional to the claim metric.
+        Targets are centred only where neither a drive nor a relative error gives zero a meaning.
+        """
+        plain = train.inputs[:, self.features.plain]
+        finite = train.targets[~train.bottom]
+        relative = training.claim_metric == "relative_error"
+        shift = np.zeros(self.outputs) if relative or self.has_drive else finite.mean(axis=0)
+        spread = relative_scale if relative and relative_scale else _rms(finite - shift)
+        self.plain_mean = torch.tensor(plain.mean(axis=0))
+        self.plain_scale = torch.tensor(np.where(np.ptp(plain, axis=0) > 0, plain.std(axis=0), 1))
+        self.drive_scale.fill_(_rms(train.inputs[:, self.features.drive]))
+        self.target_shift = torch.tensor(shift)
+        self.target_scale.fill_(spread)
+
+    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The features (B, F) and the drive (B, K) of float64 inputs."""
+        features = []
+        if len(self.plain):
+            features.append((inputs[:, self.plain] - self.plain_mean) / self.plain_scale)
+        if len(self.phases):
+            features.append(torch.sin(inputs @ self.angles + self.phases))
+        return torch.cat(features, dim=1), self._drive(inputs)
+
+    def _drive(self, inputs: Tensor) -> Tensor:
+        if not self.has_drive:
+            return torch.ones_like(inputs[:, :1])
+        drive = inputs[:, self.drive] / self.drive_scale
+        if self.turn_column is None:
+            return drive
+        angle = inputs[:, self.turn_column, None]
+        fixed, cosine, sine = (drive @ part.T for part in self.turn.unbind())
+        return fixed + torch.sin(angle + math.pi / 2) * cosine + torch.sin(angle) * sine
+
+
+def blank_encoder(setup: Setup) -> Encoder:
+    """Return the encoder of a method, with scalers that change nothing yet."""
+    inputs, outputs = len(setup.signature.inputs), len(setup.signature.outputs)
+    raw = Features(plain=list(range(inputs)))
+    return Encoder(raw if setup.row.raw_inputs else setup.training.features, inputs, outputs)
+
+
+def fitted_encoder(problem: Problem) -> Encoder:
+    encoder = blank_encoder(problem)
+    encoder.fit(problem.train, problem.training, problem.relative_scale)
+    if problem.row.raw_inputs:
+        encoder.plain_mean.zero_()
+        encoder.plain_scale.fill_(1.0)
+    return encoder
+
+
+def _rms(values: np.ndarray) -> float:
+    """The root mean square, or 1 where there is nothing to scale by."""
+    return float(np.sqrt(np.square(values).mean())) if values.any() else 1.0

@@ -1,0 +1,151 @@
+"""A class with scikit-learn's `fit` and `predict` as a method."""
+
+import inspect
+import warnings
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+
+from polebench.errors import InputError, describe
+from polebench.methods.array_model import ArrayModel, as_prediction
+from polebench.methods.contract import Fitted, Method, Model, Problem, Saved, Setup
+from polebench.methods.declarations import arguments
+from polebench.methods.encoding import Encoder, blank_encoder, fitted_encoder
+from polebench.methods.seeding import seeded
+from polebench.schema.arrays import Arrays, Dataset, Prediction, nest, unnest
+from polebench.schema.plan import Training
+from polebench.schema.settings import Settings
+from polebench.schema.streams import Stream
+
+_SCALERS = "buffer.encoder"
+_STATE = "state"
+
+
+class EstimatorMethod(Method):
+    """Each trial builds the class with its settings as keyword arguments, and fits it."""
+
+    kind = "estimator"
+    matched = frozenset({"trials"})
+    understood = (
+        *Method.understood,
+        *("fit", "predict", "arrays", "restore", "space", "constants"),
+        *("raw_inputs", "raw_targets", "max_rows"),
+    )
+
+    def __init__(self, source: Any, id: str | None = None) -> None:
+        super().__init__(source, id)
+        settings = [*self.own_space, *self.constants]
+        try:
+            inspect.signature(source).bind(**dict.fromkeys(settings))
+        except TypeError as error:
+            built = f"{source.__name__}({', '.join(f'{name}=…' for name in settings)})"
+            raise InputError(f"{self.id} must be built as {built}: {error}") from None
+        self.keeps_arrays = hasattr(source, "arrays")
+        if self.keeps_arrays and not hasattr(source, "restore"):
+            raise InputError(f"{self.id} has arrays() but no restore(arrays); add it")
+
+    def row_fields(self, training: Training) -> dict[str, Any]:
+        return super().row_fields(training) | {
+            "raw_targets": self.declared("raw_targets", False),
+            "max_rows": self.declared("max_rows", 0) or None,
+        }
+
+    def fit(self, problem: Problem, points: Sequence[Settings]) -> Iterator[Fitted]:
+        encoder = fitted_encoder(problem)
+        done: list[tuple[Settings, Fitted]] = []
+        for index, settings in enumerate(points):
+            # Every fit has the same seed, so a point that the search repeats needs no second one.
+            fitted = next((each for earlier, each in done if earlier == settings), None)
+            if fitted is None:
+                fitted = self._fit_one(problem, encoder, settings)
+                done.append((settings, fitted))
+            yield replace(fitted, index=index)
+            problem.progress((index + 1) / len(points))
+
+    def restore(self, setup: Setup, saved: Saved) -> Model:
+        encoder = blank_encoder(setup)
+        scalers = unnest(_SCALERS, saved.arrays)
+        encoder.load_state_dict({name: torch.tensor(array) for name, array in scalers.items()})
+        if self.keeps_arrays:
+            estimator = self._build(setup, saved.settings)
+            estimator.restore(unnest(_STATE, saved.arrays))
+        else:
+            assert saved.training_rows
+            with warnings.catch_warnings(action="ignore"):
+                estimator = self._fitted(setup, encoder, saved.settings, saved.training_rows())
+        return self._model(setup, encoder, estimator)
+
+    def _fit_one(self, problem: Problem, encoder: Encoder, settings: Settings) -> Fitted:
+        try:
+            with warnings.catch_warnings(record=True, action="always") as caught:
+                estimator = self._fitted(problem, encoder, settings, problem.train)
+        except (ArithmeticError, np.linalg.LinAlgError) as error:
+            return Fitted(0, ArrayModel(_no_answer, {}), f"its fit failed: {describe(error)}")
+        kinds = sorted({each.category.__name__ for each in caught or []})
+        notices = [f"{self.id}: its fit gave a {kind}." for kind in kinds]
+        return Fitted(0, self._model(problem, encoder, estimator), notices=notices)
+
+    def _build(self, setup: Setup, settings: Settings) -> Any:
+        seed = dict.fromkeys(arguments(self.source, ["random_state"]), _seed(setup))
+        return self.source(**seed | dict(settings))
+
+    def _fitted(self, setup: Setup, encoder: Encoder, settings: Settings, train: Dataset) -> Any:
+        rows = np.flatnonzero(~train.bottom)
+        if setup.row.max_rows:
+            rows = np.sort(Stream.BATCHES.rng(setup.seed).permutation(rows)[: setup.row.max_rows])
+        shift, scale = _target_units(setup, encoder)
+        targets = (train.targets[rows] - shift) / scale
+        with seeded(_seed(setup)):
+            estimator = self._build(setup, settings)
+            # scikit-learn wants a single target as a vector.
+            one_target = targets.shape[1] == 1
+            estimator.fit(
+                _seen(encoder, train.inputs[rows]), targets[:, 0] if one_target else targets
+            )
+        return estimator
+
+    def _model(self, setup: Setup, encoder: Encoder, estimator: Any) -> Model:
+        shift, scale = _target_units(setup, encoder)
+
+        def answer(inputs: np.ndarray, side: Arrays) -> Prediction:
+            given = estimator.predict(_seen(encoder, inputs))
+            prediction = as_prediction(given, len(inputs), encoder.outputs)
+            return replace(prediction, value=prediction.value * scale + shift)
+
+        stored = nest(_SCALERS, {name: each.numpy() for name, each in encoder.state_dict().items()})
+        if self.keeps_arrays:
+            stored |= nest(_STATE, self._state(estimator))
+        return ArrayModel(answer, stored)
+
+    def _state(self, estimator: Any) -> Arrays:
+        state = {name: np.asarray(array) for name, array in estimator.arrays().items()}
+        for name, array in state.items():
+            if array.dtype.kind not in "biuf":
+                raise InputError(
+                    f"arrays() gives {name!r} as {array.dtype}, which cannot be stored; "
+                    "give real numbers, and a complex array as its two parts"
+                )
+        return state
+
+
+def _seed(setup: Setup) -> int:
+    return Stream.WEIGHTS.integer(setup.seed)
+
+
+def _seen(encoder: Encoder, inputs: np.ndarray) -> np.ndarray:
+    """Return the common features, followed by the drive where the task has one."""
+    features, drive = encoder(torch.tensor(inputs))
+    return (torch.cat([features, drive], dim=1) if encoder.has_drive else features).numpy()
+
+
+def _target_units(setup: Setup, encoder: Encoder) -> tuple[np.ndarray | float, np.ndarray | float]:
+    if setup.row.raw_targets:
+        return 0.0, 1.0
+    return encoder.target_shift.numpy(), encoder.target_scale.numpy()
+
+
+def _no_answer(inputs: np.ndarray, side: Arrays) -> Prediction:
+    raise InputError("the estimator could not be fitted, so it has no answers")

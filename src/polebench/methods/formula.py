@@ -1,0 +1,63 @@
+"""Analytic references, which are computed and not fitted."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+
+from polebench.methods.array_model import ArrayModel, as_prediction
+from polebench.methods.contract import Fitted, Method, Model, Problem, Saved, Setup
+from polebench.schema.arrays import Arrays, Prediction
+from polebench.schema.settings import Settings
+from polebench.schema.signature import Signature
+
+
+class Formula(ABC):
+    """An analytic reference. It gives context in tables, and is never ranked.
+
+    Attributes:
+        signature: the task that it answers for.
+        inference_side: the side information that `answer` needs, such as `jacobian`.
+        constants: its settings, which a variant can change.
+    """
+
+    inference_side: ClassVar[Sequence[str]] = ()
+    constants: ClassVar[Mapping[str, Any]] = {}
+
+    def __init__(self, signature: Signature) -> None:
+        self.signature = signature
+
+    @abstractmethod
+    def answer(
+        self, inputs: np.ndarray, side: Mapping[str, np.ndarray], settings: Settings
+    ) -> np.ndarray | Prediction:
+        """Return the answers (N, outputs) to raw inputs (N, I). A row with a NaN is invalid."""
+
+
+class FormulaMethod(Method):
+    kind = "analytic"
+    matched = frozenset()
+    understood = (*Method.understood, "answer", "inference_side", "constants")
+
+    def applies(self, signature: Signature) -> str | None:
+        for name in self.inference_side:
+            if name not in signature.computed_side:
+                needed = "a robot's Jacobian" if name == "jacobian" else f"a robot's {name}"
+                return f"it needs {needed}"
+        return super().applies(signature)
+
+    def row_fields(self, training: Any) -> dict[str, Any]:
+        return super().row_fields(training) | {"side": []}
+
+    def fit(self, problem: Problem, points: Sequence[Settings]) -> Iterator[Fitted]:
+        yield Fitted(0, self.restore(problem, Saved()))
+
+    def restore(self, setup: Setup, saved: Saved) -> Model:
+        formula, outputs = self.source(setup.signature), len(setup.signature.outputs)
+
+        def answer(inputs: np.ndarray, side: Arrays) -> Prediction:
+            given = formula.answer(inputs, side, setup.row.fixed)
+            return as_prediction(given, len(inputs), outputs)
+
+        return ArrayModel(answer, {})

@@ -1,0 +1,96 @@
+"""A head: what a method makes of the shared trunk's last layer, and how that is trained."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar, Literal
+
+import torch
+from torch import Tensor
+
+from polebench.methods.batch import Batch
+from polebench.schema.settings import Settings
+from polebench.scm import Decoded
+
+
+@dataclass(frozen=True)
+class Emitted:
+    """What the trunk gives a head for B rows, in the scaled units that networks answer in.
+
+    Attributes:
+        p: (B, outputs), the numerator: `matrix` times `drive`.
+        d: (B, 1), the scalar that the head asked for with `extra`; (B, 0) if it asked for none.
+        scalars: (S,), the head's own trainable numbers.
+        matrix: (B, outputs, K), the last layer before the drive multiplies it.
+        drive: (B, K), the inputs in which the answer is linear, or a column of ones.
+        squared: whether the study's denominator is d², and not d.
+    """
+
+    p: Tensor
+    d: Tensor
+    scalars: Tensor
+    matrix: Tensor
+    drive: Tensor
+    squared: bool
+
+    @property
+    def q(self) -> Tensor:
+        """(B, 1), the denominator in the study's form."""
+        return self.d * self.d if self.squared else self.d
+
+
+class Head(ABC):
+    """A method on the shared trunk. A subclass needs only `value`.
+
+    Write it for one network, in PyTorch, and keep no state on `self`. In `settings`, real numbers
+    are tensors without axes, and integers and choices are plain values.
+
+    Attributes:
+        extra: what the trunk emits beside P. A `denominator` d starts near 1, and a `logit` like
+            any other output.
+        space: the settings to search beside the learning rate.
+        constants: the settings that only a variant changes.
+        learning_rate: the rate of the first trial. All methods search the same range.
+        projective: whether it trains on pairs (P, Q), and so is no baseline.
+        size_factor: how many times the study's parameter count it gets. Tables mark more than 1.
+    """
+
+    extra: ClassVar[Literal["denominator", "logit"] | None] = None
+    space: ClassVar[Mapping[str, Any]] = {}
+    constants: ClassVar[Mapping[str, Any]] = {}
+    learning_rate: ClassVar[float] = 1.5e-2
+    projective: ClassVar[bool] = False
+    size_factor: ClassVar[int] = 1
+
+    @abstractmethod
+    def value(self, emitted: Emitted, settings: Settings) -> Tensor:
+        """Return the answers, of shape (B, outputs)."""
+
+    def loss(self, emitted: Emitted, batch: Batch, settings: Settings) -> Tensor:
+        """Return one number to minimise. By default it is the study's loss on `value`."""
+        return batch.error(self.value(emitted, settings))
+
+    def confidence(self, emitted: Emitted, settings: Settings) -> Tensor | None:
+        """Return how sure each answer is, of shape (B,). A calibrated refusal goes by it."""
+        return None
+
+    def decode(self, emitted: Emitted, settings: Settings) -> Decoded:
+        """Return the answers at inference. Override it to refuse, or to flag a gap band."""
+        value = self.value(emitted, settings)
+        valid = torch.isfinite(value).all(-1)
+        return Decoded(value, valid, None, self.confidence(emitted, settings))
+
+    def scalars(self, settings: Settings) -> Sequence[float]:
+        """Return the starting values of the head's own trainable numbers, from plain settings."""
+        return []
+
+    def members(self, settings: Settings) -> Sequence[Settings]:
+        """Return the plain settings of each network of an ensemble. They share its size."""
+        return [settings]
+
+    def combine(self, answers: Sequence[Decoded]) -> Decoded:
+        """Return an ensemble's answer: its members' mean, surer where they agree."""
+        values = torch.stack([answer.value for answer in answers])
+        mean = values.mean(0)
+        spread = (values - mean).square().sum(-1).mean(0).sqrt()
+        return Decoded(mean, torch.isfinite(mean).all(-1), None, 1 / (1 + spread))

@@ -1,0 +1,1 @@
+"""Stored models: loading and exporting them."""

@@ -1,0 +1,1 @@
+"""Heads and modules on cohorts: the trunk, the engines and the optimisers."""

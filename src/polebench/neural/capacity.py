@@ -1,0 +1,62 @@
+"""Solving for the widths that give a target number of parameters (R3)."""
+
+import bisect
+from collections.abc import Callable, Sequence
+
+from polebench.schema.plan import Start
+from polebench.schema.record import Capacity
+
+_WIDEST = 2**14
+
+
+def nearest_width(count: Callable[[int], int], target: int) -> int:
+    """The width whose `count`, which must not fall as width grows, is nearest the target."""
+    high = 1
+    while high < _WIDEST and count(high) < target:
+        high *= 2
+    above = bisect.bisect_left(range(high + 1), target, lo=max(1, high // 2), key=count)
+    widths = {max(1, above - 1), min(above, high)}
+    return min(sorted(widths), key=lambda width: abs(count(width) - target))
+
+
+def solve_widths(
+    count: Callable[[Sequence[int]], int], depth: int, target: int, tolerance: float
+) -> list[int]:
+    """Hidden widths as even as the tolerance allows: the last may differ from the others."""
+    even = nearest_width(lambda width: count([width] * depth), target)
+
+    def completed(width: int) -> list[int]:
+        first = [width] * (depth - 1)
+        return [*first, nearest_width(lambda last: count([*first, last]), target)]
+
+    def miss(widths: list[int]) -> float:
+        return abs(count(widths) - target) / target
+
+    nearby = sorted(range(max(1, even - 8), even + 9), key=lambda width: abs(width - even))
+    candidates = [completed(width) for width in nearby]
+    return next((w for w in candidates if miss(w) <= tolerance), min(candidates, key=miss))
+
+
+def capacity(
+    parameters: int,
+    target: int,
+    tolerance: float,
+    widths: Sequence[int],
+    members: int,
+    start: Start,
+) -> Capacity:
+    infeasible = None
+    if abs(parameters - target) > tolerance * target:
+        infeasible = (
+            f"no whole width comes within {tolerance:.0%} of {target:,} parameters; "
+            f"the nearest gives {parameters:,}"
+        )
+    return Capacity(
+        parameters=parameters,
+        target=target,
+        tolerance=tolerance,
+        widths=list(widths),
+        members=members,
+        infeasible=infeasible,
+        start=start,
+    )

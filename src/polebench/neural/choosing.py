@@ -1,0 +1,46 @@
+"""Choosing the fastest engine that is right for a cohort. The choice never depends on timing."""
+
+from collections.abc import Callable, Sequence
+
+from polebench.errors import InputError, describe
+from polebench.methods.batch import Batch
+from polebench.neural.cohort import Cohort, attributes, changed_attribute
+from polebench.neural.engines import Engine, LoopEngine, StackedEngine
+from polebench.neural.fused.cohort import FusedEngine
+from polebench.neural.fused.tracing import UntraceableError
+
+
+def engine_for(
+    build: Callable[[], Cohort], probes: Sequence[Batch], asked: str, label: str
+) -> tuple[Engine, list[str]]:
+    """Return an engine on a new cohort, and what the user should know about it.
+
+    A failed attempt may have changed the networks' state, so each gets a cohort of its own.
+    """
+    notices = []
+    if asked == FusedEngine.name:
+        try:
+            return FusedEngine(build(), probes), []
+        except UntraceableError as error:
+            notices.append(f"{label} trains without the faster fused engine, because {error}.")
+    if obstacle := _stacking_obstacle(build(), probes[0]):
+        notices.append(f"{label} trains one trial at a time, because {obstacle}.")
+        return LoopEngine(build()), notices
+    return StackedEngine(build()), notices
+
+
+def _stacking_obstacle(cohort: Cohort, probe: Batch) -> str | None:
+    if obstacle := cohort.stacking_obstacle():
+        return obstacle
+    before, weights = attributes(cohort.networks[0]), cohort.weights.clone()
+    try:
+        StackedEngine(cohort).gradient(probe)
+    except InputError:
+        raise
+    except Exception as error:  # Whatever it is, the loop either copes or meets it again.
+        return f"vmap cannot stack it ({describe(error):.100})"
+    if name := changed_attribute(before, cohort.networks[0]):
+        return f"it sets its attribute {name!r} as it runs"
+    if not weights.is_meta and not weights.equal(cohort.weights):
+        return "it changes its own parameters as it runs"
+    return None

@@ -1,0 +1,138 @@
+"""A cohort is the networks of several trials, which are stepped together on the same batches."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
+
+import torch
+from torch import Tensor, nn
+
+from polebench.methods.batch import Batch
+from polebench.schema.record import Capacity
+from polebench.schema.settings import LEARNING_RATE, Settings
+
+
+class FlatView:
+    """Copies between a network's parameters and one flat row of real numbers."""
+
+    def __init__(self, parameters: Sequence[Tensor]) -> None:
+        self.parameters = list(parameters)
+        self.shapes = [_real(parameter).shape for parameter in parameters]
+
+    def flatten(self, tensors: Sequence[Tensor | None]) -> Tensor:
+        """Join one tensor per parameter, of its shape, into a row. None stands for zeros."""
+        pairs = zip(tensors, self.parameters, strict=True)
+        filled = [torch.zeros_like(like) if tensor is None else tensor for tensor, like in pairs]
+        return torch.cat([_real(tensor.detach()).flatten() for tensor in filled])
+
+    def unflatten(self, row: Tensor) -> list[Tensor]:
+        """Cut a row into one tensor per parameter, of its shape and type."""
+        tensors = []
+        parts = row.split([shape.numel() for shape in self.shapes])
+        for part, shape, like in zip(parts, self.shapes, self.parameters, strict=True):
+            real = part.view(shape).to(like.dtype.to_real())
+            tensors.append(torch.view_as_complex(real.clone()) if like.is_complex() else real)
+        return tensors
+
+    def read(self) -> Tensor:
+        return self.flatten(self.parameters)
+
+    def write(self, row: Tensor) -> None:
+        with torch.no_grad():
+            for parameter, values in zip(self.parameters, self.unflatten(row), strict=True):
+                parameter.copy_(values)
+
+
+def _real(tensor: Tensor) -> Tensor:
+    return torch.view_as_real(tensor.resolve_conj()) if tensor.is_complex() else tensor
+
+
+def trained_parameters(module: nn.Module) -> dict[str, nn.Parameter]:
+    return {name: tensor for name, tensor in module.named_parameters() if tensor.requires_grad}
+
+
+StackedLosses = Callable[[Tensor, Batch], Tensor]
+"""From all networks' weights and a batch, to each network's loss."""
+
+
+class Cohort(ABC):
+    """Networks of one shape. The members of an ensemble's trial are adjacent.
+
+    Each network is a module from a `Batch` to its loss. While they train, their parameters live in
+    `weights`, one row each, and the modules are brought up to date only when they are needed.
+
+    Args:
+        networks: the modules, at their start.
+        points: the settings of each trial.
+        capacity: the size of one trial.
+    """
+
+    stacked_engine: str
+    """What the record calls the engine that runs `stacked`."""
+
+    def __init__(
+        self, networks: Sequence[nn.Module], points: Sequence[Settings], capacity: Capacity
+    ) -> None:
+        self.networks, self.trials, self.capacity = networks, len(points), capacity
+        self.members = len(networks) // len(points)
+        self.views = [FlatView(list(trained_parameters(each).values())) for each in networks]
+        self.weights = torch.stack([view.read() for view in self.views])
+        rates = self.weights.new_tensor([point[LEARNING_RATE] for point in points])
+        self.rates = rates.repeat_interleave(self.members)
+        self.input_dtype = input_dtype(networks[0])
+
+    def loss_and_gradient(self, network: int, batch: Batch) -> tuple[Tensor, Tensor]:
+        """Return one network's loss and flat gradient at its module's parameters, by autograd."""
+        view, loss = self.views[network], self.networks[network](batch)
+        gradients: Sequence[Tensor | None] = [None] * len(view.parameters)
+        if loss.requires_grad:  # Else its answer does not depend on its weights.
+            gradients = torch.autograd.grad(loss, view.parameters, allow_unused=True)
+        return loss.detach(), view.flatten(gradients)
+
+    def update_modules(self) -> None:
+        for view, row in zip(self.views, self.weights, strict=True):
+            view.write(row)
+
+    def train(self) -> None:
+        for network in self.networks:
+            network.train()
+
+    @abstractmethod
+    def stacked(self) -> StackedLosses:
+        """Return a function that runs all networks at once. It may not work for a user's."""
+
+    def stacking_obstacle(self) -> str | None:
+        """Return why `stacked` would be wrong, even if it runs."""
+        return None
+
+    @abstractmethod
+    def answering(self, trial: int) -> nn.Module:
+        """Return one trial for inference: (features, drive, side) → `Decoded`."""
+
+
+def input_dtype(network: nn.Module) -> torch.dtype:
+    """Return float64 for a network that is written in it throughout, and else float32."""
+    kinds = {tensor.dtype.to_real() for tensor in trained_parameters(network).values()}
+    return torch.float64 if kinds == {torch.float64} else torch.float32
+
+
+def attributes(network: nn.Module) -> dict[str, object]:
+    """Return what the network keeps outside its parameters and buffers, to compare it later.
+
+    A container is given by its length and a tensor by its identity, which both show a change.
+    """
+    found: dict[str, object] = {}
+    for path, module in network.named_modules():
+        for name, value in vars(module).items():
+            if isinstance(value, list | dict | set):
+                value = len(value)
+            found[f"{path}.{name}"] = value
+    return found
+
+
+def changed_attribute(before: dict[str, object], network: nn.Module) -> str | None:
+    """Return the name of an attribute that the network has set since `before`, if there is one."""
+    for path, value in attributes(network).items():
+        old = before.get(path, before)
+        if value is not old and not (isinstance(value, int | float | str) and value == old):
+            return path.rpartition(".")[2]
+    return None

@@ -1,0 +1,205 @@
+"""A `Head` on the shared trunk as a method."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from polebench.errors import InputError
+from polebench.methods.batch import Batch, apply_drive
+from polebench.methods.contract import Saved, Setup
+from polebench.methods.encoding import Encoder
+from polebench.methods.head import Emitted, Head
+from polebench.neural.batches import POLE_SIDE
+from polebench.neural.capacity import capacity, solve_widths
+from polebench.neural.cohort import Cohort, StackedLosses
+from polebench.neural.method import NetworkMethod, Points
+from polebench.neural.outputs import check_decoded, check_tensor
+from polebench.neural.trunk import Trunk
+from polebench.schema.plan import Training
+from polebench.schema.record import Capacity
+from polebench.schema.settings import Settings
+from polebench.schema.streams import Stream
+from polebench.scm import Decoded
+
+_EXTRAS = ("denominator", "logit", None)
+
+
+@dataclass(frozen=True)
+class MountedHead:
+    """A head on a trunk of one shape, on a study's common ground."""
+
+    head: Head
+    trunk: Trunk
+    training: Training
+    outputs: int
+
+    def emitted(self, last_layer: Tensor, scalars: Tensor, drive: Tensor) -> Emitted:
+        entries = self.outputs * drive.shape[1]
+        flat, d = (part.T for part in last_layer.split([entries, last_layer.shape[0] - entries]))
+        matrix = flat.unflatten(1, (self.outputs, -1))
+        squared = self.training.denominator == "squared"
+        return Emitted(apply_drive(flat, drive), d, scalars, matrix, drive, squared)
+
+    def loss(self, emitted: Emitted, batch: Batch, settings: Settings) -> Tensor:
+        loss = self.head.loss(emitted, batch, settings)
+        check_tensor(self.head.loss, "loss", loss, (), "one number")
+        if self.training.distance_weight and self.trunk.denominator:
+            miss = (emitted.d - batch.side[POLE_SIDE]).abs().mean()
+            loss = torch.add(loss, miss, alpha=self.training.distance_weight)
+        return loss
+
+
+class Member(nn.Module):
+    """One network of one trial, from a batch to its loss."""
+
+    def __init__(self, mounted: MountedHead, start: Sequence[Tensor], settings: Settings) -> None:
+        super().__init__()
+        self.mounted = mounted
+        self.parts = nn.ParameterList([nn.Parameter(part, part.numel() > 0) for part in start])
+        self.numbers = _Numbers(settings)
+
+    def forward(self, batch: Batch) -> Tensor:
+        parts = list(self.parts)
+        last_layer = self.mounted.trunk.last_layer(parts, batch.features)
+        emitted = self.mounted.emitted(last_layer, parts[-1], batch.drive)
+        return self.mounted.loss(emitted, batch, self.numbers.settings())
+
+
+class _Numbers(nn.Module):
+    """Holds the real numbers among some settings as a tensor, to follow the network's device."""
+
+    values: Tensor
+
+    def __init__(self, settings: Settings) -> None:
+        super().__init__()
+        self.plain = settings
+        self.names = [name for name, value in settings.items() if isinstance(value, float)]
+        values = torch.tensor([settings[name] for name in self.names])
+        self.register_buffer("values", values, persistent=False)
+
+    def settings(self, values: Tensor | None = None) -> Settings:
+        """Return the settings as a head gets them, with these numbers or with its own."""
+        numbers = (self.values if values is None else values).unbind()
+        return {**self.plain, **dict(zip(self.names, numbers, strict=True))}
+
+
+class TrunkNetwork(nn.Module):
+    """One trial with all its members, for inference. Its stored `weights` have a row for each."""
+
+    def __init__(self, mounted: MountedHead, weights: Tensor, members: Sequence[Settings]) -> None:
+        super().__init__()
+        self.mounted = mounted
+        self.weights = nn.Parameter(weights)
+        self.members = nn.ModuleList(map(_Numbers, members)).to(weights.device)
+
+    def forward(self, features: Tensor, drive: Tensor, side: Mapping[str, Tensor]) -> Decoded:
+        mounted, head = self.mounted, self.mounted.head
+        parts = mounted.trunk.parts(self.weights)
+        last_layers = mounted.trunk.last_layer(parts, features)
+        answers = []
+        for index, numbers in enumerate(self.members):
+            assert isinstance(numbers, _Numbers)
+            emitted = mounted.emitted(last_layers[index], parts[-1][index], drive)
+            answers.append(head.decode(emitted, numbers.settings()))
+            culprit = head.value if type(head).decode is Head.decode else head.decode
+            check_decoded(culprit, answers[-1], (features.shape[0], mounted.outputs))
+        return answers[0] if len(answers) == 1 else head.combine(answers)
+
+
+class HeadCohort(Cohort):
+    stacked_engine = "torch"
+    networks: Sequence[Member]
+
+    def stacked(self) -> StackedLosses:
+        first, mounted = self.networks[0], self.networks[0].mounted
+        numbers = torch.stack([network.numbers.values for network in self.networks])
+
+        def losses(weights: Tensor, batch: Batch) -> Tensor:
+            def loss(last_layer: Tensor, scalars: Tensor, values: Tensor) -> Tensor:
+                emitted = mounted.emitted(last_layer, scalars, batch.drive)
+                return mounted.loss(emitted, batch, first.numbers.settings(values))
+
+            parts = mounted.trunk.parts(weights)
+            last_layers = mounted.trunk.last_layer(parts, batch.features)
+            return torch.vmap(loss, randomness="different")(last_layers, parts[-1], numbers)
+
+        return losses
+
+    def answering(self, trial: int) -> nn.Module:
+        rows = slice(trial * self.members, (trial + 1) * self.members)
+        members = [network.numbers.plain for network in self.networks[rows]]
+        return TrunkNetwork(self.networks[0].mounted, self.weights[rows].clone(), members)
+
+
+class HeadMethod(NetworkMethod):
+    understood = (
+        *NetworkMethod.understood,
+        *("value", "confidence", "decode", "scalars", "members", "combine"),
+        *("extra", "constants", "projective", "size_factor"),
+    )
+
+    def __init__(self, source: type[Head], id: str | None = None) -> None:
+        super().__init__(source, id)
+        if inspect.isabstract(source):
+            raise InputError(f"{self.id} must define value(self, emitted, settings)")
+        if source.extra not in _EXTRAS:
+            raise InputError(f"{self.id}: extra must be one of {_EXTRAS}, not {source.extra!r}")
+        self.kind = "projective" if self.declared("projective", False) else "learned"
+
+    def default_rate(self, start: str | None) -> float:
+        return self.declared("learning_rate", Head.learning_rate)
+
+    def row_fields(self, training: Training) -> dict[str, Any]:
+        fields = super().row_fields(training)
+        if training.distance_weight and self.source.extra == "denominator":
+            fields["side"] = list(dict.fromkeys([*self.side, "distance"]))
+        if (factor := self.declared("size_factor", 1)) != 1:
+            fields["parameters"] = factor * training.parameters
+            fields["outside_r3"] = f"it has {factor} times the study's parameter count"
+        return fields
+
+    def optimizer_maker(self, cohort: Cohort) -> Callable[..., object]:
+        return self.source().optimizer
+
+    def cohort(
+        self, setup: Setup, encoder: Encoder, points: Points, device: torch.device
+    ) -> Cohort:
+        head, first = self.source(), next(iter(points.values()))
+        size = self._capacity(setup, encoder, first)
+        mounted = self._mounted(setup, encoder, first, size.widths)
+        networks = []
+        for index, point in points.items():
+            rng = Stream.WEIGHTS.rng(setup.seed, index)
+            for member in head.members(point):
+                start = mounted.trunk.start(head.scalars(member), rng)
+                networks.append(Member(mounted, start, member).to(device))
+        return HeadCohort(networks, list(points.values()), size)
+
+    def blank_network(self, setup: Setup, encoder: Encoder, saved: Saved) -> nn.Module:
+        assert saved.capacity
+        mounted = self._mounted(setup, encoder, saved.settings, saved.capacity.widths)
+        members = mounted.head.members(saved.settings)
+        return TrunkNetwork(mounted, torch.zeros(len(members), mounted.trunk.count), members)
+
+    def _capacity(self, setup: Setup, encoder: Encoder, point: Settings) -> Capacity:
+        members = len(self.source().members(point))
+        target, tolerance = setup.row.parameters, setup.training.tolerance
+
+        def count(widths: Sequence[int]) -> int:
+            return members * self._mounted(setup, encoder, point, widths).trunk.count
+
+        widths = solve_widths(count, setup.training.depth, target, tolerance)
+        return capacity(count(widths), target, tolerance, widths, members, "common")
+
+    def _mounted(
+        self, setup: Setup, encoder: Encoder, point: Settings, widths: Sequence[int]
+    ) -> MountedHead:
+        head = self.source()
+        last = encoder.outputs * encoder.drive_count + (head.extra is not None)
+        scalars = len(head.scalars(head.members(point)[0]))
+        trunk = Trunk((encoder.feature_count, *widths, last), head.extra == "denominator", scalars)
+        return MountedHead(head, trunk, setup.training, encoder.outputs)

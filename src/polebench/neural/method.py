@@ -1,0 +1,159 @@
+"""What heads and modules have in common as methods: they train in cohorts."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from functools import cache, partial
+from typing import Any
+
+import torch
+from torch import nn
+
+from polebench.methods.contract import Course, Fitted, Method, Model, Problem, Saved, Setup
+from polebench.methods.encoding import Encoder, blank_encoder, fitted_encoder
+from polebench.methods.seeding import seeded
+from polebench.neural.batches import TrainingRows
+from polebench.neural.choosing import engine_for
+from polebench.neural.cohort import Cohort
+from polebench.neural.engines import Engine
+from polebench.neural.fused.cohort import FusedAdam, FusedEngine
+from polebench.neural.optimizers import Adam, Optimizer
+from polebench.neural.own_optimizer import OwnOptimizer
+from polebench.neural.predictor import Predictor
+from polebench.neural.training import train
+from polebench.schema.plan import Kind, Row, Training
+from polebench.schema.settings import LEARNING_RATE, Range, Settings, Space
+from polebench.schema.streams import Stream
+
+COHORT_TRIALS = 8
+"""Past this, stacking saves little more dispatch, and the activations leave the cache."""
+
+Points = dict[int, Settings]
+"""Points of a search, by their index."""
+
+
+class NetworkMethod(Method):
+    kind: Kind = "learned"
+    matched = frozenset({"parameters", "steps", "trials"})
+    understood = (
+        *Method.understood,
+        *("space", "side", "loss", "learning_rate", "optimizer", "raw_inputs"),
+    )
+
+    @abstractmethod
+    def cohort(
+        self, setup: Setup, encoder: Encoder, points: Points, device: torch.device
+    ) -> Cohort:
+        """Return the networks of these trials, at their seeded start."""
+
+    @abstractmethod
+    def blank_network(self, setup: Setup, encoder: Encoder, saved: Saved) -> nn.Module:
+        """Return a network like `Cohort.answering`'s, to load stored weights into."""
+
+    @abstractmethod
+    def default_rate(self, start: str | None) -> float:
+        """Return the learning rate of the first trial."""
+
+    @abstractmethod
+    def optimizer_maker(self, cohort: Cohort) -> Callable[..., object]:
+        """Return the method's own `optimizer`, bound to the cohort's one trial."""
+
+    def form(self, setup: Setup, encoder: Encoder, point: Settings) -> object:
+        """Return what trials must have in common to share a cohort: their discrete settings."""
+        return [value for value in point.values() if not isinstance(value, float)]
+
+    def space(self, training: Training, start: str | None) -> Space:
+        low, high = training.learning_rates
+        default = min(max(self.default_rate(start), low), high)
+        return {LEARNING_RATE: Range(default=default, low=low, high=high), **self.own_space}
+
+    def row_fields(self, training: Training) -> dict[str, Any]:
+        own_optimizer = callable(getattr(self.source, "optimizer", None))
+        return super().row_fields(training) | {"own_optimizer": own_optimizer, "start": "common"}
+
+    def fit(self, problem: Problem, points: Sequence[Settings]) -> Iterator[Fitted]:
+        with problem.stopwatch.paused():
+            encoder = fitted_encoder(problem)
+            groups = self._groups(problem, encoder, points)
+        rows_in = cache(partial(TrainingRows, problem, encoder))
+        done = 0
+        for group in groups:
+            with problem.stopwatch.paused():
+                engine, rows, notices = self.engine(problem, encoder, group, rows_in)
+                optimizer = self.optimizer(problem, engine)
+            cohort = engine.cohort
+            answering = blank_encoder(problem).to(problem.device)
+            answering.load_state_dict(encoder.state_dict())
+            steps, losses, scores = [], [], []
+            with seeded(Stream.DROPOUT.integer(problem.seed, min(group)), problem.device):
+                batches = rows.batches(problem.row.steps, Stream.BATCHES.rng(problem.seed))
+                warmup = problem.training.warmup
+                for step, loss in train(engine, optimizer, batches, problem.row.steps, warmup):
+                    models = [Predictor(answering, cohort.answering(k)) for k in range(len(group))]
+                    steps.append(step)
+                    losses.append(loss.tolist())
+                    scores.append([problem.watch(model) for model in models])
+                    problem.progress((done + len(group) * step / problem.row.steps) / len(points))
+            done += len(group)
+            for place, (index, model) in enumerate(zip(group, models, strict=True)):
+                course = Course(
+                    capacity=cohort.capacity,
+                    engine=engine.name,
+                    optimizer=optimizer.name,
+                    cohort_size=len(group),
+                    batch_size=rows.batch_size,
+                    steps=steps,
+                    losses=[each[place] for each in losses],
+                    scores=[each[place] for each in scores],
+                )
+                yield Fitted(index, model, _divergence(model, course), course, notices)
+
+    def restore(self, setup: Setup, saved: Saved) -> Model:
+        encoder = blank_encoder(setup)
+        model = Predictor(encoder, self.blank_network(setup, encoder, saved))
+        model.restore(saved.arrays)
+        return model.requires_grad_(False)
+
+    def engine(
+        self,
+        problem: Problem,
+        encoder: Encoder,
+        points: Points,
+        rows_in: Callable[[torch.dtype], TrainingRows],
+    ) -> tuple[Engine, TrainingRows, list[str]]:
+        """Return the trials on their engine, the rows in the type that they take, and notices."""
+        build = partial(self.cohort, problem, encoder, points, problem.device)
+        first = self.cohort(problem, encoder, dict([min(points.items())]), problem.device)
+        rows = rows_in(first.input_dtype)
+        with seeded(0, problem.device):
+            engine, notices = engine_for(build, rows.probes(), problem.engine, problem.row.label)
+        return engine, rows, notices
+
+    def optimizer(self, problem: Problem, engine: Engine) -> Optimizer:
+        cohort, clip = engine.cohort, problem.training.clip
+        if problem.row.own_optimizer:
+            return OwnOptimizer(cohort, clip, self.optimizer_maker(cohort), problem.row.steps)
+        return FusedAdam(cohort, clip) if isinstance(engine, FusedEngine) else Adam(cohort, clip)
+
+    def _groups(self, setup: Setup, encoder: Encoder, points: Sequence[Settings]) -> list[Points]:
+        groups: list[tuple[object, Points]] = []
+        for index, point in enumerate(points):
+            form = self.form(setup, encoder, point)
+            room = (g for other, g in groups if other == form and len(g) < _cohort_size(setup.row))
+            if (group := next(room, None)) is None:
+                groups.append((form, group := {}))
+            group[index] = point
+        return [group for _, group in groups]
+
+
+def _cohort_size(row: Row) -> int:
+    return 1 if row.own_optimizer else COHORT_TRIALS
+
+
+def _divergence(model: Model, course: Course) -> str | None:
+    for step, loss in zip(course.steps, course.losses, strict=True):
+        if not math.isfinite(loss):
+            return f"the loss was not finite by step {step}"
+    if not all(tensor.isfinite().all() for tensor in model.parameters() if tensor.requires_grad):
+        return "the weights were not finite at the end"
+    return None

@@ -1,0 +1,237 @@
+"""A `torch.nn.Module` as a method."""
+
+import inspect
+import warnings
+from collections.abc import Callable, Sequence
+from functools import partial
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+from torch.func import functional_call
+
+from polebench.errors import InputError
+from polebench.methods.batch import Batch
+from polebench.methods.builtin.mlp import Mlp
+from polebench.methods.contract import Saved, Setup
+from polebench.methods.declarations import arguments, names
+from polebench.methods.encoding import Encoder
+from polebench.methods.head import Head
+from polebench.methods.seeding import seeded
+from polebench.neural import starts
+from polebench.neural.capacity import capacity, nearest_width
+from polebench.neural.cohort import (
+    Cohort,
+    FlatView,
+    StackedLosses,
+    attributes,
+    input_dtype,
+    trained_parameters,
+)
+from polebench.neural.method import NetworkMethod, Points
+from polebench.neural.wrapping import UserNetwork
+from polebench.schema.plan import LARGEST_EXCESS, Start, Training
+from polebench.schema.settings import Settings
+from polebench.schema.streams import Stream
+
+MODULE_INTERFACE = "a torch.nn.Module class that is built as Name(inputs, outputs, width)"
+GROUND_KEYS = ("depth", "denominator")
+"""What a module may ask of the common ground, as arguments of `__init__`."""
+_STORABLE = (torch.float32, torch.float64, torch.complex64, torch.complex128)
+
+
+class Objective(nn.Module):
+    """One trial's module, from a batch to its loss."""
+
+    def __init__(self, network: UserNetwork, settings: Settings) -> None:
+        super().__init__()
+        self.network = network
+        self.plain = {name: value for name, value in settings.items() if type(value) is not float}
+        self.numbers = [name for name in settings if name not in self.plain]
+        values = [settings[name] for name in self.numbers]
+        self.values: Tensor
+        self.register_buffer("values", torch.tensor(values, dtype=input_dtype(network)))
+
+    def forward(self, batch: Batch) -> Tensor:
+        numbers = dict(zip(self.numbers, self.values.unbind(), strict=True))
+        return self.network.loss(batch, self.plain | numbers)
+
+
+class ModuleCohort(Cohort):
+    """Each trial has its own weights, running statistics and dropout masks."""
+
+    stacked_engine = "vmap"
+    networks: Sequence[Objective]
+    varied: Sequence[str] = ()
+    """The searched arguments of `__init__` in which the trials differ."""
+    _state: dict[str, Tensor] | None = None
+
+    def stacking_obstacle(self) -> str | None:
+        if self.varied:
+            return f"its search changes how it is built ({', '.join(self.varied)})"
+        if any(tensor.dtype != self.weights.dtype for tensor in self.views[0].parameters):
+            return "its parameters are complex, or of several types"
+        for path, value in attributes(self.networks[0]).items():
+            if isinstance(value, Tensor):  # A stack would give every trial the first one's.
+                name = path.rpartition(".")[2]
+                return f"it keeps the tensor {name!r} outside its parameters and buffers"
+        return None
+
+    def stacked(self) -> StackedLosses:
+        states = [_untrained(network) for network in self.networks]
+        self._state = {name: torch.stack([each[name] for each in states]) for name in states[0]}
+        first, trained = self.networks[0], list(trained_parameters(self.networks[0]))
+
+        def loss(row: Tensor, state: dict[str, Tensor], batch: Batch) -> Tensor:
+            tensors = dict(zip(trained, self.views[0].unflatten(row), strict=True))
+            return functional_call(first, state | tensors, (batch,))
+
+        def losses(weights: Tensor, batch: Batch) -> Tensor:
+            stack = torch.vmap(partial(loss, batch=batch), randomness="different")
+            return stack(weights, self._state)
+
+        return losses
+
+    def update_modules(self) -> None:
+        super().update_modules()
+        if self._state:
+            for trial, network in enumerate(self.networks):
+                for name, tensor in _untrained(network).items():
+                    tensor.copy_(self._state[name][trial])
+
+    def answering(self, trial: int) -> nn.Module:
+        return self.networks[trial].network
+
+
+def _untrained(network: nn.Module) -> dict[str, Tensor]:
+    frozen = {name: each for name, each in network.named_parameters() if not each.requires_grad}
+    return {**dict(network.named_buffers()), **frozen}
+
+
+class ModuleMethod(NetworkMethod):
+    understood = (
+        *NetworkMethod.understood,
+        *("forward", "decode", "inference_side", "own_start", "from_ground"),
+    )
+
+    def __init__(self, source: type[nn.Module], id: str | None = None) -> None:
+        super().__init__(source, id)
+        self.built_with = arguments(source.__init__, self.own_space)
+        loss = getattr(source, "loss", lambda: None)
+        self.loss_settings = arguments(loss, self.own_space)
+        self.loss_takes_emitted = "emitted" in list(inspect.signature(loss).parameters)[3:]
+        self.from_ground = names(self.declared("from_ground", ()))
+        for name in sorted(set(self.from_ground) - set(GROUND_KEYS)):
+            raise InputError(f"{self.id}: from_ground may name {GROUND_KEYS}, not {name!r}")
+        try:
+            keywords = dict.fromkeys([*self.built_with, *self.from_ground])
+            inspect.signature(source).bind(1, 1, 1, **keywords)
+        except TypeError as error:
+            raise InputError(f"{self.id} must be {MODULE_INTERFACE}: {error}") from None
+        for name in sorted(set(self.own_space) - {*self.built_with, *self.loss_settings}):
+            raise InputError(
+                f"{self.id}: the search space has {name!r}, which is an argument of neither "
+                "__init__ nor loss; add it to one of them"
+            )
+
+    def default_rate(self, start: str | None) -> float:
+        usual = Mlp.learning_rate if start == "common" else Head.learning_rate
+        return self.declared("learning_rate", usual)
+
+    def row_fields(self, training: Training) -> dict[str, Any]:
+        start = "own" if self.declared("own_start", False) else "common"
+        return super().row_fields(training) | {"start": start}
+
+    def optimizer_maker(self, cohort: Cohort) -> Callable[..., object]:
+        return cohort.answering(0).module.optimizer  # type: ignore[union-attr, return-value]
+
+    def form(self, setup: Setup, encoder: Encoder, point: Settings) -> object:
+        network = self._build(setup, encoder, point, self._width(setup, encoder, point), 0)
+        shapes = [(name, each.shape) for name, each in trained_parameters(network).items()]
+        return super().form(setup, encoder, point), shapes
+
+    def cohort(
+        self, setup: Setup, encoder: Encoder, points: Points, device: torch.device
+    ) -> Cohort:
+        first = next(iter(points.values()))
+        width = self._width(setup, encoder, first)
+        objectives, kinds = [], []
+        for index, point in points.items():
+            network, kind = self._started(setup, encoder, point, width, index)
+            settings = {name: point[name] for name in self.loss_settings}
+            objectives.append(Objective(network, settings).to(device).train())
+            kinds.append(kind)
+        target, tolerance = setup.row.parameters, setup.training.tolerance
+        size = capacity(_count(objectives[0]), target, tolerance, [width], 1, kinds[0])
+        cohort = ModuleCohort(objectives, list(points.values()), size)
+        cohort.varied = [
+            name for name in self.built_with if len({point[name] for point in points.values()}) > 1
+        ]
+        return cohort
+
+    def blank_network(self, setup: Setup, encoder: Encoder, saved: Saved) -> nn.Module:
+        # The trial's own seed brings back what the module drew and keeps outside its state.
+        assert saved.capacity
+        return self._build(setup, encoder, saved.settings, saved.capacity.widths[0], saved.index)
+
+    def _started(
+        self, setup: Setup, encoder: Encoder, point: Settings, width: int, trial: int
+    ) -> tuple[UserNetwork, Start]:
+        with starts.recording_default_starts() as drawn:
+            network = self._build(setup, encoder, point, width, trial)
+        if setup.row.start != "common" or not starts.keeps_default_start(network, drawn):
+            return network, "own"
+        # A twin is run, so that the module itself sees nothing but its batches.
+        twin = self._build(setup, encoder, point, width, trial)
+        with seeded(0):
+            inner = starts.inner_layers(twin, partial(_run_once, twin, setup, encoder))
+        starts.give_common_start(network, inner)
+        return network, "common"
+
+    def _width(self, setup: Setup, encoder: Encoder, point: Settings) -> int:
+        def count(width: int) -> int:
+            return _count(self._build(setup, encoder, point, width, 0))
+
+        target = setup.row.parameters
+        width = nearest_width(count, target)
+        if not (parameters := count(width)):
+            raise InputError("it has no trainable parameters; give it some")
+        if parameters > (1 + LARGEST_EXCESS) * target:
+            raise InputError(
+                f"it has {parameters:,} parameters at width {width}, far past the study's "
+                f"{target:,}; let its width set its size, or raise --parameters"
+            )
+        return width
+
+    def _build(
+        self, setup: Setup, encoder: Encoder, point: Settings, width: int, trial: int
+    ) -> UserNetwork:
+        given = {name: point[name] for name in self.built_with}
+        given |= {name: getattr(setup.training, name) for name in self.from_ground}
+        entries = encoder.outputs * encoder.drive_count
+        seed = Stream.WEIGHTS.integer(setup.seed, trial)
+        with seeded(seed), warnings.catch_warnings(action="ignore", category=FutureWarning):
+            module = self.source(encoder.feature_count, entries, width, **given)
+            network = UserNetwork(module, entries, self.inference_side, self.loss_takes_emitted)
+            if any(map(nn.parameter.is_lazy, network.parameters())):
+                _run_once(network, setup, encoder)
+        for name, tensor in trained_parameters(module).items():
+            if tensor.dtype not in _STORABLE:
+                raise InputError(
+                    f"its parameter {name!r} is {tensor.dtype}; use float32 or float64"
+                )
+        return network
+
+
+def _run_once(network: UserNetwork, setup: Setup, encoder: Encoder) -> None:
+    """Run a network on a made-up batch, to see how it is connected or to give it its shapes."""
+    rows = setup.training.batch_size
+    ones = partial(torch.ones, dtype=input_dtype(network))
+    side = {name: ones(rows, *setup.signature.side[name]) for name in network.inference_side}
+    features = torch.randn_like(ones(rows, encoder.feature_count))
+    network.eval()(features, ones(rows, encoder.drive_count), side)
+
+
+def _count(network: nn.Module) -> int:
+    view = FlatView(list(trained_parameters(network).values()))
+    return sum(shape.numel() for shape in view.shapes)

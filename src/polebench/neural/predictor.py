@@ -1,0 +1,89 @@
+"""A trained model: raw inputs in, answers in the targets' units out."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from polebench.errors import InputError
+from polebench.methods.contract import Model
+from polebench.methods.encoding import Encoder
+from polebench.neural.cohort import input_dtype, trained_parameters
+from polebench.schema.arrays import Arrays, Prediction, nest, unnest
+from polebench.scm import Decoded
+
+_PREDICTED_ROWS = 2048
+
+
+class Predictor(Model):
+    """Maps raw inputs (B, I) to a `Decoded`: the value, its valid and gap masks, a confidence."""
+
+    def __init__(self, encoder: Encoder, network: nn.Module) -> None:
+        super().__init__()
+        self.encoder = encoder
+        self.network = network
+        self.dtype = input_dtype(network)
+        self.eval()
+
+    def forward(self, inputs: Tensor, **side: Tensor) -> Decoded:
+        inputs = inputs.double()
+        # Validity is decided on the inputs too: a network can turn an infinity into a number.
+        readable = inputs.isfinite().all(-1)
+        features, drive = self.encoder(torch.where(readable[:, None], inputs, 0.0))
+        side = {name: values.to(self.dtype) for name, values in side.items()}
+        features, drive = features.to(self.dtype), drive.to(self.dtype)
+        value, valid, gap, confidence = self.network(features, drive, side)
+        valid = valid & readable & value.isfinite().all(-1)
+        if confidence is not None:
+            confidence = confidence.float()
+            if self.threshold is not None:
+                valid = valid & (confidence >= self.threshold)
+            confidence = torch.where(readable & confidence.isfinite(), confidence, 0.0)
+        value = value.double() * self.encoder.target_scale + self.encoder.target_shift
+        value = torch.where(valid[:, None], value, torch.nan)
+        return Decoded(value, valid, None if gap is None else gap & valid, confidence)
+
+    def predict(self, inputs: np.ndarray, side: Arrays | None = None) -> Prediction:
+        device = self.encoder.target_scale.device
+        parts = []
+        with torch.random.fork_rng(devices=[]):
+            torch.default_generator.manual_seed(0)  # A model may draw even in evaluation mode.
+            for start in range(0, len(inputs), _PREDICTED_ROWS) or [0]:
+                rows = slice(start, start + _PREDICTED_ROWS)
+                given = {k: torch.tensor(v[rows], device=device) for k, v in (side or {}).items()}
+                decoded = self._answer(torch.tensor(inputs[rows], device=device), given)
+                parts.append([None if each is None else each.numpy(force=True) for each in decoded])
+        fields = zip(*parts, strict=True)
+        value, valid, gap, confidence = (
+            None if field[0] is None else np.concatenate(field) for field in fields
+        )
+        assert value is not None and valid is not None
+        return Prediction(value, valid, gap, confidence)
+
+    def _answer(self, inputs: Tensor, side: dict[str, Tensor]) -> Decoded:
+        try:
+            with torch.no_grad():
+                return self(inputs, **side)
+        except RuntimeError:  # A module may differentiate inside its forward.
+            return self(inputs, **side)
+
+    def arrays(self) -> Arrays:
+        """Return the state. A complex number is stored, and counted, as its two parts."""
+        trained = trained_parameters(self)
+        parameters: Arrays = {}
+        others: Arrays = {}
+        for name, tensor in self.state_dict().items():
+            if not isinstance(tensor, Tensor):
+                raise InputError(f"its state {name!r} is no tensor; keep it in a buffer")
+            real = torch.view_as_real(tensor) if tensor.is_complex() else tensor
+            (parameters if name in trained else others)[name] = real.numpy(force=True)
+        return nest("parameter", parameters) | nest("buffer", others)
+
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
+        stored = unnest("parameter", arrays) | unnest("buffer", arrays)
+        state = {name: torch.tensor(array) for name, array in stored.items()}
+        for name, own in self.state_dict().items():
+            if own.is_complex() and state[name].shape == (*own.shape, 2):
+                state[name] = torch.view_as_complex(state[name])
+        self.load_state_dict(state)

@@ -1,0 +1,84 @@
+"""Giving a user's module the start that the trunk has, unless it sets its own."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+
+import torch
+from torch import Tensor, nn
+
+from polebench.neural.trunk import HIDDEN_GAIN
+from polebench.scm import PairHead
+
+Drawn = list[list[Tensor]]
+"""The parameters of linear layers, as torch's default start drew them."""
+
+
+@contextlib.contextmanager
+def recording_default_starts() -> Iterator[Drawn]:
+    """Note what every linear layer starts with. Torch offers no hook for that."""
+    drawn: Drawn = []
+    original = nn.Linear.reset_parameters
+
+    def reset_parameters(self: nn.Linear) -> None:
+        original(self)
+        drawn.append([tensor.detach().clone() for tensor in self.parameters(recurse=False)])
+
+    nn.Linear.reset_parameters = reset_parameters  # type: ignore[method-assign]
+    try:
+        yield drawn
+    finally:
+        nn.Linear.reset_parameters = original  # type: ignore[method-assign]
+
+
+def keeps_default_start(module: nn.Module, drawn: Drawn) -> bool:
+    """Return whether the module has linear layers, and has left all of them as torch drew them."""
+    # A PairHead starts its own layer as the trunk starts its last.
+    ours = [part.linear for part in module.modules() if isinstance(part, PairHead)]
+    layers = [part for part in module.modules() if isinstance(part, nn.Linear)]
+    return bool(layers) and all(
+        layer in ours or any(_same(list(layer.parameters()), each) for each in drawn)
+        for layer in layers
+    )
+
+
+def inner_layers(module: nn.Module, run: Callable[[], object]) -> list[str]:
+    """Return the names of the linear layers that both follow and feed another during `run`."""
+    layers = {name: part for name, part in module.named_modules() if isinstance(part, nn.Linear)}
+    owners = {id(layer.weight): name for name, layer in layers.items()}
+    follows: dict[nn.Module, set[str]] = {layer: set() for layer in layers.values()}
+
+    def note(layer: nn.Module, given: tuple[Tensor, ...]) -> None:
+        leaves = (leaf for tensor in given for leaf in _leaves(tensor))
+        follows[layer] |= {owners[id(leaf)] for leaf in leaves if id(leaf) in owners}
+
+    with contextlib.ExitStack() as hooks, torch.enable_grad():
+        for layer in layers.values():
+            hooks.enter_context(layer.register_forward_pre_hook(note))
+        run()
+    feeding = set().union(*follows.values())
+    return [name for name, layer in layers.items() if follows[layer] and name in feeding]
+
+
+def give_common_start(module: nn.Module, inner: list[str]) -> None:
+    """Scale the inner layers of a module that has torch's default start, as the trunk's are."""
+    with torch.no_grad():
+        for name in inner:
+            for tensor in module.get_submodule(name).parameters():
+                tensor.mul_(HIDDEN_GAIN)
+
+
+def _same(now: list[Tensor], drawn: list[Tensor]) -> bool:
+    return len(now) == len(drawn) and all(
+        a.shape == b.shape and a.equal(b.to(a.dtype)) for a, b in zip(now, drawn, strict=True)
+    )
+
+
+def _leaves(tensor: Tensor) -> Iterator[Tensor]:
+    """Yield the parameters that a tensor was computed from."""
+    waiting, seen = [tensor.grad_fn], set()
+    while waiting:
+        if (node := waiting.pop()) is not None and node not in seen:
+            seen.add(node)
+            waiting += [earlier for earlier, _ in node.next_functions]
+            if hasattr(node, "variable"):
+                yield node.variable

@@ -1,0 +1,68 @@
+"""The trunk that all heads share."""
+
+import itertools
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+from torch.nn.functional import silu
+
+HIDDEN_GAIN = 6**0.5
+"""The start's gain between hidden layers, so that the signal does not fade (He et al. 2015)."""
+
+
+@dataclass(frozen=True)
+class Trunk:
+    """The shape of one network. Its stored row holds its `parts` one after another.
+
+    Attributes:
+        sizes: the features, the hidden widths, and the last layer: P's matrix, then d.
+        denominator: whether the last unit is a denominator's d.
+        scalars: how many trainable numbers the head has of its own.
+    """
+
+    sizes: tuple[int, ...]
+    denominator: bool
+    scalars: int
+
+    @property
+    def layers(self) -> list[tuple[int, int]]:
+        """Each layer is an (out, in + 1) matrix, with its bias last."""
+        return [(after, before + 1) for before, after in itertools.pairwise(self.sizes)]
+
+    @property
+    def shapes(self) -> list[tuple[int, ...]]:
+        return [*self.layers, (self.scalars,)]
+
+    @property
+    def count(self) -> int:
+        return sum(map(math.prod, self.shapes))
+
+    def start(self, scalars: Sequence[float], rng: np.random.Generator) -> list[Tensor]:
+        """Return the common start: uniform in ±1/√fan-in, with a gain inside, and d near 1."""
+        layers = [rng.uniform(-1, 1, shape) / np.sqrt(shape[1] - 1) for shape in self.layers]
+        for layer in layers[1:-1]:
+            layer *= HIDDEN_GAIN
+        if self.denominator:
+            layers[-1][-1, :-1] *= 0.1
+            layers[-1][-1, -1] = 1.0
+        return [torch.tensor(part, dtype=torch.float32) for part in (*layers, scalars)]
+
+    def parts(self, rows: Tensor) -> list[Tensor]:
+        """Cut the rows of several networks into their parts, each with a leading axis."""
+        pieces = rows.split([math.prod(shape) for shape in self.shapes], dim=1)
+        return [each.unflatten(1, shape) for each, shape in zip(pieces, self.shapes, strict=True)]
+
+    def last_layer(self, parts: Sequence[Tensor], features: Tensor) -> Tensor:
+        """Return the last layer, (units, B), or (networks, units, B) for stacked parts."""
+        stacked = parts[0].ndim == 3
+        # Samples lie along the last axis, where the matrix products are fastest.
+        hidden = features.T.expand(len(parts[0]), -1, -1) if stacked else features.T
+        for index, (_, columns) in enumerate(self.layers):
+            matrix, bias = parts[index].split([columns - 1, 1], dim=-1)
+            multiply = torch.baddbmm if stacked else torch.addmm
+            hidden = multiply(bias, matrix, silu(hidden) if index else hidden)
+        return hidden

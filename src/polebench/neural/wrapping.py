@@ -1,0 +1,106 @@
+"""A user's module on the common ground: it sees the features, and its answer meets the drive."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from polebench import scm
+from polebench.methods.batch import Batch, apply_drive
+from polebench.neural.outputs import check_decoded, check_tensor, fault
+
+
+class UserNetwork(nn.Module):
+    """Runs the module for inference, and gives its loss in training.
+
+    Args:
+        module: the user's. It returns a tensor, a tensor and a mask, a `Pair` or a `Decoded`.
+        entries: how many numbers it emits for each row.
+        inference_side: the side information that its `forward` takes.
+        loss_takes_emitted: whether its loss also wants what `forward` returned, untouched.
+    """
+
+    def __init__(
+        self,
+        module: nn.Module,
+        entries: int,
+        inference_side: Sequence[str],
+        loss_takes_emitted: bool,
+    ) -> None:
+        super().__init__()
+        self.module, self.entries, self.inference_side = module, entries, inference_side
+        self.loss_takes_emitted = loss_takes_emitted
+
+    def forward(self, features: Tensor, drive: Tensor, side: Mapping[str, Tensor]) -> scm.Decoded:
+        emitted = self._emit(features, side)
+        answer = _driven(emitted, drive)
+        if isinstance(answer, scm.Decoded):
+            return answer
+        if isinstance(answer, scm.Pair):
+            decode: Any = getattr(self.module, "decode", scm.strict_decode)
+            decoded = decode(answer)
+            check_decoded(decode, decoded, (answer.p.shape[0], answer.p.shape[1]))
+            return decoded
+        if isinstance(emitted, tuple):
+            return scm.Decoded(answer, emitted[1] == 0)
+        return scm.Decoded(answer, torch.ones_like(answer[:, 0], dtype=torch.bool))
+
+    def loss(self, batch: Batch, settings: Mapping[str, Any]) -> Tensor:
+        emitted = self._emit(batch.features, batch.side)
+        answer = _driven(emitted, batch.drive)
+        own = getattr(self.module, "loss", None)
+        if own is None:
+            return batch.error(_trainable(answer))
+        if self.loss_takes_emitted:
+            settings = {**settings, "emitted": emitted}
+        loss = own(answer, batch, **settings)
+        check_tensor(own, "loss", loss, (), "one number")
+        return loss
+
+    def _emit(self, features: Tensor, side: Mapping[str, Tensor]) -> Any:
+        # A dense copy, as a data loader would give: the module may view it, or change it in place.
+        features = features.clone(memory_format=torch.contiguous_format)
+        emitted = self.module(features, **{name: side[name] for name in self.inference_side})
+        forward, shape = self.module.forward, (features.shape[0], self.entries)
+        if isinstance(emitted, scm.Decoded):
+            check_decoded(forward, emitted, shape)
+            return emitted
+        answer = emitted.p if isinstance(emitted, scm.Pair) else emitted
+        if isinstance(emitted, tuple):
+            if len(emitted) != 2:
+                raise fault(forward, f"it returns {len(emitted)} things; return a scm.Decoded")
+            answer, mask = emitted
+            _check_second_output(forward, mask, shape[0])
+        check_tensor(forward, "answer", answer, shape, "(batch, outputs)")
+        return emitted
+
+
+def _check_second_output(forward: Any, mask: Any, rows: int) -> None:
+    """Refuse all but a mask. Zeros and ones make one in any type; a trained number does not."""
+    is_real = isinstance(mask, Tensor) and mask.is_floating_point()
+    if is_real and (mask.requires_grad or not ((mask == 0) | (mask == 1)).all()):
+        raise fault(
+            forward,
+            "its second output is not a mask; compare it with a threshold, or return a "
+            "scm.Pair or a scm.Decoded to give a confidence",
+        )
+    check_tensor(forward, "invalid mask", mask, (rows,), "(batch,)")
+
+
+def _driven(emitted: Any, drive: Tensor) -> Tensor | scm.Pair | scm.Decoded:
+    """Return what a module emitted, with its matrix multiplied by the drive."""
+    if isinstance(emitted, scm.Pair):
+        return scm.Pair(apply_drive(emitted.p, drive), emitted.q)
+    if isinstance(emitted, scm.Decoded):
+        return emitted._replace(value=apply_drive(emitted.value, drive))
+    return apply_drive(emitted[0] if isinstance(emitted, tuple) else emitted, drive)
+
+
+def _trainable(answer: Tensor | scm.Pair | scm.Decoded) -> Tensor:
+    """Return the values to train on. A row that is refused and has no value counts as zero."""
+    if isinstance(answer, Tensor):
+        return answer
+    if isinstance(answer, scm.Pair):
+        return scm.soft_decode(answer)
+    return torch.where(answer.valid.unsqueeze(-1) | ~answer.value.isnan(), answer.value, 0.0)

@@ -1,0 +1,96 @@
+"""The device and the engine, and the conditions under which training repeats bit for bit."""
+
+import contextlib
+import functools
+import importlib.metadata
+import platform
+import re
+import sys
+import threading
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+import numpy as np
+import torch
+
+from polebench._version import __version__
+from polebench.errors import InputError, choices
+from polebench.neural.fused.kernel import load_kernel
+
+ENGINES = ("auto", "fused", "torch")
+_ONE_CELL_AT_A_TIME = threading.Lock()
+
+
+def check_device(name: str, here: bool = True) -> torch.device:
+    """The device; if it is to be `here`, and not on a cluster, it must exist."""
+    if not re.fullmatch(r"cpu|cuda(:(0|[1-9][0-9]?))?", name):
+        raise InputError(f"There is no device {name!r}. Choose from: cpu, cuda, cuda:N.")
+    device = torch.device(name)
+    if here and device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
+        found = torch.cuda.device_count() or "no"
+        raise InputError(
+            f"--device {name}: torch {torch.__version__} finds {found} CUDA device(s) here; "
+            "use --device cpu, or a machine with a GPU and a CUDA build of torch"
+        )
+    return device
+
+
+def choose_engine(name: str, device: torch.device) -> str:
+    """`auto` is `fused` on a CPU with a C compiler. It never depends on timing."""
+    if name not in ENGINES:
+        raise InputError(f"There is no engine {name!r}. {choices(name, ENGINES)}")
+    if name != "torch" and device.type == "cpu" and load_kernel():
+        return "fused"
+    if name == "fused":
+        raise InputError("--engine fused needs --device cpu, and GCC 12 or Clang as `cc`")
+    return "torch"
+
+
+def environment(device: torch.device, engine: str) -> dict[str, str]:
+    """What the record says of the machine: its kind, and never its name."""
+    found = {
+        "polebench": __version__,
+        "python": platform.python_version(),
+        "torch": str(torch.__version__),
+        "numpy": np.__version__,
+        "system": f"{platform.system()} {platform.machine()}",
+        "cpu": f"{_cpu_model()} ({torch.backends.cpu.get_cpu_capability()})",
+        "device": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
+    }
+    kernel = load_kernel() if engine == "fused" else None
+    return found | ({"compiler": kernel.compiler} if kernel else {})
+
+
+def package_versions(modules: Iterable[str]) -> dict[str, str]:
+    """Return the versions of the packages behind some modules, beyond those of `environment`."""
+    others = set(modules) - {"numpy", "polebench", "torch", *sys.stdlib_module_names}
+    names = {name for module in others for name in _packages_by_module().get(module, [])}
+    return {name: importlib.metadata.version(name) for name in sorted(names)}
+
+
+_packages_by_module = functools.cache(importlib.metadata.packages_distributions)
+
+
+@contextlib.contextmanager
+def repeatable() -> Iterator[None]:
+    """One thread, no denormals (they can slow a step tenfold), and torch's generator to ourselves.
+
+    The lock is for Dask workers with several threads: the generator and peak memory are shared.
+    """
+    with _ONE_CELL_AT_A_TIME, torch.random.fork_rng(devices=[]), torch.enable_grad():
+        threads = torch.get_num_threads()
+        torch.set_num_threads(1)
+        torch.set_flush_denormal(True)
+        try:
+            yield
+        finally:
+            torch.set_flush_denormal(False)
+            torch.set_num_threads(threads)
+
+
+def _cpu_model() -> str:
+    with contextlib.suppress(OSError):
+        text = Path("/proc/cpuinfo").read_text()
+        fields = re.findall(r"^(?:model name|model|CPU part)\s*:\s*(.+)$", text, re.MULTILINE)
+        return ", model ".join(reversed(dict.fromkeys(fields)))
+    return platform.processor()

@@ -1,0 +1,104 @@
+"""A seed's record, from its stored data and cells. Both `run` and `verify` come through here."""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from polebench.errors import InputError
+from polebench.schema.arrays import Arrays, Dataset, Prediction
+from polebench.schema.plan import FALLBACK
+from polebench.schema.record import Bucket, InvalidPolicy, Metrics, RunRecord, SplitLists
+from polebench.scoring import metrics as scores
+from polebench.scoring.buckets import bucket_names, bucket_of
+from polebench.store.seed import StoredSeed
+from polebench.tasks.base import Task
+
+
+class ScoredSeed(StoredSeed):
+    """A stored seed, with all that follows from its arrays."""
+
+    @cached_property
+    def policy(self) -> InvalidPolicy:
+        return scores.invalid_policy(self.plan, self.data.take(self.split.train))
+
+    def record(self, task: Task) -> RunRecord:
+        return RunRecord(
+            seed=self.seed,
+            study=self.plan,
+            violations=self.plan.violations(),
+            dataset_hash=self.hashes["dataset"],
+            paths_hash=self.hashes["paths"],
+            notes=self.folder.notes(self.seed).notes,
+            buckets=self.buckets(),
+            invalid_policy=self.policy,
+            cells=self.cells,
+            metrics=self.metrics(task),
+            split=SplitLists(**{part: rows.tolist() for part, rows in self.split.arrays().items()}),
+        )
+
+    def buckets(self) -> list[Bucket]:
+        edges = self.plan.task.edges
+        bucket = bucket_of(self.data.distance, edges)
+        scalars = {name: side for name, side in self.data.all_side().items() if side.ndim == 1}
+        return [
+            Bucket(
+                name=name,
+                lower=[0.0, *edges][index],
+                upper=[*edges, None][index],
+                count=int((bucket[self.split.test] == index).sum()),
+                total=int((bucket == index).sum()),
+                medians={k: _median(values[bucket == index]) for k, values in scalars.items()},
+            )
+            for index, name in enumerate(bucket_names(edges))
+        ]
+
+    def metrics(self, task: Task) -> dict[str, Metrics]:
+        test = self.data.take(self.split.test)
+        answers = {
+            label: self.folder.prediction(self.seed, label, "test", test)
+            for label, cell in self.cells.items()
+            if cell.status == "ok"
+        }
+        common = np.ones(len(test), bool)
+        for prediction in answers.values():
+            common &= prediction.answered
+
+        def scored(prediction: Prediction, trajectories: Arrays) -> Metrics:
+            metrics = scores.bucket_metrics(self.plan, test, prediction, self.policy, common)
+            metrics["all"] = _own_metrics(task, test, prediction, metrics["all"])
+            return metrics | task.score_rollouts(self.paths, trajectories)
+
+        def constant(valid: bool) -> Metrics:
+            def answer(inputs: np.ndarray) -> Prediction:
+                return scores.constant_prediction(self.policy, len(inputs), valid)
+
+            return scored(
+                answer(test.inputs), task.follow(self.paths, answer) if self.paths else {}
+            )
+
+        found = {}
+        for label, cell in self.cells.items():
+            if cell.status == "ok":
+                trajectories = self.folder.cell_arrays(self.seed, label, "rollouts")
+                found[label] = scored(answers[label], trajectories)
+            elif cell.status == "diverged":
+                found[label] = constant(valid=False)
+        return found | {FALLBACK: constant(valid=True)}
+
+
+def _own_metrics(
+    task: Task, test: Dataset, prediction: Prediction, common: dict[str, float | None]
+) -> dict[str, float | None]:
+    own = task.metrics(test, prediction)
+    for name in own.keys() & common.keys():
+        raise InputError(f"task {task.name}: the metric {name!r} is the protocol's; rename yours")
+    return common | {name: _finite(value) for name, value in own.items()}
+
+
+def _median(values: np.ndarray) -> float | None:
+    return _finite(np.median(values.astype(float))) if len(values) else None
+
+
+def _finite(value: float | None) -> float | None:
+    return float(value) if value is not None and math.isfinite(value) else None

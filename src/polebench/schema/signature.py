@@ -1,0 +1,45 @@
+"""What a method is told about a task before it sees any data."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from pydantic import Field
+
+from polebench.schema.base import Strict
+
+
+class Shapes(Strict):
+    """The names and shapes of a task's arrays, stored so that a model loads without its data."""
+
+    inputs: list[str] = Field(min_length=1)
+    outputs: list[str] = Field(min_length=1)
+    side: dict[str, list[int]]
+    """The side information on offer for training, with its shape for one row."""
+    computed_side: list[str]
+    """The side information that the task can work out for any inputs."""
+
+
+@dataclass(frozen=True)
+class Signature:
+    """A task as a method sees it.
+
+    Attributes:
+        kind: `arm`, `table`, `touchstone`, the name of a built-in domain, or `custom`.
+        inputs: the names of the raw input columns.
+        outputs: the names of the target columns.
+        drive: in how many inputs the common ground takes the answer to be linear; 0 for none.
+        side: the side information on offer for training, with its shape for one row.
+        computed_side: the side information that the task can work out for any inputs.
+        true_poles: whether the answer is unbounded.
+        details: what the run records about the task, such as an arm's kind of labels.
+    """
+
+    kind: str
+    inputs: Sequence[str]
+    outputs: Sequence[str]
+    drive: int
+    side: Mapping[str, Sequence[int]]
+    computed_side: Sequence[str]
+    true_poles: bool
+    details: Mapping[str, Any]

@@ -1,0 +1,1 @@
+"""The search that every method gets: its points, calibration and selection."""

@@ -1,0 +1,128 @@
+"""One method's search on one seed. It never sees a test row."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import torch
+
+from polebench.methods.contract import Fitted, Method, Model, Problem, Setup, Stopwatch
+from polebench.schema.arrays import Dataset, Prediction
+from polebench.schema.plan import Plan, Row
+from polebench.schema.record import Capacity, Search, Trial
+from polebench.schema.settings import Settings
+from polebench.schema.streams import Stream
+from polebench.scoring.buckets import slices
+from polebench.scoring.metrics import claim_score, invalid_policy
+from polebench.search.calibration import calibrate
+from polebench.search.points import search_points
+from polebench.search.selection import at_edge, choose_winner
+from polebench.tasks.signatures import shapes_of, signature_of
+
+CURVE_ROWS = 1024
+
+
+@dataclass(frozen=True)
+class Outcome:
+    model: Model
+    """The winner; if there is none, the first trial as it ended."""
+    notices: list[str]
+    search: Search | None = None
+    """None for a formula, which has nothing to search."""
+    capacity: Capacity | None = None
+    seconds: float | None = None
+
+
+def setup_of(plan: Plan, row: Row, seed: int, data: Callable[[], Dataset]) -> Setup:
+    """Return what a method is told. `data` is read only for a plan that stores no shapes."""
+    shapes = plan.shapes or shapes_of(plan.task, data())
+    return Setup(signature_of(plan.task, plan.training.features, shapes), plan.training, row, seed)
+
+
+class Searcher:
+    """Has a method fit every point of its search, calibrates and scores each, and picks one."""
+
+    def __init__(
+        self, plan: Plan, row: Row, seed: int, train: Dataset, validation: Dataset
+    ) -> None:
+        self.plan, self.row, self.seed = plan, row, seed
+        self.train, self.validation = train, validation
+        self.policy = invalid_policy(plan, train)
+        self.points = search_points(row, seed)
+        order = Stream.CURVES.rng(seed).permutation(len(validation))
+        self._curve_rows = validation.take(order[:CURVE_ROWS])
+
+    def problem(
+        self, device: torch.device, engine: str, progress: Callable[[float], None]
+    ) -> Problem:
+        return Problem(
+            **vars(setup_of(self.plan, self.row, self.seed, lambda: self.train)),
+            train=self.train,
+            near=slices(self.train.distance, self.plan.task.edges)["near"],
+            relative_scale=self.policy.relative_scale,
+            device=device,
+            engine=engine,
+            watch=lambda model: self._score(model, self._curve_rows),
+            progress=progress,
+            stopwatch=Stopwatch(),
+        )
+
+    def run(
+        self, method: Method, device: torch.device, engine: str, progress: Callable[[float], None]
+    ) -> Outcome:
+        problem = self.problem(device, engine, progress)
+        fitted = sorted(method.fit(problem, self.points), key=lambda each: each.index)
+        notices = list(dict.fromkeys(notice for each in fitted for notice in each.notices))
+        if not self.row.searched:
+            return Outcome(fitted[0].model, notices)
+        trials = [self._judge(*each) for each in zip(fitted, self.points, strict=True)]
+        winner = choose_winner(trials)
+        kept = fitted[winner or 0]
+        search = Search(
+            trials=trials,
+            winner=winner,
+            at_edge=at_edge(self.row, trials, winner),
+            threshold=kept.model.threshold,
+        )
+        if course := kept.course:
+            in_steps = {
+                "steps": course.steps[-1],
+                "batch_size": course.batch_size,
+                "epochs": course.steps[-1] * course.batch_size / len(self.train),
+                "curve_steps": course.steps,
+                "engine": course.engine,
+                "cohort_size": course.cohort_size,
+                "optimizer": course.optimizer,
+            }
+            search = search.model_copy(update=in_steps)
+        capacity = course.capacity if course else None
+        return Outcome(kept.model, notices, search, capacity, problem.stopwatch.seconds)
+
+    def predict(self, model: Model, data: Dataset) -> Prediction:
+        side = {name: data.all_side()[name] for name in self.row.inference_side}
+        return model.predict(data.inputs, side)
+
+    def _judge(self, fitted: Fitted, settings: Settings) -> Trial:
+        """Calibrate the trial's refusal, if it has one, and score it."""
+        model, course, score = fitted.model, fitted.course, None
+        if not fitted.diverged:
+            model.threshold = None
+            if self.row.refusal:
+                confidence = self.predict(model, self.validation).confidence
+                if confidence is not None:
+                    model.threshold = calibrate(
+                        self.row.refusal, confidence, self.validation.bottom
+                    )
+            score = self._score(model, self.validation)
+        losses = course.losses if course else []
+        return Trial(
+            settings=dict(settings),
+            steps=course.steps[-1] if course else None,
+            score=score,
+            diverged=fitted.diverged,
+            loss_curve=[loss if math.isfinite(loss) else None for loss in losses],
+            validation_curve=course.scores if course else [],
+        )
+
+    def _score(self, model: Model, data: Dataset) -> float | None:
+        return claim_score(self.plan, data, self.predict(model, data), self.policy)

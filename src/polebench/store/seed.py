@@ -1,0 +1,39 @@
+"""One seed of a run folder, read as it is needed."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from polebench.schema.arrays import Arrays, Dataset, Split, hash_arrays
+from polebench.schema.plan import Plan
+from polebench.schema.record import Cell
+from polebench.store.folder import RunFolder
+
+
+@dataclass(frozen=True)
+class StoredSeed:
+    folder: RunFolder
+    plan: Plan
+    seed: int
+
+    @cached_property
+    def data(self) -> Dataset:
+        return self.folder.dataset(self.seed)
+
+    @cached_property
+    def split(self) -> Split:
+        return self.folder.split(self.seed, len(self.data))
+
+    @cached_property
+    def paths(self) -> Arrays:
+        return self.folder.seed_arrays(self.seed, "paths")
+
+    @cached_property
+    def hashes(self) -> dict[str, str]:
+        """The parts of a cell's key that the seed's arrays decide."""
+        arrays = {"dataset": self.data.arrays(), "split": self.split.arrays(), "paths": self.paths}
+        return {name: hash_arrays(each) for name, each in arrays.items()}
+
+    @cached_property
+    def cells(self) -> dict[str, Cell]:
+        stored = {row.label: self.folder.cell(self.seed, row.label) for row in self.plan.rows}
+        return {label: cell for label, cell in stored.items() if cell}

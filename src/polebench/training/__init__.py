@@ -1,1 +1,0 @@
-"""Training one cell: encoding, capacity, cohorts, search and resources."""

@@ -1,0 +1,53 @@
+"""One method's cohorts and batches, as a cell would build them."""
+
+import numpy as np
+import torch
+
+from polebench.methods.encoding import fitted_encoder
+from polebench.neural.batches import TrainingRows
+from polebench.neural.choosing import engine_for
+from polebench.neural.training import train
+from polebench.runner.data import TaskSource
+from polebench.runner.planning import prepare
+from polebench.schema.study import Study
+from polebench.search.searching import Searcher
+
+STEPS = 20
+"""Rounding grows fast in training, so paths are compared over few steps."""
+
+
+class NoWorkers:
+    def run(self, works):
+        return []
+
+
+class Bench:
+    def __init__(self, method, dtype=torch.float32, device="cpu", **keys):
+        study = Study(**{"samples": 600, "steps": STEPS, "trials": 3, "parameters": 900} | keys)
+        prepared = prepare(study, TaskSource.open(study), [method], [], NoWorkers())
+        plan, (row,), first = prepared.plan, prepared.plan.rows, prepared.first
+        data = first.data.take(first.split.train)
+        searcher = Searcher(plan, row, 0, data, data)
+        self.method, self.dtype = prepared.entrants[row.label].method, dtype
+        self.problem = searcher.problem(torch.device(device), "torch", print)
+        self.encoder = fitted_encoder(self.problem)
+        self.rows = TrainingRows(self.problem, self.encoder, dtype)
+        self.points = dict(enumerate(searcher.points))
+
+    def batches(self):
+        return self.rows.batches(STEPS, np.random.default_rng(0))
+
+    def cohort(self):
+        cohort = self.method.cohort(self.problem, self.encoder, self.points, self.problem.device)
+        networks = [network.to(self.dtype) for network in cohort.networks]
+        cohort.__init__(networks, list(self.points.values()), cohort.capacity)
+        return cohort
+
+    def engine(self, asked="torch"):
+        engine, self.notices = engine_for(self.cohort, self.rows.probes(), asked, "It")
+        return engine
+
+    def trained(self, engine):
+        optimizer = self.method.optimizer(self.problem, engine)
+        list(train(engine, optimizer, self.batches(), STEPS, self.problem.training.warmup))
+        return engine.cohort.weights
