@@ -5,6 +5,7 @@ runs as a method of your own.
 """
 
 from polebench.methods.builtin.dls import AdaptiveDls, Dls
+from polebench.methods.builtin.j_parse import JParse
 from polebench.methods.builtin.mlp import Mlp, MlpPoleHead
 from polebench.methods.builtin.projective import RationalEpsProjective, ScmBasic, ScmFull
 from polebench.methods.builtin.rational import (
@@ -14,6 +15,7 @@ from polebench.methods.builtin.rational import (
     RationalEps,
     Smooth,
 )
+from polebench.methods.builtin.sdls import Sdls
 
 BUILTIN: dict[str, type] = {
     "dls": Dls,
@@ -28,5 +30,7 @@ BUILTIN: dict[str, type] = {
     "scm-full": ScmFull,
     "eps-ensemble-3x": EpsEnsemble3x,
     "rational-eps-projective": RationalEpsProjective,
+    "sdls": Sdls,
+    "j-parse": JParse,
 }
 """The classes by id, the protocol's ten first."""

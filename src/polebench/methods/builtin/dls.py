@@ -6,13 +6,18 @@ import numpy as np
 
 from polebench.methods import Formula, Settings
 
+_PROTOCOL_DAMPING = 0.01
+
 
 class Dls(Formula):
-    """The damping λ is fixed (Wampler 1986; Nakamura and Hanafusa 1986)."""
+    """The damping λ is fixed (Wampler 1986; Nakamura and Hanafusa 1986).
+
+    Unless `damping` is set, λ is that of the task's labels.
+    """
 
     name = "DLS"
     inference_side = ("jacobian",)
-    constants = {"damping": 0.01}
+    constants = {"damping": None}
 
     def answer(
         self, inputs: np.ndarray, side: Mapping[str, np.ndarray], settings: Settings
@@ -24,7 +29,9 @@ class Dls(Formula):
         return np.einsum("nkj,nk->nj", right, gain * np.einsum("nik,ni->nk", left, displacement))
 
     def damping(self, sigma_min: np.ndarray, settings: Settings) -> np.ndarray | float:
-        return settings["damping"]
+        if settings["damping"] is not None:
+            return settings["damping"]
+        return self.signature.details.get("label_damping", _PROTOCOL_DAMPING)
 
 
 class AdaptiveDls(Dls):
@@ -35,4 +42,5 @@ class AdaptiveDls(Dls):
 
     def damping(self, sigma_min: np.ndarray, settings: Settings) -> np.ndarray:
         nearness = np.exp(-np.square(sigma_min / settings["zone"]))
-        return settings["damping"] + (settings["most_damping"] - settings["damping"]) * nearness
+        least = super().damping(sigma_min, settings)
+        return least + np.maximum(settings["most_damping"] - least, 0) * nearness
