@@ -180,7 +180,7 @@ def test_one_step_out_of_tolerance_loses_the_path(tolerance, share):
 def test_the_trace_tells_bottom_from_nan_and_infinity():
     arm, paths = named_arm("planar2r"), one_path(*np.linspace([0, 1], [1, 1], 5))
     trajectories = follow(arm, paths, scripted([0.1, 0], None, [np.nan, 0], [0, -np.inf]))
-    assert trajectories["own.refusal"].tolist() == [list(robots.Refusal)]
+    assert trajectories["own.refusal"].tolist() == [[0, 1, 2, 2]]
     values = score_rollouts(arm, paths, trajectories, EDGES)["own"]
     assert (values["bottom_count"], values["nonfinite_count"], values["failure_rate"]) == (
         1,

@@ -7,6 +7,7 @@ from polebench.robots.chain import Chain
 from polebench.robots.courses import Standard, families
 from polebench.robots.files import read_robot, read_urdf
 from polebench.robots.history import History, history, trace
+from polebench.robots.latency import time_steps
 from polebench.robots.paths import FAMILIES, make_paths
 from polebench.robots.rollout_metrics import score_rollouts
 from polebench.robots.rollouts import SETTINGS, STEP_LIMIT, Refusal, asked_inputs, follow
@@ -54,5 +55,6 @@ __all__ = [
     "score_rollouts",
     "signed_distance",
     "singular_values",
+    "time_steps",
     "trace",
 ]

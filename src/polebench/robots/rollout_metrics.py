@@ -113,7 +113,7 @@ def _events(rollout: Rollout) -> Values:
         "joint_limit_violation": rollout.log["limited"],
         "chatter": _chatter(rollout.arm.moves(rollout.log["joints"])),
         "bottom": refusal == Refusal.BOTTOM,
-        "nonfinite": np.isin(refusal, (Refusal.NAN, Refusal.INFINITY)),
+        "nonfinite": refusal == Refusal.NONFINITE,
     }
     values: Values = {}
     for name, happened in events.items():

@@ -40,8 +40,8 @@ class Refusal(IntEnum):
 
     NONE = 0
     BOTTOM = 1
-    NAN = 2
-    INFINITY = 3
+    NONFINITE = 2
+    """The answer held a NaN or an infinity."""
 
 
 def follow(arm: Arm, paths: Stored, answer: Answer) -> Arrays:
@@ -81,8 +81,7 @@ def _follow_together(arm: Arm, courses: Sequence[Course], answer: Answer) -> Arr
         # Unlike a sum of squares, hypot does not overflow on a huge but finite answer.
         length = np.hypot.reduce(np.abs(dq), axis=1, dtype=float)
         refusal = np.full(len(q), Refusal.NONE, np.uint8)
-        refusal[np.isinf(length)] = Refusal.INFINITY
-        refusal[np.isnan(length)] = Refusal.NAN
+        refusal[~np.isfinite(length)] = Refusal.NONFINITE
         refusal[np.logical_not(offered)] = Refusal.BOTTOM
         valid = refusal == Refusal.NONE
         dq, length = np.where(valid[:, None], dq, 0.0), np.where(valid, length, 0.0)

@@ -127,6 +127,11 @@ class ArmTask(Task):
     def score_rollouts(self, paths: Arrays, trajectories: Arrays) -> Metrics:
         return robots.score_rollouts(self.arm, paths, trajectories, self.edges)
 
+    def time_steps(
+        self, paths: Arrays, trajectories: Arrays, answer: Callable[[np.ndarray], Prediction]
+    ) -> Metrics:
+        return robots.time_steps(self.arm, paths, trajectories, answer)
+
     def histories(self, paths: Arrays, trajectories: Arrays) -> dict[str, robots.History]:
         """The first rollout of each family, step by step."""
         names = robots.families(paths)

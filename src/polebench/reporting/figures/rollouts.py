@@ -19,7 +19,7 @@ from polebench.tasks.restore import restore_task
 
 _ROW_HEIGHT = 1.1
 _GUIDE: Look = {"color": "black", "linewidth": 0.6, "linestyle": ":"}
-_REFUSAL_MARKS = {Refusal.BOTTOM: "|", Refusal.NAN: "x", Refusal.INFINITY: "x"}
+_REFUSAL_MARKS = {Refusal.BOTTOM: "|", Refusal.NONFINITE: "x"}
 
 
 def draw_rollouts(summary: Summary) -> Picture | None:

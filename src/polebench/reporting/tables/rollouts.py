@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from statistics import fmean
 
 from polebench.reporting.summary import Summary
 from polebench.reporting.tables.by_method import Measure, method_table, metric
@@ -40,6 +41,11 @@ _STEPS = {
     "nonfinite_count": ("count of", "NaN, Inf"),
     "chatter_count": ("count of", "chatter"),
     "joint_limit_violation_count": ("count of", "limits"),
+}
+_LATENCY = {
+    "step_latency_p95_seconds": ("latency (µs)", "P95"),
+    "step_latency_max_seconds": ("latency (µs)", "max"),
+    "step_latency_over_budget_rate": ("", "over budget"),
 }
 _IN_SCALED_UNITS = {
     "tracking_error_mm": "tracking_error_position",
@@ -107,7 +113,7 @@ def family_tables(summary: Summary) -> list[Table]:
         in_buckets = [name for name in summary.metrics(family) if name.startswith(_STEPS_IN)]
         for suffix, subject, names, explain in (
             ("", "", [*_TRACKING], _tracking_legend),
-            ("-steps", ": the steps", [*_STEPS, *in_buckets], _steps_legend),
+            ("-steps", ": the steps", [*_STEPS, *in_buckets, *_LATENCY], _steps_legend),
         ):
             measures = [_measure(summary, name, family) for name in _shown(summary, family, names)]
             legend = " ".join([_over_seeds(summary, family), *explain(summary, family)])
@@ -131,6 +137,9 @@ def _brief_names(summary: Summary, family: str) -> list[str]:
 def _shown(summary: Summary, family: str, names: Sequence[str]) -> list[str]:
     """Those of the metrics that the family has, with each error in only one unit."""
     present = {_NEAR, *summary.metrics(family)}
+    for name in _LATENCY:
+        if any(_by_seed(summary, row.label, name, family) for row in summary.plan.rows):
+            present.add(name)
     seeds = _seeds(summary, family)
     for physical, scaled in _IN_SCALED_UNITS.items():
         on_every_seed = physical in present and _seeds(summary, family, physical) == seeds
@@ -139,21 +148,33 @@ def _shown(summary: Summary, family: str, names: Sequence[str]) -> list[str]:
 
 
 def _measure(summary: Summary, name: str, family: str) -> Measure:
+    """A column of means over the seeds; or, for a maximum, of the largest on any seed."""
     if name.startswith(_STEPS_IN):
         group, title = "steps spent in", name.removeprefix(_STEPS_IN)
     else:
-        group, title = (_TRACKING | _STEPS)[name]
+        group, title = (_TRACKING | _STEPS | _LATENCY)[name]
     if name == _NEAR:
         return Measure(Column(title), lambda label: _near_share(summary, label, family), percent)
     measure = metric(summary, name, family, group, title)
     if name.startswith(_STEPS_IN) or name.endswith("_count"):
         return replace(measure, show=whole)
-    if "_max" not in name:
+    if name not in _LATENCY and "_max" not in name:
         return measure
-    by_seed = summary.scores.by_seed
-    return replace(
-        measure, value=lambda label: max(by_seed(label, name, family).values(), default=None)
-    )
+
+    def value(label: str) -> float | None:
+        values = _by_seed(summary, label, name, family)
+        if not values:
+            return None
+        pooled = max(values) if "_max" in name else fmean(values)
+        return 1e6 * pooled if name.endswith("_seconds") else pooled
+
+    return replace(measure, value=value)
+
+
+def _by_seed(summary: Summary, label: str, name: str, family: str) -> list[float]:
+    """A metric or a latency, on the seeds where it is not null."""
+    values = (summary.results.value(seed, label, name, family) for seed in summary.results.records)
+    return [value for value in values if value is not None]
 
 
 def _near_share(summary: Summary, label: str, family: str) -> float | None:
@@ -163,7 +184,7 @@ def _near_share(summary: Summary, label: str, family: str) -> float | None:
 
 def _seeds(summary: Summary, family: str, name: str = "failure_rate") -> int:
     """How many seeds recorded a metric. A study that was extended has fewer for the newer ones."""
-    return len(summary.scores.by_seed(FALLBACK, name, family))
+    return len(_by_seed(summary, FALLBACK, name, family))
 
 
 def _over_seeds(summary: Summary, family: str) -> str:
@@ -194,6 +215,13 @@ def _tracking_legend(summary: Summary, family: str) -> Iterator[str]:
 
 def _steps_legend(summary: Summary, family: str) -> Iterator[str]:
     yield "Step: ‖dq‖ before any limit, with slides in scaled lengths. Counts are per seed."
+    if _shown(summary, family, [*_LATENCY]):
+        yield (
+            "Latency is one Python call from q and dx to dq, in eager PyTorch or in NumPy with the "
+            "Jacobian. It is not deployed latency: `polebench export` prints a model's."
+        )
+    if isinstance(budget := summary.plan.task.details.get("latency_budget_ms"), float):
+        yield f"The budget is {given(budget)} ms."
 
 
 def _tolerance(summary: Summary, family: str) -> Iterator[str]:
