@@ -34,7 +34,8 @@ class Pending:
 
 def identity(plan: Plan) -> dict[str, object]:
     """What makes two studies the same. Seeds and methods can be added to a study; this cannot."""
-    task = plan.task.model_dump(exclude={"notes", "digest"}) | {"content": plan.task.digest}
+    task = plan.task.model_dump(exclude={"notes", "digest", "builtin", "options"})
+    task["content"] = plan.task.digest
     return {"task": task, "samples": plan.samples, **plan.training.model_dump()}
 
 

@@ -62,6 +62,14 @@ class TaskInfo(Strict):
     notes: list[str] = []
     """What every table must say about this task."""
     details: dict[str, JsonValue] = {}
+    builtin: str | None = None
+    """The name that opens it, if it is built in. Format 1 has none."""
+    options: dict[str, JsonValue] | None = None
+    """The task's options, but for those that tell how to read a file. Format 1 has none."""
+
+    def seal(self) -> str:
+        """Return the digest that ties this description to the data that was drawn under it."""
+        return _digest(self.model_dump(mode="json", exclude_defaults=True))
 
     @model_validator(mode="after")
     def _ascending(self) -> Self:
@@ -137,6 +145,16 @@ class Row(Strict):
         """Whether it is fitted in trials: a network or an estimator."""
         return self.kind != "analytic"
 
+    @property
+    def tuning(self) -> str:
+        """The digest of what a user can change in this row. Upgrading polebench changes none."""
+        chosen = {"method", "refusal", "parameters", "steps", "trials"}
+        if self.role == "ablation":
+            chosen.add("fixed")
+        if self.custom:
+            chosen.add("source_digest")
+        return _digest(self.model_dump(mode="json", include=chosen))[:16]
+
 
 class Plan(Strict):
     """A resolved study."""
@@ -155,6 +173,10 @@ class Plan(Strict):
     """Methods and metrics that this task cannot have, with the reason."""
     shapes: Shapes | None = None
     """Format 1 has none, and takes them from its data."""
+    retuned: dict[str, list[str]] = {}
+    """By label, the other tunings with which a row was scored on this study's test rows."""
+    sources: dict[str, str] = {}
+    """The SHA-256 of each file under `sources/`. Format 1 has none."""
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
@@ -165,19 +187,19 @@ class Plan(Strict):
 
     @property
     def exploratory(self) -> bool:
-        """Seeds were added after the study began, which inflates false claims."""
+        """Whether seeds were added after the study began, which inflates false claims."""
         return len(self.seeds) > self.planned_seeds
 
     def settings_digest(self, row: Row) -> str:
-        """SHA-256 of all that decides how a row trains. A new field at its default changes none."""
+        """Return the digest of how a row trains. A new field at its default leaves it alone."""
         parts = [
             part.model_dump(mode="json", exclude_defaults=True) for part in (self.training, row)
         ]
         del parts[1]["source_digest"]
-        return hashlib.sha256(json.dumps(parts).encode()).hexdigest()
+        return _digest(parts)
 
     def violations(self) -> list[str]:
-        """The rules that the user asked to break, one sentence each."""
+        """Return the rules that the user asked to break, one sentence each."""
         return [
             f"{rule} is broken: {row.label} has {getattr(row, key):,} {key}, not {common:,}."
             for row in self.rows
@@ -186,3 +208,7 @@ class Plan(Strict):
             and getattr(row, key) != (common := getattr(self.training, key))
             and not (rule == "R3" and row.outside_r3)
         ]
+
+
+def _digest(value: object) -> str:
+    return hashlib.sha256(json.dumps(value).encode()).hexdigest()

@@ -8,6 +8,8 @@ from polebench.schema.settings import Value
 
 Metrics = dict[str, dict[str, float | None]]
 """Values by bucket (or rollout family), then by metric."""
+Layers = Literal["trunk", "study depth", "own"]
+"""A head is on the shared trunk. A module is built with the study's depth, or wholly as it likes."""
 
 
 class Trial(Strict):
@@ -38,6 +40,8 @@ class Capacity(Strict):
     """Why the count cannot be brought within the tolerance."""
     start: Start | None = None
     """The start that the winner had."""
+    layers: Layers | None = None
+    """Format 1 has none: there built-in methods had the trunk, and users' modules their own."""
 
 
 class Search(Strict):
@@ -89,6 +93,8 @@ class Cell(Strict):
     """Why there is no result."""
     key: dict[str, str]
     """Everything that the result depends on, by name; `dataset` and `split` are R1's and R2's."""
+    tuning: str | None = None
+    """The digest of what the user chose for its row. Format 1 has none."""
     capacity: Capacity | None = None
     search: Search | None = None
     resources: Resources = Resources()
@@ -107,6 +113,10 @@ class SeedNotes(Strict):
     format_version: int = FORMAT_VERSION
     notes: list[str]
     hashes: dict[str, str] = {}
+    task: str | None = None
+    """The digest of the study's whole description of the task. Format 1 has none."""
+    study_seeds: int | None = None
+    """How many seeds the study had when this one was drawn. Format 1 has none."""
 
 
 class SplitLists(Strict):
