@@ -8,7 +8,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from polebench._version import __version__
-from polebench.api import export, load, load_model, report, run, verify
+from polebench.api import export, load, load_model, predict, report, run, verify
 from polebench.errors import InputError
 
 if TYPE_CHECKING:
@@ -29,6 +29,7 @@ __all__ = [
     "load",
     "load_model",
     "methods",
+    "predict",
     "report",
     "run",
     "scm",

@@ -10,6 +10,11 @@ _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
 _DOS_END_OF_FILE = "\x1a"
 
 
+def as_spreadsheet_text(text: str) -> str:
+    """Return the text for a CSV cell, with an apostrophe where it could run as a formula."""
+    return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
+
+
 def decode_text(content: bytes, name: str) -> str:
     """Return the text of the file called `name`, with `\\n` line ends and no byte-order mark."""
     # The library ranks by likeness to prose, which rows of numbers lack. So no reading is

@@ -11,7 +11,7 @@ from polebench.reporting.write import write_report
 from polebench.store.files import dump_arrays
 from polebench.store.results import load
 
-FIGURES = ("ratios", "errors", "risk", "rollouts", "cost", "curves")
+FIGURES = ("ratios", "errors", "risk", "fit", "rollouts", "cost", "curves")
 
 
 @pytest.fixture(scope="module")
@@ -27,7 +27,7 @@ def contents(folder):
 def test_the_page_is_whole_and_in_order(report):
     page = (report / "report.html").read_text("utf-8")
     headings = [heading.split()[0] for heading in re.findall("<h2>(.*?)</h2>", page)]
-    assert headings[:5] == ["Verdicts,", "Rules", "Accuracy", "Rollouts", "Resources"]
+    assert headings[:6] == ["Verdicts,", "Rules", "Accuracy", "Fit", "Rollouts", "Resources"]
     assert all(f"<strong>R{rule}: " in page for rule in range(1, 8))
     assert "fails" not in re.findall(r'class="badge \w+">(\w+)', page)
     sources = re.findall(r'(?:src|href)="(#|data:|[^"]*)', page)
@@ -60,7 +60,7 @@ def test_a_moved_folder_gives_the_same_anonymous_bytes(run_copy, report):
 def test_a_failed_check_is_on_every_table_of_its_own_run_only(
     finished_run, run_copy, tmp_path, monkeypatch
 ):
-    monkeypatch.setattr("polebench.reporting.document.draw_all", lambda summary: {})  # For speed.
+    monkeypatch.setattr("polebench.reporting.document.draw_all", lambda *_: {})  # For speed.
     file = run_copy / "seed-0/run.json"
     record = json.loads(file.read_text())
     record["metrics"]["eps-ensemble"]["all"]["mse_filled"] /= 2

@@ -43,7 +43,8 @@ def test_categories_are_coded_as_pandas_codes_them():
 
 
 def test_new_rows_are_coded_from_the_record_and_an_unseen_category_is_named():
-    coding = InputCoding.from_details(load(TABLES / "category.csv")[0].details())
+    details = load(TABLES / "category.csv")[0].details()
+    coding = InputCoding.from_record(details["inputs"], details)
     assert coding.encode(read_table({"X": [5], "drug": [" c"]}), "").tolist() == [[0, 0, 1, 5]]
     with pytest.raises(InputError, match=r"row 2, column 'drug': 'D' .* Choose from: A, B, C"):
         coding.encode(read_table({"x": [5, 6], "drug": ["A", "D"]}), "")

@@ -1,26 +1,80 @@
 """Using a trained model."""
 
+import io
+from collections.abc import Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, Literal
 
-from polebench.api.arguments import PathLike
+from polebench.api.arguments import PathLike, console_for
+from polebench.errors import InputError, choices, printable
 
 if TYPE_CHECKING:
+    import numpy as np
     from torch import nn
+
+    from polebench.models.loading import Choice
 
 
 def load_model(
     path: PathLike, method: str | type, *, variant: str | None = None, seed: int | None = None
 ) -> "nn.Module":
-    """A stored winner, as a module from raw inputs (B, I) to a `polebench.scm.Decoded`.
+    """Return a stored winner, as a module from raw inputs (B, I) to a `polebench.scm.Decoded`.
 
     `method` is a row's label or, for a user's method, its class or `file.py:Name`; `variant` is
     the label of one of its variants. The default seed is the first that has a winner.
     """
-    from polebench.models.loading import open_model
-    from polebench.store.folder import RunFolder
+    return _choose(path, method, variant, seed).trained_model()
 
-    return open_model(RunFolder(Path(path)), method, variant, seed)[0]
+
+def predict(
+    path: PathLike,
+    data: object = None,
+    method: str | type | None = None,
+    *,
+    variant: str | None = None,
+    seed: int | None = None,
+    out: PathLike | None = None,
+    quiet: bool = False,
+    **reading: Any,
+) -> "dict[str, np.ndarray]":
+    """Answer new rows with a stored model, and return columns that `pandas.DataFrame` takes.
+
+    The columns are the inputs, the answers under the targets' names, `valid`, `gap` and
+    `outside_range`.
+
+    Args:
+        path: the run folder.
+        data: a file, a DataFrame or a mapping with the inputs by name, or an array of them in
+            order. Without it, the stored answers to the test rows are given beside their truth.
+        method: as for `load_model`; by default the fitted one that is best on validation rows.
+        variant: as for `load_model`.
+        seed: as for `load_model`.
+        out: a CSV file to write the columns to.
+        quiet: print nothing.
+        **reading: how to read `data`, such as `skip_rows`, `names` or `drop_missing`.
+    """
+    from polebench.models import predicting
+    from polebench.schema.table_options import ReadingOptions, TableOptions
+    from polebench.store.files import write_whole
+
+    known = [*ReadingOptions.model_fields, "drop_missing"]
+    for key in reading:
+        if key not in known:
+            raise InputError(f"predict has no option {key!r}. {choices(key, known)}")
+        if data is None:
+            raise InputError(f"{key} says how to read new rows; give a file, or leave it out")
+    options = TableOptions.parse(reading, "")
+    choice = _choose(path, method, variant, seed)
+    answers = predicting.predict(choice, data, options)
+    if out is not None:
+        text = io.StringIO()
+        predicting.write_csv(answers.columns, text)
+        write_whole(_csv_path(out, data), text.getvalue().encode())
+    if method is None:
+        best = f"{choice.row.label} is best on the validation rows of seed {choice.stored.seed}"
+        _say([f"{best}; --method chooses another."], quiet)
+    _say(answers.notes, quiet)
+    return answers.columns
 
 
 def export(
@@ -30,10 +84,39 @@ def export(
     variant: str | None = None,
     seed: int | None = None,
     out: PathLike | None = None,
+    dtype: Literal["float32", "float64"] = "float32",
+    quiet: bool = False,
 ) -> Path:
-    """Write the model that `load_model` gives as ONNX, and return the file's path."""
+    """Write the model that `load_model` gives as ONNX, and return the file's path.
+
+    `dtype` is that of the file's inputs and its value. Unless `quiet`, standard error says whether
+    the file answers the validation rows as the trained model does, and how quickly.
+    """
     from polebench.models.export import export_onnx
+
+    choice = _choose(path, method, variant, seed)
+    file, findings = export_onnx(choice, dtype, None if out is None else Path(out))
+    _say(findings, quiet)
+    return file
+
+
+def _choose(path: PathLike, method: object, variant: str | None, seed: int | None) -> "Choice":
+    from polebench.models.loading import choose
     from polebench.store.folder import RunFolder
 
-    target = None if out is None else Path(out)
-    return export_onnx(RunFolder(Path(path)), method, variant, seed, target)
+    return choose(RunFolder(Path(path)), method, variant, seed)
+
+
+def _csv_path(out: PathLike, data: object) -> Path:
+    path = Path(out)
+    if path.is_dir():
+        raise InputError(f"{path} is a folder; give --out a file, such as answers.csv")
+    if isinstance(data, str | Path) and path.exists() and path.samefile(data):
+        raise InputError(f"{path} holds the new rows, which would be lost; use another --out")
+    return path
+
+
+def _say(lines: Iterable[str], quiet: bool) -> None:
+    console = console_for(quiet, stderr=True)
+    for line in lines:
+        console.print(printable(line))

@@ -1,104 +1,120 @@
-"""A stored model as ONNX."""
+"""Exporting a stored model as ONNX, and checking the file against the model."""
 
-import contextlib
 import json
-import logging
-import warnings
-from collections.abc import Iterator, Mapping
+import statistics
+import timeit
+from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
-import torch
-from torch import Tensor, nn
+import numpy as np
 
 from polebench.errors import InputError, describe, import_extra
-from polebench.models.loading import open_model
+from polebench.models.loading import Choice
+from polebench.models.onnx_graph import as_onnx
 from polebench.neural.predictor import Predictor
+from polebench.schema.arrays import Dataset, Prediction
+from polebench.scoring.metrics import claim_score, invalid_policy
 from polebench.store.files import write_whole
-from polebench.store.folder import RunFolder, slug
+from polebench.store.folder import slug
+from polebench.tasks.signatures import shapes_of
 
-OUTPUTS = ("value", "valid", "gap")
-
-
-class _Exported(nn.Module):
-    """The same three outputs for every method; the gap mask is false where there is no gap band."""
-
-    def __init__(self, model: Predictor) -> None:
-        super().__init__()
-        self.model = model
-
-    def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        value, valid, gap, _ = self.model(inputs)
-        return value.float(), valid, valid & ~valid if gap is None else gap
+DTYPES = ("float32", "float64")
+_CHECKED_ROWS = 20_000
+_TOLERANCE = 0.01
+"""An answer or a score differs past this share of its size, and a model past this share of rows."""
+_TIMINGS = 101
 
 
-def export_onnx(
-    folder: RunFolder, method: object, variant: str | None, seed: int | None, out: Path | None
-) -> Path:
-    """Write the model, and return its path. `out` is a folder, or a file that ends in `.onnx`."""
-    model, row, seed = open_model(folder, method, variant, seed)
-    if row.inference_side:
+def export_onnx(choice: Choice, dtype: str, out: Path | None) -> tuple[Path, list[str]]:
+    """Write the model, and return its path and what the user should know about the file.
+
+    Args:
+        choice: the cell to export.
+        dtype: the type of the file's inputs and of its value.
+        out: a folder, or a file that ends in `.onnx`.
+    """
+    if dtype not in DTYPES:
+        raise InputError(f"dtype: should be float32 or float64, not {dtype!r:.40}")
+    runtime = import_extra("onnxruntime", "onnx", "Exporting")
+    model, label = choice.trained_model(), choice.row.label
+    instead = "use polebench predict, or polebench.load_model in Python"
+    if needed := ", ".join(choice.row.inference_side):
         raise InputError(
-            f"{row.label} needs {', '.join(row.inference_side)} at inference, so it cannot take "
-            "raw inputs alone; load it in Python with polebench.load_model"
+            f"{label} needs {needed} at inference, so it cannot take raw inputs alone; {instead}"
         )
     if not isinstance(model, Predictor):
-        raise InputError(f"{row.label} is no network, so it has no ONNX form; use load_model")
-    task = folder.plan().task
-    details = {k: v for k, v in task.details.items() if not isinstance(v, dict)}
-    about = {"task": task.name, "method": row.label, "seed": seed, **details}
-    name = f"{slug(row.label)}-seed-{seed}.onnx"
+        raise InputError(f"{label} is no network, so it has no ONNX form; {instead}")
+    name = f"{slug(label)}-seed-{choice.stored.seed}.onnx"
     if out is None:
-        out = folder.path(f"export/{name}")
+        out = choice.stored.folder.path(f"export/{name}")
     elif out.suffix.lower() != ".onnx":
         out = out / name
-    write_whole(out, as_onnx(model, about))
-    return out
-
-
-def as_onnx(model: Predictor, about: Mapping[str, object]) -> bytes:
-    for module in ("onnx", "onnxscript"):
-        import_extra(module, "onnx", "Exporting")
+    content = as_onnx(model, _metadata(choice), dtype)
+    write_whole(out, content)
     try:
-        with _quiet():
-            program = torch.onnx.export(
-                _Exported(model).eval(),
-                (torch.zeros(3, model.encoder.inputs),),
-                input_names=["inputs"],
-                output_names=list(OUTPUTS),
-                dynamic_shapes=({0: "batch"},),
-                dynamo=True,
-                verbose=False,
-                # The optimizer takes x + ε for x where ε is tiny, which is the point of some heads.
-                optimize=False,
-            )
-    except torch.onnx.OnnxExporterError as error:
-        raise InputError(
-            f"torch cannot export this model: {describe(error.__cause__ or error)}"
-        ) from error
-    assert program is not None
-    # The exporter lets a value inside the graph keep a name that it has given to an output.
-    inner = (value for node in program.model.graph.all_nodes() for value in node.outputs)
-    for index, value in enumerate(inner):
-        if value.name in OUTPUTS and not value.is_graph_output():
-            value.name = f"inner_{index}"
-    proto = program.model_proto
-    # The exporter notes each node's stack trace, with this machine's paths.
-    graph = proto.graph
-    nodes = [*graph.node, *(node for function in proto.functions for node in function.node)]
-    for part in (graph, *nodes, *graph.input, *graph.output, *graph.value_info, *graph.initializer):
-        del part.metadata_props[:]
-        part.doc_string = ""
-    proto.metadata_props.add(key="polebench", value=json.dumps(about))
-    return proto.SerializeToString()
+        return out, list(_check(choice, model, _session(runtime, content), dtype))
+    except Exception as error:  # onnxruntime's errors share no base class.
+        return out, [f"warning: onnxruntime cannot run it, so it is unchecked: {describe(error)}"]
 
 
-@contextlib.contextmanager
-def _quiet() -> Iterator[None]:
-    """The exporter warns of its own internals, and of optional packages that we do not use."""
-    before = logging.root.manager.disable
-    logging.disable(logging.WARNING)
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            yield
-    finally:
-        logging.disable(before)
+def _metadata(choice: Choice) -> dict[str, str]:
+    stored, task = choice.stored, choice.stored.plan.task
+    shapes = shapes_of(task, stored.data)
+    about = {"task": task.name, "method": choice.row.label, "seed": stored.seed}
+    details = {name: value for name, value in task.details.items() if not isinstance(value, dict)}
+    return {
+        **{key: str(value) for key, value in about.items()},
+        "input_names": json.dumps(shapes.inputs, ensure_ascii=False),
+        "output_names": json.dumps(shapes.outputs, ensure_ascii=False),
+        "length_scale": str(task.details.get("length_scale", 1.0)),
+        "polebench": json.dumps(about | details),
+    }
+
+
+def _session(runtime: Any, content: bytes) -> Any:
+    options = runtime.SessionOptions()
+    options.intra_op_num_threads = 1  # As for the latencies in a run's results.
+    options.log_severity_level = 4
+    return runtime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
+
+
+def _check(choice: Choice, model: Predictor, session: Any, dtype: str) -> Iterator[str]:
+    stored = choice.stored
+    rows = stored.data.take(stored.split.validation[:_CHECKED_ROWS])
+    inputs = rows.inputs.astype(dtype)
+    value, valid, _ = session.run(None, {"inputs": inputs})
+    yield _comparison(choice, rows, model.predict(rows.inputs), Prediction(value, valid), dtype)
+    size = stored.plan.training.batch_size
+    one, batch = (_seconds(session, inputs[np.arange(n) % len(inputs)]) for n in (1, size))
+    yield (
+        f"Latency under onnxruntime, on one thread: {one * 1e6:,.0f} µs for one row, and "
+        f"{batch * 1e6:,.0f} µs for a batch of {size:,}."
+    )
+
+
+def _comparison(
+    choice: Choice, rows: Dataset, trained: Prediction, exported: Prediction, dtype: str
+) -> str:
+    """Say whether the file answers the rows as the trained model does."""
+    stored, plan = choice.stored, choice.stored.plan
+    policy = invalid_policy(plan, stored.data.take(stored.split.train))
+    before, after = (claim_score(plan, rows, each, policy) or 0.0 for each in (trained, exported))
+    slack = _TOLERANCE / 10 * (policy.relative_scale or 1.0)
+    close = np.isclose(exported.value, trained.value, _TOLERANCE, slack, equal_nan=True)
+    changed = int((~close.all(axis=1) | (exported.valid != trained.valid)).sum())
+    found = (
+        f"{changed:,} of {len(rows):,} validation rows differ by over {_TOLERANCE:.0%}, and "
+        f"{plan.training.claim_metric} is {after:.3g} against the trained model's {before:.3g}"
+    )
+    # The second term lets rounding pass where the trained model's own error is next to nothing.
+    same_score = abs(after - before) <= 2 * _TOLERANCE * before + (_TOLERANCE * slack) ** 2
+    if same_score and changed <= _TOLERANCE * len(rows):
+        return f"The export agrees with the trained model: {found}."
+    cure = "Export with --dtype float64" if dtype == "float32" else "Prefer polebench predict"
+    return f"warning: the export differs from the trained model: {found}. {cure}."
+
+
+def _seconds(session: Any, inputs: np.ndarray) -> float:
+    times = timeit.repeat(lambda: session.run(None, {"inputs": inputs}), number=1, repeat=_TIMINGS)
+    return statistics.median(times)

@@ -2,6 +2,7 @@
 
 import itertools
 import math
+from dataclasses import dataclass
 
 from polebench.entrants import Entrant, enter
 from polebench.errors import InputError, choices, describe
@@ -11,37 +12,60 @@ from polebench.methods.usercode.loading import entry_points
 from polebench.methods.usercode.matching import is_same_code
 from polebench.schema.plan import Plan, Row
 from polebench.schema.record import Cell
+from polebench.scoring.metrics import claim_score, invalid_policy
 from polebench.search.searching import setup_of
 from polebench.store.folder import RunFolder, array_file, cell_path
 from polebench.store.seed import StoredSeed
 
 
-def open_model(
-    folder: RunFolder, given: object, variant: str | None, seed: int | None
-) -> tuple[Model, Row, int]:
-    """Return the winner of a label or of a user's code, by default on the first seed with one."""
-    plan = folder.plan()
-    if not isinstance(given, str) or ".py" in given or given in entry_points("methods"):
+@dataclass(frozen=True)
+class Choice:
+    """The finished cell that a user asked for."""
+
+    stored: StoredSeed
+    row: Row
+    entrant: Entrant | None
+    """The user's code, if it was given."""
+
+    def model(self) -> Model:
+        row = self.row
+        if self.entrant is None and (row.custom or row.method not in BUILTIN):
+            raise InputError(
+                f"{row.label} is not a built-in method; give its code, as --method file.py:Name"
+            )
+        return stored_model(self.stored, row, (self.entrant or enter(row.method)).method)
+
+    def trained_model(self) -> Model:
+        if not self.row.searched:
+            raise InputError(f"{self.row.label} is analytic and has no model; choose a learned one")
+        return self.model()
+
+
+def choose(folder: RunFolder, given: object, variant: str | None, seed: int | None) -> Choice:
+    """Find the cell of a label or of a user's code, or the best cell if `given` is None.
+
+    The default seed is the first on which the method has a result.
+    """
+    plan, entrant = folder.plan(), None
+    if given is None:
+        if variant is not None:
+            raise InputError("--variant needs the --method that it is a variant of")
+        rows = [row for row in plan.rows if row.searched] or plan.rows
+    elif not isinstance(given, str) or ".py" in given or given in entry_points("methods"):
         entrant = enter(given)
-        rows, name = own_rows(folder, plan, entrant), entrant.method.id
+        rows = [_named(own_rows(folder, plan, entrant), entrant.method.id, variant)]
     else:
-        entrant, rows, name = None, plan.rows, given
-    if variant is None:
-        row = _labelled(rows, name, "method")
-    else:
-        row = _labelled([row for row in rows if row.method == name], variant, f"variant of {name}")
-    if not row.searched:
-        raise InputError(f"{row.label} is analytic and has no model; choose a learned method")
+        rows = [_named(plan.rows, given, variant)]
     if seed is None:
-        cells = ((seed, folder.cell(seed, row.label)) for seed in plan.seeds)
-        seed = next((seed for seed, cell in cells if cell and cell.status == "ok"), plan.seeds[0])
+        finished = (seed for seed in plan.seeds if _finished(folder, seed, rows))
+        seed = next(finished, plan.seeds[0])
     if seed not in plan.seeds:
         raise InputError(f"The run has no seed {seed}; it has {plan.seeds[0]} to {plan.seeds[-1]}.")
     stored = StoredSeed(folder, plan, seed)
+    rows = _finished(folder, seed, rows) or rows[:1]
+    row = rows[0] if len(rows) == 1 else _best_on_validation(stored, rows)
     _finished_cell(stored, row)
-    if entrant is None and (row.custom or row.method not in BUILTIN):
-        raise InputError(f"{row.label} is not a built-in method; give its code, as file.py:Name")
-    return stored_model(stored, row, (entrant or enter(row.method)).method), row, seed
+    return Choice(stored, row, entrant)
 
 
 def own_rows(folder: RunFolder, plan: Plan, entrant: Entrant) -> list[Row]:
@@ -83,6 +107,28 @@ def stored_model(stored: StoredSeed, row: Row, method: Method) -> Model:
         raise InputError(f"{file} does not fit {row.label}: {describe(error)}") from error
     model.threshold = search.threshold
     return model
+
+
+def _named(rows: list[Row], name: str, variant: str | None) -> Row:
+    if variant is None:
+        return _labelled(rows, name, "method")
+    return _labelled([row for row in rows if row.method == name], variant, f"variant of {name}")
+
+
+def _finished(folder: RunFolder, seed: int, rows: list[Row]) -> list[Row]:
+    return [row for row in rows if (cell := folder.cell(seed, row.label)) and cell.status == "ok"]
+
+
+def _best_on_validation(stored: StoredSeed, rows: list[Row]) -> Row:
+    validation = stored.data.take(stored.split.validation)
+    policy = invalid_policy(stored.plan, stored.data.take(stored.split.train))
+
+    def score(row: Row) -> float:
+        answers = stored.folder.prediction(stored.seed, row.label, "validation", validation)
+        claimed = claim_score(stored.plan, validation, answers, policy)
+        return math.inf if claimed is None else claimed
+
+    return min(rows, key=score)
 
 
 def _labelled(rows: list[Row], label: str, what: str) -> Row:

@@ -132,7 +132,7 @@ class DataTable:
 
     def _named(self, name: str, option: str) -> list[DataColumn]:
         """Find the columns of a name. An exact match wins, so that `q` and `Q` can differ."""
-        for fold in (str, str.casefold):
+        for fold in (str, fold_name):
             wanted = fold(tidy_name(name))
             found = [c for c in self.content if wanted in (fold(c.name), fold(c.array or c.name))]
             if len(matches := sorted({column.array or column.name for column in found})) > 1:
@@ -147,6 +147,11 @@ class DataTable:
 def tidy_name(name: str) -> str:
     """Remove the differences that nobody sees: stray spaces, and how accents are coded."""
     return " ".join(unicodedata.normalize("NFC", name).split())
+
+
+def fold_name(name: str) -> str:
+    """Ignore case, and the apostrophe that keeps a spreadsheet from running text as a formula."""
+    return name.casefold().removeprefix("'")
 
 
 def listed_rows(numbers: Sequence[int]) -> str:

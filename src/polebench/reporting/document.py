@@ -7,9 +7,10 @@ from pathlib import Path
 from polebench.reporting.evidence import Rule, check_folder, failures, rules
 from polebench.reporting.figures.drawing import Picture
 from polebench.reporting.figures.gallery import draw_all
+from polebench.reporting.fits import read_fits
 from polebench.reporting.setup_paragraph import setup_paragraph
 from polebench.reporting.summary import Summary
-from polebench.reporting.tables import accuracy, claims, resources, rollouts, settings
+from polebench.reporting.tables import accuracy, claims, poles, resources, rollouts, settings
 from polebench.reporting.tables.model import Table
 from polebench.store.results import load
 
@@ -52,11 +53,13 @@ def chapter(folder: Path, number: int | None) -> Chapter:
     results = load(folder)
     checks = check_folder(folder)
     summary = Summary(results, failures(checks, results.plan))
-    pictures = draw_all(summary)
+    fits = read_fits(summary)
+    pictures = draw_all(summary, fits)
 
     def drawn(*keys: str) -> list[Picture]:
         return [pictures[key] for key in keys if key in pictures]
 
+    fit_keys = [key for key in pictures if key.startswith("fit")]
     sections = [
         Section(
             "Accuracy and coverage",
@@ -64,6 +67,7 @@ def chapter(folder: Path, number: int | None) -> Chapter:
             drawn("errors", "risk"),
             accuracy.bucket_tables(summary),
         ),
+        Section("Fit", poles.pole_tables(summary, fits), drawn(*fit_keys)),
         Section("Rollouts", rollouts.family_tables(summary), drawn("rollouts")),
         Section("Resources", [resources.resource_table(summary)], drawn("cost")),
         Section("Search", settings.settings_tables(summary), drawn("curves")),
@@ -80,6 +84,6 @@ def chapter(folder: Path, number: int | None) -> Chapter:
             claims.verdict_tables(summary),
         ),
         rules=rules(checks, summary),
-        results=[section for section in sections if section.tables],
+        results=[section for section in sections if section.tables or section.pictures],
         setup=setup_paragraph(summary),
     )

@@ -10,7 +10,7 @@ import numpy as np
 from pydantic import JsonValue
 
 from polebench.errors import choices
-from polebench.readers.columns import DataColumn, DataTable, check_size, tidy_name
+from polebench.readers.columns import DataColumn, DataTable, check_size, fold_name, tidy_name
 from polebench.tasks.table_values import missing_cells, read_numbers
 
 MOST_CATEGORIES = 100
@@ -41,12 +41,18 @@ class InputCoding:
         return cls([column.name for column in columns], categories)
 
     @classmethod
-    def from_details(cls, details: Mapping[str, Any]) -> Self:
-        categories = details.get("categories", {})
+    def from_record(cls, inputs: Sequence[str], details: Mapping[str, Any]) -> Self:
+        """Read the coding back from the names of the inputs and the task's details."""
+        stored = details.get("categories")
+        categories = {
+            name: [str(label) for label in labels]
+            for name, labels in (stored.items() if isinstance(stored, dict) else ())
+            if isinstance(labels, list) and labels and all(f"{name}={x}" in inputs for x in labels)
+        }
         column_of = {
             f"{name}={label}": name for name, labels in categories.items() for label in labels
         }
-        columns = dict.fromkeys(column_of.get(name, name) for name in details["inputs"])
+        columns = dict.fromkeys(column_of.get(name, name) for name in inputs)
         return cls(list(columns), categories)
 
     def details(self) -> dict[str, JsonValue]:
@@ -69,9 +75,20 @@ class InputCoding:
                 parts.append(read_numbers(table, _with_truth_values(column), cure))
         return np.column_stack(parts)
 
+    def decode(self, inputs: np.ndarray) -> dict[str, np.ndarray]:
+        """Return the columns that `encode` made these inputs from."""
+        columns, start = {}, 0
+        for name in self.columns:
+            labels = self.categories.get(name, [])
+            part = inputs[:, start : start + max(len(labels), 1)]
+            columns[name] = np.array(labels)[part.argmax(axis=1)] if labels else part[:, 0]
+            start += part.shape[1]
+        return columns
+
     def select(self, table: DataTable) -> list[DataColumn]:
         """Return the table's columns under the names that the model knows them by."""
-        return [table.one_column(name, "the model").renamed(name) for name in self.columns]
+        needs = f"the model, which needs {', '.join(self.columns):.200}"
+        return [table.one_column(name, needs).renamed(name) for name in self.columns]
 
 
 def is_row_number(column: DataColumn) -> bool:
@@ -114,4 +131,4 @@ def _with_truth_values(column: DataColumn) -> DataColumn:
 
 
 def _folded(label: str) -> str:
-    return tidy_name(label).casefold()
+    return fold_name(tidy_name(label))

@@ -37,8 +37,8 @@ class TouchstoneTask(MeasuredTask):
         if not (span := np.ptp(frequency)):
             raise InputError(f"{path} holds a single frequency; export a sweep")
         found = [
-            find_resonances(np.abs(response), reflection=to == source)
-            for response, (to, source) in zip(responses.T, entries.values(), strict=True)
+            find_resonances(np.abs(response), is_reflection(name))
+            for response, name in zip(responses.T, entries, strict=True)
         ]
         resonances = np.unique(frequency[_resonant_points(found)])
         centres = resonances if len(resonances) else frequency[[found[0].extreme]]
@@ -101,13 +101,24 @@ def _entries(path: Path, targets: list[str] | None, ports: int) -> dict[str, tup
     """Return the row and column of each named S-parameter."""
     entries = {}
     for target in ",".join(targets or ["S21" if ports > 1 else "S11"]).split(","):
-        match = _ENTRY.fullmatch(target.strip())
-        to, source = (int(port) - 1 for port in match.groups() if port) if match else (-1, -1)
+        to, source = _ports(target)
         if not (0 <= to < ports and 0 <= source < ports):
             valid = choices(target, [_name(*entry) for entry in np.ndindex(ports, ports)], most=16)
             raise InputError(f"{path} has no parameter {target!r} for --target. {valid}")
         entries[_name(to, source)] = (to, source)
     return entries
+
+
+def is_reflection(name: str) -> bool:
+    """Tell whether an S-parameter, such as S11, returns to the port that it came from."""
+    to, source = _ports(name)
+    return to == source
+
+
+def _ports(name: str) -> tuple[int, ...]:
+    """Return the row and column that an S-parameter's name gives, or -1 for any other name."""
+    match = _ENTRY.fullmatch(name.strip())
+    return tuple(int(port) - 1 for port in match.groups() if port) if match else (-1, -1)
 
 
 def measured_names(sweep: Sweep) -> list[str]:

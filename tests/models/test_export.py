@@ -1,13 +1,16 @@
+import json
 import math
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
 from safetensors.numpy import load_file
-from support import TINY, write_net
+from support import REPOSITORY, TINY, write_net
 
 import polebench
-from polebench.models.export import as_onnx
+from polebench.models.onnx_graph import as_onnx
 from polebench.schema.comparators import PROTOCOL_METHODS
 
 onnxruntime = pytest.importorskip("onnxruntime")
@@ -61,3 +64,36 @@ def test_a_users_model_of_a_table_exports_from_its_code(tmp_path, cli):
 def test_what_has_no_model_is_refused(finished_run, cli, flags, message):
     status, _, errors = cli("export", finished_run, "--method", *flags)
     assert (status, message in errors) == (2, True)
+
+
+def test_float32_spoils_a_narrow_sweep_and_the_export_says_so(cli):
+    cavity = REPOSITORY / "tests" / "data" / "touchstone" / "cavity.s1p"
+    polebench.run(cavity, out="run", methods="mlp", **TINY | {"steps": 300})
+    status, printed, notes = cli("export", "run", "--method", "mlp")
+    assert (status, printed.strip()) == (0, str(Path("run/export/mlp-seed-0.onnx")))
+    assert re.match(r"warning: the export differs .* --dtype float64", notes)
+
+    _, printed, notes = cli("export", "run", "--method", "mlp", "--dtype", "float64")
+    assert notes.startswith("The export agrees")
+    assert re.search(r"\d µs for one row, and [\d,]+ µs for a batch of 256", notes)
+    session = onnxruntime.InferenceSession(printed.strip())
+    inputs = np.loadtxt(cavity, comments="#")[:, :1] / 1e9
+    expected = polebench.load_model("run", "mlp")(torch.tensor(inputs)).value
+    np.testing.assert_allclose(session.run(["value"], {"inputs": inputs})[0], expected, atol=1e-5)
+    metadata = session.get_modelmeta().custom_metadata_map
+    assert json.loads(metadata["input_names"]) == ["frequency (GHz)"]
+    assert json.loads(metadata["output_names"]) == ["S11.real", "S11.imag"]
+
+
+def test_an_arms_length_scale_is_a_plain_key(cli):
+    polebench.run(out="run", methods="mlp", length_scale=0.25, **TINY | {"samples": 200})
+    session = onnxruntime.InferenceSession(polebench.export("run", "mlp", quiet=True))
+    assert float(session.get_modelmeta().custom_metadata_map["length_scale"]) == 0.25
+
+
+def test_a_failed_export_is_one_line(tmp_path, cli):
+    method = write_net(tmp_path, "return self.layers(x) if x.sum() > -1e9 else x")
+    polebench.run("dose", out="run", methods=method, **TINY)
+    status, printed, errors = cli("export", "run", "--method", method)
+    assert (status, printed, errors.count("\n")) == (2, "", 1)
+    assert "torch cannot export" in errors

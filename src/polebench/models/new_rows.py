@@ -1,0 +1,78 @@
+"""New rows for a trained model, from any source that `run` reads."""
+
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from polebench.errors import InputError
+from polebench.readers.arrays import table_of_arrays
+from polebench.readers.columns import DataTable
+from polebench.readers.peer import read_peer_dataset
+from polebench.readers.table import read_table
+from polebench.readers.touchstone import is_touchstone, read_touchstone
+from polebench.schema.arrays import Arrays
+from polebench.schema.plan import TaskInfo
+from polebench.schema.table_options import TableOptions
+from polebench.tasks.restore import restore_task
+from polebench.tasks.table_inputs import InputCoding
+from polebench.tasks.table_values import read_numbers, without_missing
+from polebench.tasks.touchstone import FREQUENCY
+
+_CURE = "remove the row"
+
+
+@dataclass(frozen=True)
+class NewRows:
+    inputs: np.ndarray
+    side: Arrays
+    """What the method needs at inference beside the inputs."""
+    notes: list[str]
+    """What was left out of the source."""
+
+
+def read_new_rows(
+    source: object, options: TableOptions, task: TaskInfo, coding: InputCoding, side: Sequence[str]
+) -> NewRows:
+    """Read the inputs that `coding` names, and the `side` information that a method needs."""
+    table = _read(source, options, coding)
+    if options.drop_missing:
+        table = without_missing(table, coding.select(table))
+    inputs = coding.encode(table, _CURE)
+    known = restore_task(task).side(inputs, side)
+    given = {name: known[name] if name in known else _side(table, task, name) for name in side}
+    return NewRows(inputs, given, table.notes)
+
+
+def _read(source: object, options: TableOptions, coding: InputCoding) -> DataTable:
+    if isinstance(source, str | os.PathLike):
+        return _read_file(Path(source), options, coding)
+    table = read_table(source, options)
+    unnamed = [f"column {index + 1}" for index in range(len(coding.columns))]
+    if table.columns == unnamed:  # An array holds the inputs in their order.
+        return read_table(source, options.model_copy(update={"names": coding.columns}))
+    return table
+
+
+def _read_file(path: Path, options: TableOptions, coding: InputCoding) -> DataTable:
+    if is_touchstone(path):
+        return table_of_arrays(str(path), [(FREQUENCY, read_touchstone(path).frequency / 1e9)], [])
+    if path.suffix.lower() != ".json":
+        return read_table(path, options)
+    dataset = read_peer_dataset(path)
+    inputs = np.hstack([dataset.joints, dataset.displacements]).T
+    if len(inputs) != len(coding.columns):
+        raise InputError(f"{path} is for a two-link arm, and this run is not; give a table")
+    return table_of_arrays(str(path), list(zip(coding.columns, inputs, strict=True)), [])
+
+
+def _side(table: DataTable, task: TaskInfo, name: str) -> np.ndarray:
+    """Read side information from the study's distance column, or else from its own."""
+    distance = task.details.get("distance") if name in ("distance", "signed_distance") else None
+    columns = table.select([str(distance or name)], "the method's side information")
+    values = np.column_stack([read_numbers(table, column, _CURE) for column in columns])
+    if columns[0].array:
+        return values
+    return np.abs(values[:, 0]) if name == "distance" else values[:, 0]

@@ -1,0 +1,97 @@
+"""A stored model's answers as a table: to new rows, or to its test rows beside their truth."""
+
+import csv
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import TextIO
+
+import numpy as np
+
+from polebench.errors import InputError, describe
+from polebench.models.loading import Choice
+from polebench.models.new_rows import read_new_rows
+from polebench.schema.arrays import Arrays, Prediction
+from polebench.schema.fit import answered_values
+from polebench.schema.table_options import TableOptions
+from polebench.tasks.signatures import shapes_of
+from polebench.tasks.table_inputs import InputCoding
+from polebench.text import as_spreadsheet_text
+
+_WRITTEN_ROWS = 10_000
+
+
+@dataclass(frozen=True)
+class Answers:
+    columns: Arrays
+    notes: list[str]
+    """What the user should know about them."""
+
+
+def predict(choice: Choice, source: object, options: TableOptions) -> Answers:
+    """Answer the rows of `source` or, if it is None, give the stored answers to the test rows."""
+    stored, task = choice.stored, choice.stored.plan.task
+    shapes = shapes_of(task, stored.data)
+    coding = InputCoding.from_record(shapes.inputs, task.details)
+    truth: Arrays = {}
+    if source is None:
+        test = stored.data.take(stored.split.test)
+        inputs, notes = test.inputs, []
+        prediction = stored.folder.prediction(stored.seed, choice.row.label, "test", test)
+        values = np.where(test.bottom[:, None], np.nan, test.targets)
+        truth = {f"{name}_true": values[:, index] for index, name in enumerate(shapes.outputs)}
+    else:
+        rows = read_new_rows(source, options, task, coding, choice.row.inference_side)
+        inputs, notes = rows.inputs, [*rows.notes]
+        prediction = _answer(choice, inputs, rows.side)
+    train = stored.data.inputs[stored.split.train]
+    outside = ((inputs < train.min(axis=0)) | (inputs > train.max(axis=0))).any(axis=1)
+    if outside.any():
+        notes.append(
+            f"The model extrapolates in {outside.sum():,} of {len(inputs):,} rows, which have an "
+            "input outside the range of the training rows; outside_range marks them."
+        )
+    if (scale := task.details.get("length_scale", 1)) != 1:
+        notes.append(f"Lengths, given and answered, are divided by the length scale {scale}.")
+    flags = {
+        "valid": prediction.answered,
+        "gap": np.zeros(len(inputs), bool) if prediction.gap is None else prediction.gap,
+        "outside_range": outside,
+    }
+    answers = zip(shapes.outputs, answered_values(prediction).T, strict=True)
+    named = [*coding.decode(inputs).items(), *answers, *truth.items()]
+    return Answers(_distinct(named, flags) | flags, notes)
+
+
+def write_csv(columns: Arrays, stream: TextIO) -> None:
+    """Write numbers in full, flags as 1 and 0, and text so that no spreadsheet runs it."""
+    writer = csv.writer(stream, lineterminator="\n")
+    writer.writerow(map(as_spreadsheet_text, columns))
+    for start in range(0, len(columns["valid"]), _WRITTEN_ROWS):
+        chunk = (_cells(column[start : start + _WRITTEN_ROWS]) for column in columns.values())
+        writer.writerows(zip(*chunk, strict=True))
+
+
+def _answer(choice: Choice, inputs: np.ndarray, side: Arrays) -> Prediction:
+    model = choice.model()
+    try:
+        return model.predict(inputs, side)
+    except Exception as error:
+        if not choice.row.custom:
+            raise
+        raise InputError(f"{choice.row.label} failed on these rows: {describe(error)}") from error
+
+
+def _distinct(named: Iterable[tuple[str, np.ndarray]], reserved: Iterable[str]) -> Arrays:
+    """Return the columns by name. One whose name is taken, such as an air `gap`, gets a `_`."""
+    columns: Arrays = {}
+    for name, values in named:
+        while name in columns or name in reserved:
+            name += "_"
+        columns[name] = values
+    return columns
+
+
+def _cells(column: np.ndarray) -> list[object]:
+    if column.dtype.kind == "U":
+        return [as_spreadsheet_text(label) for label in column.tolist()]
+    return (column.astype(int) if column.dtype == bool else column).tolist()

@@ -1,0 +1,163 @@
+"""Each method's answers over the data, with its residuals, its refusals and the split."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.lines import Line2D
+
+from polebench.reporting.figures.drawing import Picture, finish
+from polebench.reporting.figures.fit_views import Panel, View, views
+from polebench.reporting.figures.framing import frame, frame_input, plottable
+from polebench.reporting.fits import Fits, MethodFit
+from polebench.reporting.text import printable
+from polebench.schema.arrays import Dataset
+from polebench.schema.fit import SHOWN_ROWS, Curve, refusals, runs
+
+_WIDTH = 7.0
+_COLUMNS = 3
+_PANEL_ROWS = 9
+"""So many rows of panels fill a printed page, each method's title counting as one."""
+_DOT: dict[str, Any] = {"linestyle": "", "markeredgewidth": 0, "rasterized": True}
+_MARKS: dict[str, dict[str, Any]] = {
+    "train": _DOT | {"color": "#aaaaaa", "marker": "o", "markersize": 2.6},
+    "validation": _DOT | {"color": "#EE7733", "marker": "s", "markersize": 2.6},
+    "test": _DOT | {"color": "#0077BB", "marker": "^", "markersize": 3.2},
+    "model": {"color": "black", "linewidth": 0.8},
+    "pole": {"color": "#CC3311", "linewidth": 0.7, "linestyle": "--"},
+    "refused": {"color": "#CC3311", "linestyle": "", "marker": "x", "markersize": 3.5},
+    "true ⊥": {"color": "#332288", "linestyle": "", "marker": "|", "markersize": 6},
+}
+
+
+def draw_fits(fits: Fits | None) -> Iterator[Picture]:
+    """Yield a picture for each view, or several if the methods do not fit on a page."""
+    if fits is None:
+        return
+    pages = []
+    for view in views(fits):
+        most = _COLUMNS * (_PANEL_ROWS // (len(view.panels) + 1))
+        pages += [(view, fits.methods[i : i + most]) for i in range(0, len(fits.methods), most)]
+    for number, (view, methods) in enumerate(pages, start=1):
+        figure = draw_page(fits, view, methods)
+        key = "fit" if number == 1 else f"fit-{number}"
+        yield finish(figure, key, view.title, _caption(fits, view))
+
+
+@np.errstate(all="ignore")  # A residual of zero is −∞ dB, and is left out.
+def draw_page(fits: Fits, view: View, methods: Sequence[MethodFit]) -> Figure:
+    """Draw one stack of the view's panels for each method."""
+    columns = min(_COLUMNS, len(methods))
+    figure, stacks = _stacks(view, len(methods), columns)
+    for index, (method, own) in enumerate(zip(methods, stacks, strict=True)):
+        own[0].set_title(printable(method.row.name), y=1)
+        for axes, panel in zip(own, view.panels, strict=True):
+            _draw_panel(axes, fits, view, panel, method)
+            axes.tick_params(labelsize=7, labelbottom=axes is own[-1])
+            if index % columns == 0:
+                axes.set_ylabel(printable(panel.label))
+        if index + columns >= len(methods):
+            own[-1].set_xlabel(printable(view.across))
+    drawn = {line.get_label() for axes in figure.axes for line in axes.lines}
+    handles = [Line2D([], [], label=name, **_MARKS[name]) for name in _MARKS if name in drawn]
+    figure.legend(handles=handles, loc="lower center", ncols=len(_MARKS), markerscale=1.6)
+    return figure
+
+
+def _stacks(view: View, count: int, columns: int) -> tuple[Figure, list[list[Axes]]]:
+    """Return a figure with `count` stacks of panels. Laying so many out automatically is slow."""
+    bands = math.ceil(count / columns)
+    heights = [0.6 if panel.residual else 1.05 if bands > 1 else 1.5 for panel in view.panels]
+    stack_height, gap, legend = sum(heights) * 1.08, 0.62, 0.75  # In inches.
+    height = bands * (stack_height + gap) - gap / 2 + legend
+    figure = Figure(figsize=(_WIDTH, height))
+    grid = figure.add_gridspec(bands, columns, left=0.09, right=0.99, wspace=0.27)
+    grid.update(top=1 - gap / 2 / height, bottom=legend / height, hspace=gap / stack_height)
+    stacks = []
+    for index in range(count):
+        stack = grid[index].subgridspec(len(heights), 1, height_ratios=heights, hspace=0.12)
+        stacks.append([figure.add_subplot(stack[row]) for row in range(len(heights))])
+    return figure, stacks
+
+
+def _draw_panel(axes: Axes, fits: Fits, view: View, panel: Panel, method: MethodFit) -> None:
+    places, framed = [], []
+    for part, rows in fits.parts.items():
+        truth, answers = _truth(rows), method.answers.get(part)
+        across = rows.inputs if view.over_input else truth
+        places.append(across.ravel())
+        if view.over_input and not panel.residual:
+            heights = panel.height(truth)
+        elif answers is not None:
+            heights = panel.height(answers - truth if panel.residual else answers)
+        else:
+            continue
+        axes.plot(across.ravel(), plottable(heights).ravel(), label=part, **_MARKS[part])
+        framed.append(heights.ravel())
+        if not panel.residual:
+            _mark_edge(axes, across[rows.bottom], "true ⊥", 0.96)
+            if answers is not None:
+                _mark_edge(axes, across[refusals(answers)], "refused", 0.04)
+    if view.over_input:
+        frame_input(axes, np.concatenate(places))
+    else:
+        if not panel.residual:  # One scale for both axes keeps the diagonal straight.
+            framed = places
+        frame(axes, "x", np.concatenate(places), compress=True)
+    frame(axes, "y", np.concatenate(framed), compress=panel.in_target_units)
+    if panel.residual and panel.in_target_units:
+        axes.axhline(0, color="black", linewidth=0.5)
+    elif not view.over_input:
+        axes.plot(axes.get_xlim(), axes.get_xlim(), color="black", linewidth=0.5)
+    elif not panel.residual:
+        _draw_model(axes, fits, panel, method)
+
+
+def _draw_model(axes: Axes, fits: Fits, panel: Panel, method: MethodFit) -> None:
+    """Draw the model's curve or, where none was stored, its answers to the held-out rows."""
+    if method.curve:
+        _draw_curve(axes, panel, method.curve)
+        return
+    across = np.concatenate([fits.parts[part].inputs for part in method.answers])
+    heights = plottable(panel.height(np.concatenate(list(method.answers.values()))))
+    order = np.argsort(across[:, 0])
+    axes.plot(across[order], heights[order], label="model", marker="+", **_MARKS["model"])
+
+
+def _draw_curve(axes: Axes, panel: Panel, curve: Curve) -> None:
+    heights = plottable(panel.height(curve.values))[:, 0]
+    jumps = 1 + np.flatnonzero(np.abs(np.diff(heights)) > panel.wraps_at)
+    breaks = np.union1d(jumps, np.searchsorted(curve.inputs, curve.poles))
+    broken = (np.insert(values, breaks, np.nan) for values in (curve.inputs, heights))
+    axes.plot(*broken, label="model", **_MARKS["model"])
+    for pole in curve.poles:
+        axes.axvline(pole, label="pole", **_MARKS["pole"])
+    for first, last in runs(refusals(curve.values)):
+        axes.axvspan(curve.inputs[first], curve.inputs[last], color="#CC3311", alpha=0.12)
+
+
+def _mark_edge(axes: Axes, places: np.ndarray, name: str, height: float) -> None:
+    """Mark rows that have no value to plot, at a share of the panel's height."""
+    if len(places := places[np.isfinite(places)]):
+        heights = np.full(len(places), height)
+        axes.plot(places, heights, transform=axes.get_xaxis_transform(), label=name, **_MARKS[name])
+
+
+def _truth(rows: Dataset) -> np.ndarray:
+    return np.where(rows.bottom[:, None], np.nan, rows.targets)
+
+
+def _caption(fits: Fits, view: View) -> str:
+    shown = "Points are the data, and the line is the model"
+    if not view.over_input:
+        shown = "Each point is a finite target of a row, and a perfect answer lies on the diagonal"
+    elif not any(method.curve for method in fits.methods):
+        shown = "Points are the data, and the line joins the model's stored answers"
+    return (
+        f"Seed {fits.seed}, with up to {SHOWN_ROWS} rows. {shown}. A "
+        "residual is the answer minus the truth, on each method's own scale. Crosses and bands "
+        "mark refusals. An axis with a few huge values is logarithmic away from zero."
+    )

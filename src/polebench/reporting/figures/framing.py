@@ -1,0 +1,62 @@
+"""Fitting an axis to values of either sign, a few of which may be huge."""
+
+import math
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import FuncFormatter
+
+from polebench.reporting.figures.drawing import log_axis
+
+_LIMIT = 1e40
+"""Axes overflow long before floats do."""
+_HUGE = 50
+"""A value is huge at this many times the median size."""
+
+
+def plottable(values: np.ndarray) -> np.ndarray:
+    return np.clip(values, -_LIMIT, _LIMIT)
+
+
+def frame(axes: Axes, which: str, values: np.ndarray, compress: bool) -> None:
+    """Fit the axis `which` to the values. `compress` lets it be logarithmic away from zero."""
+    if not len(values := plottable(values[np.isfinite(values)])):
+        return
+    typical, largest = np.quantile(np.abs(values), [0.5, 1])
+    if compress and largest > _HUGE * typical > 1 / _LIMIT:
+        _compress(axes, which, typical, largest)
+    else:
+        axes.locator_params(which, nbins=5, steps=[1, 2, 5, 10])  # type: ignore[arg-type]
+        axes.ticklabel_format(axis=which, scilimits=(-3, 4))  # type: ignore[arg-type]
+    scale = getattr(axes, f"{which}axis").get_transform()
+    low, high = scale.transform(np.array([values.min(), values.max()]))
+    margin = 0.1 * ((high - low) or abs(high) or 1)
+    limits = scale.inverted().transform(np.array([low - margin, high + margin]))
+    getattr(axes, f"set_{which}lim")(*limits)
+
+
+def frame_input(axes: Axes, inputs: np.ndarray) -> None:
+    """Fit the horizontal axis to an input. It is logarithmic for a series of dilutions."""
+    low, middle, high = np.quantile(inputs, [0, 0.5, 1])
+    if low > 1 / _LIMIT and middle < high / 20 < _LIMIT:
+        axes.set_xlim(low / 1.3, high * 1.3)
+        log_axis(axes, "x")
+    else:
+        frame(axes, "x", inputs, compress=False)
+
+
+def _compress(axes: Axes, which: str, typical: float, largest: float) -> None:
+    """Use an asinh scale, with ticks at zero, near the largest value and halfway to it."""
+    getattr(axes, f"set_{which}scale")("asinh", linear_width=typical)
+    top = math.floor(math.log10(largest))
+    ticks = 10.0 ** np.unique([round((math.log10(typical / 2) + top) / 2), top])
+    axis = getattr(axes, f"{which}axis")
+    axis.set_ticks([*-ticks, 0, *ticks])
+    axis.set_ticks([], minor=True)
+    axis.set_major_formatter(FuncFormatter(lambda tick, _: _short(tick)))
+
+
+def _short(power_of_ten: float) -> str:
+    size = abs(power_of_ten)
+    text = f"{size:g}" if size == 0 or 0.01 <= size <= 100 else f"1e{round(math.log10(size))}"
+    return f"−{text}" if power_of_ten < 0 else text

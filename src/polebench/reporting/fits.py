@@ -1,0 +1,74 @@
+"""The stored answers that show how each method fits the data of one seed."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from polebench.errors import InputError
+from polebench.reporting.summary import Summary
+from polebench.schema.arrays import Dataset
+from polebench.schema.fit import Curve, Fit, answered_values, shown_rows
+from polebench.schema.plan import Row
+from polebench.schema.signature import Shapes
+from polebench.store.folder import RunFolder, array_file, cell_path
+from polebench.tasks.signatures import shapes_of
+
+
+@dataclass(frozen=True)
+class MethodFit:
+    row: Row
+    answers: dict[str, np.ndarray]
+    """By part of the split, with NaN for a refusal. Older folders lack the training part."""
+    curve: Curve | None
+
+
+@dataclass(frozen=True)
+class Fits:
+    """The first seed's rows, as many as a picture can show, and each method's answers to them."""
+
+    seed: int
+    shapes: Shapes
+    is_sweep: bool
+    """Whether the input is a frequency, and the targets are real and imaginary parts in turn."""
+    parts: dict[str, Dataset]
+    """The `train`, `validation` and `test` rows."""
+    methods: list[MethodFit]
+
+
+def read_fits(summary: Summary) -> Fits | None:
+    if not summary.results.records:
+        return None
+    seed, plan = min(summary.results.records), summary.plan
+    folder, cells = RunFolder(summary.results.path), summary.results.records[seed].cells
+    data = folder.dataset(seed)
+    split = folder.split(seed, len(data))
+    parts = {part: data.take(rows) for part, rows in split.arrays().items()}
+    total, outputs = sum(map(len, parts.values())), data.targets.shape[1]
+    shown, start = {}, 0
+    for part, rows in parts.items():
+        positions = shown_rows(total) - start
+        shown[part] = positions[(positions >= 0) & (positions < len(rows))]
+        start += len(rows)
+    methods = []
+    for row in plan.rows:
+        if row.label not in cells or cells[row.label].status != "ok":
+            continue
+        fit = _stored_fit(folder, seed, row.label, total, outputs)
+        answers = {} if fit.shown is None else {"train": fit.shown[: len(shown["train"])]}
+        for part in ("validation", "test"):
+            prediction = folder.prediction(seed, row.label, part, parts[part])
+            answers[part] = answered_values(prediction)[shown[part]]
+        methods.append(MethodFit(row, answers, fit.curve))
+    shapes = shapes_of(plan.task, data)
+    is_sweep = plan.task.kind == "touchstone" and len(shapes.inputs) == 1 and outputs % 2 == 0
+    parts = {part: rows.take(shown[part]) for part, rows in parts.items()}
+    return Fits(seed, shapes, is_sweep, parts, methods)
+
+
+def _stored_fit(folder: RunFolder, seed: int, label: str, rows: int, outputs: int) -> Fit:
+    arrays = folder.cell_arrays(seed, label, "predictions")
+    try:
+        return Fit.from_arrays(arrays, rows, outputs)
+    except ValueError:
+        file = folder.root / cell_path(seed, label) / array_file("predictions")
+        raise InputError(f"{file} does not fit the dataset; copy the run folder again") from None
