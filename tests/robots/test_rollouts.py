@@ -177,6 +177,12 @@ def test_one_step_out_of_tolerance_loses_the_path(tolerance, share):
     assert values["within_tolerance_rate"] == share
 
 
+def test_the_least_distance_is_that_of_the_poses_reached():
+    paths = one_path(*np.linspace([0, 1], [1, 1], 4))
+    values = scores(named_arm("planar2r"), paths, constant([0, -0.25]))["own"]
+    assert values["least_distance"] == pytest.approx(np.sin(0.5))
+
+
 def test_the_trace_tells_bottom_from_nan_and_infinity():
     arm, paths = named_arm("planar2r"), one_path(*np.linspace([0, 1], [1, 1], 5))
     trajectories = follow(arm, paths, scripted([0.1, 0], None, [np.nan, 0], [0, -np.inf]))

@@ -69,6 +69,8 @@ def score_rollouts(
         scores[family] = _basics(rollout, edges)
         if standard:
             scores[family] |= _accuracy(rollout, standard) | _events(rollout)
+            # On a singularity all further digits are rounding, which `verify` could not repeat.
+            scores[family]["least_distance"] = round(float(rollout.distances.min()), 9)
     return scores
 
 

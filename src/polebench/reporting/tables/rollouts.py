@@ -28,6 +28,7 @@ _TRACKING = {
     "tracking_error_relative": ("", "relative error"),
     "within_tolerance_rate": ("", "within tolerance"),
     _NEAR: ("", "near pole"),
+    "least_distance": ("|det J|", "least"),
     "failure_rate": ("", "failure rate"),
     "chatter_rate": ("", "chatter rate"),
     "joint_limit_violation_rate": ("", "limit rate"),
@@ -68,7 +69,7 @@ _BRIEF = {
 }
 _BRIEF_OWN = (
     *("tracking_error_mm", "tracking_error_max_mm", "tracking_error_max_deg"),
-    *("within_tolerance_rate", _NEAR, "failure_rate", "chatter_rate", "joint_step_max"),
+    *("within_tolerance_rate", _NEAR, "least_distance", "failure_rate", "joint_step_max"),
 )
 _PURPOSES = {
     "clear": "They keep away from singularities.",
@@ -191,7 +192,7 @@ def _over_seeds(summary: Summary, family: str) -> str:
     seeds, newer = _seeds(summary, family), _seeds(summary, family, "within_tolerance_rate")
     text = "One seed" if seeds == 1 else f"Means over {counted(seeds, 'seed')}"
     if 0 < newer < seeds:
-        text += f" ({newer} for max errors, relative error, tolerance, chatter and limits)"
+        text += f" ({newer} for max errors, relative error, tolerance, |det J|, chatter and limits)"
     return f"{text}." if seeds == 1 else f"{text}; a max is over them all."
 
 
@@ -218,7 +219,7 @@ def _steps_legend(summary: Summary, family: str) -> Iterator[str]:
     if _shown(summary, family, [*_LATENCY]):
         yield (
             "Latency is one Python call from q and dx to dq, in eager PyTorch or in NumPy with the "
-            "Jacobian. It is not deployed latency: `polebench export` prints a model's."
+            "Jacobian. It is not deployed latency: export prints a model's own."
         )
     if isinstance(budget := summary.plan.task.details.get("latency_budget_ms"), float):
         yield f"The budget is {given(budget)} ms."
