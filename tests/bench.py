@@ -39,8 +39,9 @@ class Bench:
 
     def cohort(self):
         cohort = self.method.cohort(self.problem, self.encoder, self.points, self.problem.device)
-        networks = [network.to(self.dtype) for network in cohort.networks]
-        cohort.__init__(networks, list(self.points.values()), cohort.capacity)
+        if self.dtype == torch.float64:
+            networks = [network.double() for network in cohort.networks]
+            cohort.__init__(networks, list(self.points.values()), cohort.capacity)
         return cohort
 
     def engine(self, asked="torch"):

@@ -15,6 +15,17 @@ settings.load_profile("seeded")
 
 
 @pytest.fixture
+def compiler():
+    """Skips a test where nothing can be compiled, unless the environment says that it must be."""
+    from polebench.neural.fused.compiler import CompileError, find_compiler
+
+    if isinstance(found := find_compiler(), CompileError):
+        stop = pytest.fail if os.environ.get("POLEBENCH_REQUIRE_COMPILER") else pytest.skip
+        stop(str(found))
+    return found
+
+
+@pytest.fixture
 def in_process(monkeypatch):
     """Compute cells without starting workers, which takes seconds. Gives the cells computed."""
     return run_in_process(monkeypatch)

@@ -12,6 +12,8 @@ REPOSITORY = Path(__file__).parents[1]
 SHARED = REPOSITORY.parent / "shared" / "data"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="../shared/data is absent")
 
+needs_compiler = pytest.mark.usefixtures("compiler")
+
 TINY = {"samples": 1000, "steps": 40, "trials": 2, "parameters": 1500, "quiet": True}
 TINY_FLAGS = ["--samples", "1000", "--steps", "40", "--trials", "2", "--parameters", "1500"]
 

@@ -42,7 +42,7 @@ def two_joint_urdf(limit='lower="-3.14159" upper="3.14159"', offset=1):
     ("arguments", "message"),
     [
         (["--methods", "mlp,scm-ful"], "Did you mean 'scm-full'?"),
-        (["--methods", ""], "name a learned one"),
+        (["--methods", ""], "no method applies"),
         (["--steps", 0], "steps: should be greater than or equal to 1, not 0"),
         (["--steps", 5, "--epochs", 5], "not both"),
         (["--epochs", "nan"], "epochs"),
@@ -210,5 +210,5 @@ def test_the_public_api_is_what_was_released():
     released = (
         "Dataset InputError Results Task Verification export load load_model report run scm verify"
     )
-    assert {*released.split(), "__version__"} == set(polebench.__all__)
+    assert {*released.split(), "__version__", "methods"} == set(polebench.__all__)
     assert all(getattr(polebench, name) for name in polebench.__all__)

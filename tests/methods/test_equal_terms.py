@@ -10,7 +10,7 @@ import pytest
 import torch
 from bench import Bench
 from scipy import stats
-from support import REPOSITORY, TINY, TINY_FLAGS, write_net
+from support import REPOSITORY, TINY, TINY_FLAGS, needs_compiler, write_net
 from torch import nn
 
 import polebench
@@ -40,6 +40,7 @@ def test_built_in_methods_use_only_public_names(file):
             assert not node.attr.startswith("_") or node.attr.endswith("__")
 
 
+@needs_compiler
 def test_a_copy_of_scm_full_trains_to_the_same_bits(tmp_path, in_process):
     copy = shutil.copy(inspect.getfile(BUILTIN["scm-full"]), tmp_path / "mine.py")
     results = polebench.run(out=tmp_path / "run", methods=["scm-full", f"{copy}:ScmFull"], **TINY)

@@ -161,7 +161,9 @@ def test_each_gradient_of_a_line_search_counts_as_a_step():
 
 
 @pytest.mark.parametrize("asked", ["torch", "fused"])
-def test_one_trials_nan_never_reaches_another(asked):
+def test_one_trials_nan_never_reaches_another(asked, request):
+    if asked == "fused":
+        request.getfixturevalue("compiler")
     bench = Bench("scm-full")
     clean, poisoned = bench.engine(asked), bench.engine(asked)
     poisoned.cohort.weights[1, 0] = math.nan

@@ -20,6 +20,7 @@ def study_keys(assignments: Sequence[str]) -> dict[str, Any]:
         if (table := key.partition(".")[0]) not in Study.model_fields:
             valid = choices(table, Study.model_fields, most=40)
             raise InputError(f"--set {assignment}: a study has no key {table!r}. {valid}")
+        key = f"study.{key}" if key == "task" else key  # The command's TASK may be a study file.
         try:
             keys[key] = tomllib.loads(f"value = {text}")["value"]
         except (ValueError, RecursionError):

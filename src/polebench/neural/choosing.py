@@ -6,8 +6,8 @@ from polebench.errors import InputError, describe
 from polebench.methods.batch import Batch
 from polebench.neural.cohort import Cohort, attributes, changed_attribute
 from polebench.neural.engines import Engine, LoopEngine, StackedEngine
-from polebench.neural.fused.cohort import FusedEngine
-from polebench.neural.fused.tracing import UntraceableError
+from polebench.neural.fused.engine import FusedEngine
+from polebench.neural.fused.graph import UntraceableError
 
 
 def engine_for(

@@ -50,6 +50,11 @@ def trained_parameters(module: nn.Module) -> dict[str, nn.Parameter]:
     return {name: tensor for name, tensor in module.named_parameters() if tensor.requires_grad}
 
 
+def untrained_tensors(module: nn.Module) -> dict[str, Tensor]:
+    frozen = {name: each for name, each in module.named_parameters() if not each.requires_grad}
+    return {**dict(module.named_buffers()), **frozen}
+
+
 StackedLosses = Callable[[Tensor, Batch], Tensor]
 """From all networks' weights and a batch, to each network's loss."""
 

@@ -16,7 +16,7 @@ from polebench.neural.batches import TrainingRows
 from polebench.neural.choosing import engine_for
 from polebench.neural.cohort import Cohort
 from polebench.neural.engines import Engine
-from polebench.neural.fused.cohort import FusedAdam, FusedEngine
+from polebench.neural.fused.engine import FusedAdam, FusedEngine
 from polebench.neural.optimizers import Adam, Optimizer
 from polebench.neural.own_optimizer import OwnOptimizer
 from polebench.neural.predictor import Predictor
@@ -133,7 +133,7 @@ class NetworkMethod(Method):
         cohort, clip = engine.cohort, problem.training.clip
         if problem.row.own_optimizer:
             return OwnOptimizer(cohort, clip, self.optimizer_maker(cohort), problem.row.steps)
-        return FusedAdam(cohort, clip) if isinstance(engine, FusedEngine) else Adam(cohort, clip)
+        return FusedAdam(engine, clip) if isinstance(engine, FusedEngine) else Adam(cohort, clip)
 
     def _groups(self, setup: Setup, encoder: Encoder, points: Sequence[Settings]) -> list[Points]:
         groups: list[tuple[object, Points]] = []

@@ -27,6 +27,7 @@ from polebench.neural.cohort import (
     attributes,
     input_dtype,
     trained_parameters,
+    untrained_tensors,
 )
 from polebench.neural.method import NetworkMethod, Points
 from polebench.neural.wrapping import UserNetwork
@@ -78,7 +79,7 @@ class ModuleCohort(Cohort):
         return None
 
     def stacked(self) -> StackedLosses:
-        states = [_untrained(network) for network in self.networks]
+        states = [untrained_tensors(network) for network in self.networks]
         self._state = {name: torch.stack([each[name] for each in states]) for name in states[0]}
         first, trained = self.networks[0], list(trained_parameters(self.networks[0]))
 
@@ -96,16 +97,11 @@ class ModuleCohort(Cohort):
         super().update_modules()
         if self._state:
             for trial, network in enumerate(self.networks):
-                for name, tensor in _untrained(network).items():
+                for name, tensor in untrained_tensors(network).items():
                     tensor.copy_(self._state[name][trial])
 
     def answering(self, trial: int) -> nn.Module:
         return self.networks[trial].network
-
-
-def _untrained(network: nn.Module) -> dict[str, Tensor]:
-    frozen = {name: each for name, each in network.named_parameters() if not each.requires_grad}
-    return {**dict(network.named_buffers()), **frozen}
 
 
 class ModuleMethod(NetworkMethod):

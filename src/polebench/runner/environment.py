@@ -15,7 +15,7 @@ import torch
 
 from polebench._version import __version__
 from polebench.errors import InputError, choices
-from polebench.neural.fused.kernel import load_kernel
+from polebench.neural.fused.compiler import Compiler, find_compiler
 
 ENGINES = ("auto", "fused", "torch")
 _ONE_CELL_AT_A_TIME = threading.Lock()
@@ -39,11 +39,19 @@ def choose_engine(name: str, device: torch.device) -> str:
     """`auto` is `fused` on a CPU with a C compiler. It never depends on timing."""
     if name not in ENGINES:
         raise InputError(f"There is no engine {name!r}. {choices(name, ENGINES)}")
-    if name != "torch" and device.type == "cpu" and load_kernel():
-        return "fused"
-    if name == "fused":
-        raise InputError("--engine fused needs --device cpu, and GCC 12 or Clang as `cc`")
-    return "torch"
+    if name == "fused" and device.type != "cpu":
+        raise InputError("--engine fused needs --device cpu")
+    if name == "torch" or device.type != "cpu":
+        return "torch"
+    if name == "fused" and (problem := compiler_problem()):
+        raise InputError(f"--engine fused needs a C compiler, but {problem}")
+    return "torch" if compiler_problem() else "fused"
+
+
+def compiler_problem() -> str | None:
+    """Return why nothing can be compiled on this machine, and the cure; or None if it can."""
+    found = find_compiler()
+    return None if isinstance(found, Compiler) else str(found)
 
 
 def environment(device: torch.device, engine: str) -> dict[str, str]:
@@ -57,8 +65,8 @@ def environment(device: torch.device, engine: str) -> dict[str, str]:
         "cpu": f"{_cpu_model()} ({torch.backends.cpu.get_cpu_capability()})",
         "device": torch.cuda.get_device_name(device) if device.type == "cuda" else "cpu",
     }
-    kernel = load_kernel() if engine == "fused" else None
-    return found | ({"compiler": kernel.compiler} if kernel else {})
+    compiler = find_compiler() if engine == "fused" else None
+    return found | ({"compiler": compiler.version} if isinstance(compiler, Compiler) else {})
 
 
 def package_versions(modules: Iterable[str]) -> dict[str, str]:

@@ -6,6 +6,7 @@ from pathlib import Path
 import torch
 
 from polebench.methods.usercode.sources import fingerprint
+from polebench.runner.environment import compiler_problem
 from polebench.schema.plan import Plan, Row
 
 _PACKAGE = Path(__file__).parents[1]
@@ -21,7 +22,7 @@ _EVERY_CELL = (
     "scoring/metrics.py",
     "search/*.py",
 )
-_NETWORKS = ("neural/**/*.py", "neural/**/*.c", "scm/*.py")
+_NETWORKS = ("neural/**/*.py", "neural/**/*.[ch]", "scm/*.py")
 _ARMS = (
     "tasks/arm.py",
     *(f"robots/{name}.py" for name in ("arm", "arrays", "chain", "joints", "kinematics")),
@@ -68,5 +69,8 @@ def cell_key(
 
 
 def why_stale(stored: dict[str, str], wanted: dict[str, str]) -> str | None:
+    if stored.get("engine") == "fused on cpu" and compiler_problem():
+        # A compiler that is lost is no reason to train again, and more slowly, what is finished.
+        stored = stored | {"engine": "torch on cpu"}
     changed = [REASONS[name] for name, value in wanted.items() if stored.get(name) != value]
     return f"{' and '.join(changed)} changed" if changed else None

@@ -43,7 +43,7 @@ def make_study(task: str, overrides: dict[str, Any]) -> Study:
     if {"steps", "epochs"} & given.keys():
         keys = {key: value for key, value in keys.items() if key not in ("steps", "epochs")}
     for key, value in given.items():
-        *tables, last = key.split(".")
+        *tables, last = key.removeprefix("study.").split(".")
         table: dict[str, Any] = keys
         for name in tables:
             if not isinstance(inner := table.get(name) or {}, dict):

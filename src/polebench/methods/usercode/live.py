@@ -56,7 +56,8 @@ class ObjectSources:
         self._visit(start.__name__, start)
         self.files[f"{start.__name__}.txt"] = "\n".join(self._lines).encode()
         home = sys.modules.get(self._home)
-        if home and self._home != "__main__" and getattr(home, "__file__", None):
+        is_library = self._home.partition(".")[0] == "sklearn"  # Its version stands for its source.
+        if home and self._home != "__main__" and getattr(home, "__file__", None) and not is_library:
             self.files |= module_sources(home)
         bare = "\n".join(self._bare.get(line, line) for line in self._lines)
         self.fingerprint = fingerprint(self.files | {f"{start.__name__}.txt": bare.encode()})

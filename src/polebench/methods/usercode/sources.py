@@ -66,7 +66,7 @@ def _essence(name: str, content: bytes) -> bytes:
         return b" ".join(re.sub(rb"/\*.*?\*/", b" ", content, flags=re.DOTALL).split())
     try:
         return bare_code(content).encode() if name.endswith(".py") else content
-    except (SyntaxError, ValueError):
+    except (RecursionError, SyntaxError, ValueError):
         return content
 
 

@@ -1,5 +1,7 @@
-"""The fused CPU engine: a network's whole step runs in C while its activations are in cache.
+"""The fused CPU engine: a network's whole step runs as C that is generated for it.
 
-Methods stay written once, in PyTorch. `tracing` records what a loss and its gradient do, `tape`
-holds that as instructions on rows of samples, and `kernel.c` runs them between the trunk's passes.
+Methods are written once, in PyTorch. `tracing` follows one step of a network, autograd included.
+The `rules` turn each of PyTorch's operations into a few `symbolic` ones, which build a `graph`.
+`schedule` gathers its nodes into loops, `generation` writes those as C, and `compiler` builds it.
+`engine` checks the result against autograd before it trains with it.
 """

@@ -1,137 +1,223 @@
-"""Recording what PyTorch does, autograd included, as `Value`s.
+"""Following one step of a network through PyTorch, autograd included, to get its graph.
 
-Each tensor's memory has a shadow that holds a `Value` per element, the same along the axis of
-samples. A view of a tensor is the same view of its shadow, so only arithmetic needs rules.
+Each tensor's memory has a shadow of the same layout, which holds its symbolic codes. A view of a
+tensor is the same view of its shadow, so views need no rules. A tensor without a shadow is constant.
 """
 
-import functools
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor
+from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode
 
-from polebench.neural.fused.tape import Op, Value, apply, as_value
+from polebench.methods.batch import Batch
+from polebench.neural.fused import functions
+from polebench.neural.fused.graph import Graph, Node, UntraceableError
+from polebench.neural.fused.rules import FILLS, MOVES, RULES
+from polebench.neural.fused.symbolic import LARGEST, Symbolic
 
-_less = functools.partial(apply, Op.LESS)
-_equal = functools.partial(apply, Op.EQUAL)
-_select = functools.partial(apply, Op.SELECT)
-
-
-def _maximum(a: Value, b: Value | float) -> Value:
-    return _select(_less(a, b), b, a)
-
-
-def _sign(a: Value) -> Value:
-    return _less(0, a) + _less(a, 0) * -1
-
-
-def _power(a: Value, exponent: int) -> Value:
-    if exponent not in (1, 2, 3):
-        raise UntraceableError(f"its loss takes a power of {exponent}")
-    return functools.reduce(Value.__mul__, [a] * int(exponent))
-
-
-_ELEMENTWISE: dict[str, Callable[..., Value | float]] = {
-    "_to_copy": lambda a, **_: a,
-    "abs": lambda a: apply(Op.COPYSIGN, a, 1),
-    "add": lambda a, b, alpha=1: a + b * alpha,
-    "addcmul": lambda a, b, c, value=1: a + b * c * value,
-    "bitwise_and": lambda a, b: a * b,
-    "clamp_min": _maximum,
-    "clone": lambda a, **_: a,
-    "copysign": lambda a, b: apply(Op.COPYSIGN, a, b),
-    "div": lambda a, b: a / b,
-    "eq": _equal,
-    "ge": lambda a, b: _less(b, a) + _equal(a, b),
-    "gt": lambda a, b: _less(b, a),
-    "lt": _less,
-    "masked_fill": lambda a, mask, b: _select(mask, b, a),
-    "maximum": _maximum,
-    "mul": lambda a, b: a * b,
-    "ne": lambda a, b: _equal(_equal(a, b), 0),
-    "neg": lambda a: a * -1,
-    "ones_like": lambda a, **_: 1,
-    "pow": _power,
-    "reciprocal": lambda a: as_value(1) / a,
-    "relu": lambda a: _maximum(a, 0),
-    "rsqrt": lambda a: as_value(1) / apply(Op.SQRT, a),
-    "scalar_tensor": lambda a, **_: a,
-    "sgn": _sign,
-    "sign": _sign,
-    "softplus": lambda a: apply(Op.SOFTPLUS, a),
-    "softplus_backward": lambda by, a, beta, threshold: by * apply(Op.SIGMOID, a),
-    "sqrt": lambda a: apply(Op.SQRT, a),
-    "sub": lambda a, b, alpha=1: a + b * -alpha,
-    "threshold_backward": lambda by, a, threshold: _select(_less(threshold, a), by, 0),
-    "where": _select,
+_TYPES = (torch.float32, torch.bool, torch.int64)
+_ON_TRUTH_VALUES = {
+    "add": "logical_or",
+    "bitwise_and": "logical_and",
+    "bitwise_not": "logical_not",
+    "bitwise_or": "logical_or",
 }
+_READS = ("tolist", "numpy", "__array__", "__dlpack__", "data_ptr")
+_READS_A_VALUE = "it reads a tensor's value into Python"
 
 
-class UntraceableError(Exception):
-    """The loss does something that the kernel cannot."""
+@dataclass(frozen=True)
+class Traced:
+    graph: Graph
+    result: Node
+    """The gradient by each weight, and then the loss."""
 
 
-class Tracer(TorchDispatchMode):
-    """While active, follows tensors whose only axis of length `samples` is that of the samples."""
+def trace(
+    step: Callable[[Batch], tuple[Tensor, Tensor]],
+    batch: Batch,
+    weights: Sequence[Tensor],
+    state: Sequence[Tensor],
+) -> Traced:
+    """Return the graph of `step`, which gives a loss and a flat gradient.
 
-    def __init__(self, samples: int) -> None:
+    `weights` and `state` are the tensors whose values the compiled step will be given.
+    """
+    batch = replace(batch, packed=batch.packed.clone())
+    columns, samples = batch.packed.shape
+    if samples < 2:
+        raise UntraceableError("its batches have a single row")
+    graph = Graph(samples, columns)
+    tracer = _Tracer(graph)
+    tracer.bind(batch.packed, Symbolic.of(graph, graph.batch.elements[:-1], 1))
+    for name, tensors in (("weights", weights), ("state", state)):
+        sizes = [tensor.numel() for tensor in tensors]
+        elements = graph.source(name, max(1, sum(sizes))).elements
+        for tensor, part in zip(tensors, np.split(elements, np.cumsum(sizes)), strict=False):
+            tracer.bind(tensor, Symbolic.of(graph, part.reshape(tensor.shape)))
+    with _NoReading(tracer), tracer:
+        loss, gradient = step(batch)
+    if tracer.problem:  # The network's own code caught it.
+        raise tracer.problem
+    elements = [tracer.symbolic(each).uniform_elements().ravel() for each in (gradient, loss)]
+    return Traced(graph, graph.join(np.concatenate(elements), per_sample=False))
+
+
+class _Tracer(TorchDispatchMode):
+    def __init__(self, graph: Graph) -> None:
         super().__init__()
-        self.samples = samples
-        # Holding the tensor keeps its address from being given to another.
-        self._shadows: dict[int, tuple[Tensor, np.ndarray]] = {}
+        self.graph = graph
+        self.problem: UntraceableError | None = None
+        self._shadows: dict[int, np.ndarray] = {}
+        self._made: dict[int, Tensor] = {}
+        """The step's own tensors, which it may overwrite. Holding one keeps its address its own."""
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
         return False  # Else torch imports its compiler, which takes seconds.
 
-    def bind(self, tensor: Tensor, values: Any) -> None:
-        """Say what a tensor holds. `values` must broadcast to its shape."""
-        storage = tensor.untyped_storage()
-        shadow = np.empty(storage.nbytes() // tensor.element_size(), object)
-        self._shadows[storage.data_ptr()] = (tensor, shadow)
-        shadow[self._positions(tensor)] = values
+    def is_traced(self, given: object) -> bool:
+        return isinstance(given, Tensor) and _address(given) in self._shadows
 
-    def values(self, tensor: Tensor) -> np.ndarray:
-        """What a tensor holds, with the axis of samples cut to length 1."""
-        if (known := self._shadows.get(tensor.untyped_storage().data_ptr())) is None:
-            raise UntraceableError("its loss reads a tensor of its own")
-        first = tuple(slice(1 if size == self.samples else None) for size in tensor.shape)
-        return np.asarray(known[1][self._positions(tensor)[first]], object)
+    def bind(self, tensor: Tensor, value: Symbolic) -> None:
+        """Say what a tensor holds."""
+        if tensor.dtype not in _TYPES:
+            raise UntraceableError(f"it computes in {tensor.dtype}")
+        if not tensor.numel():
+            return
+        if not self.is_traced(tensor):
+            self._shadows[_address(tensor)] = np.zeros(_stored_count(tensor), np.int64)
+        self._shadow(tensor)[...] = value.codes
+
+    def symbolic(self, tensor: Tensor) -> Symbolic:
+        if tensor.numel() > LARGEST:
+            raise UntraceableError(f"it works on arrays of more than {LARGEST:,} numbers")
+        if self.is_traced(tensor):
+            return Symbolic(self.graph, self._shadow(tensor).copy())
+        if tensor.is_complex():
+            raise UntraceableError(f"it computes in {tensor.dtype}")
+        return Symbolic.constant(self.graph, tensor.numpy(force=True))
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        result = func(*args, **(kwargs or {}))
+        try:
+            return self._follow(func, args, kwargs or {})
+        except UntraceableError as problem:
+            self.problem = self.problem or problem
+            raise
+
+    def _follow(self, func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Any:
         name = func.overloadpacket.__name__
-        if func.is_view:
+        given = [each for arg in (*args, *kwargs.values()) for each in _listed(arg)]
+        is_traced = any(map(self.is_traced, given))
+        if torch.Tag.nondeterministic_seeded in func.tags:
+            raise UntraceableError(f"it draws random numbers ({name})")
+        if func.is_view or name == "_unsafe_view" or torch.Tag.inplace_view in func.tags:
+            result = func(*args, **kwargs)
+            if is_traced and any(each.dtype != args[0].dtype for each in _listed(result)):
+                raise UntraceableError(f"it uses {name}")
+            if name == "lift_fresh":
+                self._made[_address(result)] = result
             return result
-        if name in ("sum", "mean", "amax"):
-            self.bind(result, self._reduce(name, *args[:2]).reshape(self._cut(result)))
-        elif name in _ELEMENTWISE:
-            rule = functools.partial(_ELEMENTWISE[name], **(kwargs or {}))
-            given = [self.values(a) if isinstance(a, Tensor) else np.array(a, object) for a in args]
-            self.bind(result, np.frompyfunc(lambda *a: as_value(rule(*a)), len(args), 1)(*given))
-        else:
-            raise UntraceableError(f"its loss uses {name}")
+        if func._schema.is_mutable:
+            if "out" in kwargs or (args[0].numel() and _address(args[0]) not in self._made):
+                raise UntraceableError(f"it changes its own state as it runs ({name})")
+            if is_traced and not self.is_traced(args[0]):
+                self._shadow_constant(args[0])
+        # The values come first, because an operation in place overwrites its operand.
+        values = self._values(func, args, kwargs) if is_traced and name not in FILLS else None
+        result = func(*args, **kwargs)
+        for index, tensor in enumerate(_listed(result)):
+            if isinstance(tensor, Tensor):
+                self._made[_address(tensor)] = tensor
+                if "empty" in name:
+                    tensor.zero_()
+                if values:
+                    self.bind(tensor, values[index])
         return result
 
-    def _reduce(self, name: str, tensor: Tensor, axes: list[int] | None = None) -> np.ndarray:
-        values = self.values(tensor)
-        combine = np.frompyfunc(_maximum if name == "amax" else Value.__add__, 2, 1)
-        for axis in axes or range(tensor.ndim):
-            values = combine.reduce(values, axis, keepdims=True)
-            if tensor.shape[axis] == self.samples:
-                if name == "amax":
-                    raise UntraceableError("its loss takes a maximum over samples")
-                values = np.vectorize(functools.partial(apply, Op.SUM), [object])(values)
-            if name == "mean":
-                values = values * (1 / tensor.shape[axis])
-        return values
+    def _values(self, func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> list[Symbolic]:
+        full_name = func.overloadpacket.__name__
+        name = full_name.removesuffix("_")
+        if name == "_local_scalar_dense":
+            raise UntraceableError(_READS_A_VALUE)
+        if name in MOVES:
+            return [self._moved(func, args, kwargs)]
+        if name in ("_to_copy", "copy"):
+            wanted = args[0].dtype if name == "copy" else kwargs.get("dtype") or args[0].dtype
+            return [self._cast(args[name == "copy"], wanted)]
+        if name in ("fill", "zero"):
+            filling = self._converted(args[1] if name == "fill" else 0)
+            return [
+                filling if isinstance(filling, Symbolic) else Symbolic.constant(self.graph, filling)
+            ]
+        if all(each.dtype == torch.bool for each in args[:2] if isinstance(each, Tensor)):
+            name = _ON_TRUTH_VALUES.get(name, name)
+        if name not in RULES:
+            raise UntraceableError(f"it uses {full_name}")
+        operands = [self._converted(each) for each in args]
+        if name == "pow" and isinstance(args[1], Tensor) and not self.is_traced(args[1]):
+            operands[1] = args[1].numpy(force=True)
+        try:
+            return _listed(
+                RULES[name](*operands, **{k: self._converted(v) for k, v in kwargs.items()})
+            )
+        except (TypeError, ValueError, IndexError) as error:
+            raise UntraceableError(f"it uses {full_name} in an unusual way") from error
 
-    def _cut(self, tensor: Tensor) -> list[int]:
-        return [1 if size == self.samples else size for size in tensor.shape]
+    def _moved(self, func: Any, args: Sequence[Any], kwargs: dict[str, Any]) -> Symbolic:
+        if any(self.is_traced(each) for arg in args[1:] for each in _listed(arg)):
+            raise UntraceableError("it picks entries by values that change from step to step")
+        codes = [torch.tensor(self.symbolic(each).codes) for each in _listed(args[0])]
+        moved = func(codes[0] if isinstance(args[0], Tensor) else codes, *args[1:], **kwargs)
+        return Symbolic(self.graph, moved.numpy())
 
-    def _positions(self, tensor: Tensor) -> np.ndarray:
-        """Where each element is in the tensor's memory."""
-        axes = zip(np.indices(tensor.shape, sparse=True), tensor.stride(), strict=True)
-        return np.asarray(sum((at * stride for at, stride in axes), tensor.storage_offset()))
+    def _cast(self, tensor: Tensor, wanted: torch.dtype) -> Symbolic:
+        if wanted == torch.bool:
+            return functions.is_true(self.symbolic(tensor))
+        if tensor.is_floating_point() and wanted != torch.float32:
+            raise UntraceableError(f"it casts numbers to {wanted}")
+        return self.symbolic(tensor)
+
+    def _converted(self, given: Any) -> Any:
+        return self.symbolic(given) if isinstance(given, Tensor) else given
+
+    def _shadow_constant(self, tensor: Tensor) -> None:
+        """Give a constant a shadow, because a part of it is about to be overwritten."""
+        whole = tensor.as_strided([_stored_count(tensor)], [1], 0)
+        self.bind(whole, self.symbolic(whole))
+
+    def _shadow(self, tensor: Tensor) -> np.ndarray:
+        shadow = self._shadows[_address(tensor)][tensor.storage_offset() :]
+        steps = [step * shadow.itemsize for step in tensor.stride()]
+        return np.lib.stride_tricks.as_strided(shadow, tuple(tensor.shape), steps)
+
+
+class _NoReading(TorchFunctionMode):
+    """Notices the ways out of PyTorch that no operation shows."""
+
+    def __init__(self, tracer: _Tracer) -> None:
+        super().__init__()
+        self.tracer = tracer
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if getattr(func, "__name__", "") in _READS and self.tracer.is_traced(args[0]):
+            self.tracer.problem = UntraceableError(_READS_A_VALUE)
+            raise self.tracer.problem
+        return func(*args, **(kwargs or {}))
+
+
+def _address(tensor: Tensor) -> int:
+    return tensor.untyped_storage().data_ptr()
+
+
+def _stored_count(tensor: Tensor) -> int:
+    return tensor.untyped_storage().nbytes() // tensor.element_size()
+
+
+def _listed(given: Any) -> list[Any]:
+    return list(given) if isinstance(given, list | tuple) else [given]

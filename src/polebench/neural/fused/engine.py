@@ -1,0 +1,201 @@
+"""The engine that steps a cohort in compiled code, and the Adam that goes with it."""
+
+import ctypes
+import functools
+import math
+import random
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from polebench.errors import InputError, describe
+from polebench.methods.batch import Batch
+from polebench.neural.cohort import Cohort, attributes, changed_attribute, untrained_tensors
+from polebench.neural.engines import Engine
+from polebench.neural.fused.compiler import HERE, CompileError, Compiler, find_compiler
+from polebench.neural.fused.generation import Program, generate
+from polebench.neural.fused.graph import UntraceableError
+from polebench.neural.fused.tracing import trace
+from polebench.neural.optimizers import BETAS, CLIP_EPSILON, EPSILON, Adam
+
+_VECTORS_PER_ROW = 4
+_JITTER = 0.02
+"""Weights are moved by this much for the check, since a layer of zeros would hide all before it."""
+_LOSS_TOLERANCE = 1e-3
+_GRADIENT_TOLERANCE = 1e-2
+"""Relative to each parameter's gradient. One row on the other side of a kink must pass."""
+
+
+class _Call(ctypes.Structure):
+    """`Call` of vectors.h. It holds only addresses, so the engine keeps the arrays alive."""
+
+    _fields_ = [
+        (name, ctypes.c_void_p)
+        for name in (
+            *("step", "kernel", "weights", "state", "constants"),
+            *("result", "numbers", "partial", "scratch", "tiles"),
+        )
+    ]
+
+
+@functools.cache
+def _kernel(compiler: Compiler) -> ctypes.CDLL:
+    library = compiler.build((HERE / "kernel.c").read_text("utf-8"), "-O3")
+    pointer, count = ctypes.c_void_p, ctypes.c_int64
+    library.vector_lanes.restype = count
+    library.step_all.argtypes = [pointer, count, pointer]
+    library.adam.argtypes = [count] * 2 + [pointer] * 5 + [ctypes.c_float] * 7
+    return library
+
+
+@functools.cache
+def _built(compiler: Compiler, source: str) -> ctypes.CDLL:
+    return compiler.build(source)
+
+
+class FusedEngine(Engine):
+    """Runs each network's step as compiled code, on a CPU and on batches like the probes.
+
+    Args:
+        probes: two batches for each form of the loss: one to trace, and one to check on.
+
+    Raises:
+        UntraceableError: if the networks cannot be compiled, or their code fails its check.
+    """
+
+    name = "fused"
+
+    def __init__(self, cohort: Cohort, probes: Sequence[Batch]) -> None:
+        super().__init__(cohort)
+        if isinstance(compiler := find_compiler(), CompileError):
+            raise InputError(
+                f"the fused engine cannot be built here: {compiler}; or use --engine torch"
+            )
+        self.compiler, self._shape = compiler, probes[0].packed.shape
+        self._results = cohort.weights.new_zeros(len(cohort.weights), cohort.weights.shape[1] + 1)
+        self._losses, self._gradient = self._results[:, -1], self._results[:, :-1]
+        self._arrays: list[Tensor] = []
+        self._workspaces: dict[str, dict[str, int | None]] = {}
+        try:
+            self.kernel = _kernel(compiler)
+            self._calls = {probe.relative: self._compile(probe) for probe in probes[::2]}
+        except CompileError as error:
+            raise UntraceableError(str(error)) from error
+        self._check(probes[1::2])
+
+    def gradient(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        if batch.packed.shape != self._shape or not batch.packed.is_contiguous():
+            raise ValueError(f"the step was compiled for dense batches of shape {self._shape}")
+        calls = self._calls[batch.relative]
+        self.kernel.step_all(calls, len(calls), batch.packed.data_ptr())
+        return self._losses, self._gradient
+
+    def _compile(self, probe: Batch) -> ctypes.Array[_Call]:
+        cohort, calls = self.cohort, []
+        # Networks that could be stacked differ only in what a step is given.
+        alike = not cohort.stacking_obstacle() and all(
+            tensor.is_floating_point() for tensor in untrained_tensors(cohort.networks[0]).values()
+        )
+        for index, network in enumerate(cohort.networks):
+            if index == 0 or not alike:
+                program = self._program(index, probe)
+            state = [tensor.detach().flatten() for tensor in _state(network)]
+            call = _Call(
+                step=ctypes.cast(_built(self.compiler, program.source).step, ctypes.c_void_p),
+                kernel=ctypes.addressof(ctypes.c_char.in_dll(self.kernel, "routines")),
+                weights=cohort.weights[index].data_ptr(),
+                state=self._kept(torch.cat([*state, torch.zeros(1)])),
+                constants=self._kept(torch.tensor(program.constants)),
+                result=self._results[index].data_ptr(),
+                **self._workspace(program),
+            )
+            calls.append(call)
+        return (_Call * len(calls))(*calls)
+
+    def _program(self, index: int, probe: Batch) -> Program:
+        network, weights = self.cohort.networks[index], self.cohort.views[index].parameters
+        step = functools.partial(self.cohort.loss_and_gradient, index)
+        before, draws, start = attributes(network), _draws(), self.cohort.views[index].read()
+        try:
+            traced = trace(step, probe, weights, _state(network))
+            program = generate(traced)
+        except (UntraceableError, InputError):
+            raise
+        except Exception as error:  # Another engine either copes, or meets it again.
+            raise UntraceableError(f"it cannot be traced ({describe(error):.100})") from error
+        if name := changed_attribute(before, network):
+            raise UntraceableError(f"it sets its attribute {name!r} as it runs")
+        if _draws() != draws:
+            raise UntraceableError("it draws random numbers")
+        if not self.cohort.views[index].read().equal(start):
+            raise UntraceableError("it changes its own parameters as it runs")
+        return program
+
+    def _workspace(self, program: Program) -> dict[str, int | None]:
+        """Return the working memories of a program. Its networks take turns in them, in cache."""
+        if program.source not in self._workspaces:
+            lanes = self.kernel.vector_lanes()
+            row = lanes * _VECTORS_PER_ROW
+            floats = {
+                "numbers": program.sizes["numbers"],
+                "partial": program.sizes["partial"] * lanes,
+                "scratch": program.sizes["scratch"] * row,
+                "tiles": program.sizes["tile"] * row * math.ceil(self._shape[1] / row),
+            }
+            memories = {name: self._kept(torch.zeros(count)) for name, count in floats.items()}
+            self._workspaces[program.source] = dict(memories)
+        return self._workspaces[program.source]
+
+    def _kept(self, tensor: Tensor) -> int:
+        self._arrays.append(tensor)  # Torch aligns memory to 64 bytes, as vectors need.
+        return tensor.data_ptr()
+
+    def _check(self, probes: Sequence[Batch]) -> None:
+        """Compare every network's step with autograd's, on other rows and weights than traced."""
+        cohort, start = self.cohort, self.cohort.weights.clone()
+        jitter = torch.randn(start.shape, generator=torch.Generator().manual_seed(0))
+        cohort.weights += _JITTER * jitter * (start.abs() + (start == 0))
+        cohort.update_modules()
+        for probe in probes:
+            for index, (loss, gradient) in enumerate(zip(*self.gradient(probe), strict=True)):
+                true_loss, true_gradient = cohort.loss_and_gradient(index, replace(probe))
+                sizes = [shape.numel() for shape in cohort.views[index].shapes]
+                misses, norms = (
+                    torch.stack([part.norm() for part in each.split(sizes)])
+                    for each in (gradient - true_gradient, true_gradient)
+                )
+                allowed = _GRADIENT_TOLERANCE * (norms + _GRADIENT_TOLERANCE * norms.max())
+                if not (
+                    (misses <= allowed).all() and loss.isclose(true_loss, _LOSS_TOLERANCE, 1e-6)
+                ):
+                    raise UntraceableError("its compiled step does not agree with autograd")
+        cohort.weights.copy_(start)
+        cohort.update_modules()
+
+
+def _state(network: nn.Module) -> list[Tensor]:
+    """Return the numbers that a step is given beside the weights, such as a trial's settings."""
+    return [each for each in untrained_tensors(network).values() if each.is_floating_point()]
+
+
+def _draws() -> object:
+    """Return something that changes whenever Python's or numpy's global generator is used."""
+    return random.getstate(), str(np.random.get_state(legacy=False)["state"]["pos"])
+
+
+class FusedAdam(Adam):
+    """Adam in compiled code, for the gradients of a `FusedEngine`."""
+
+    def __init__(self, engine: FusedEngine, clip: float) -> None:
+        super().__init__(engine.cohort, clip)
+        self._adam = functools.partial(
+            engine.kernel.adam, *self.weights.shape, self.weights.data_ptr()
+        )
+        self._moments = [each.data_ptr() for each in (self.mean, self.square, self.rates)]
+        self._constants = (1 - BETAS[0], 1 - BETAS[1], EPSILON, clip, CLIP_EPSILON)
+
+    def update(self, gradient: Tensor, factor: float, root_bias: float) -> None:
+        self._adam(gradient.data_ptr(), *self._moments, factor, root_bias, *self._constants)

@@ -1,0 +1,177 @@
+"""Writing a traced step as C. It holds no number of the network's, so trials share their code."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from polebench.neural.fused.graph import Node, Operand, strides
+from polebench.neural.fused.schedule import Schedule, Task
+from polebench.neural.fused.storage import Storage
+from polebench.neural.fused.tracing import Traced
+
+
+@dataclass(frozen=True)
+class Program:
+    source: str
+    """It defines `step`, as `vectors.h` declares it."""
+    constants: np.ndarray
+    sizes: Mapping[str, int]
+    """How many entries it needs of each memory of a `Call`."""
+
+
+def generate(traced: Traced) -> Program:
+    schedule = Schedule(traced.graph.nodes, traced.result)
+    storage = Storage(schedule, traced.result)
+    return Program(_Writer(traced, schedule, storage).source(), storage.constants, storage.sizes)
+
+
+class _Writer:
+    def __init__(self, traced: Traced, schedule: Schedule, storage: Storage) -> None:
+        self.traced, self.schedule, self.storage = traced, schedule, storage
+        self.tables: dict[str, str] = {}
+        self.direct = dict(self._products_to_write_in_place())
+
+    def source(self) -> str:
+        lines = [line for stage in sorted(self.schedule.stages) for line in self._stage(stage)]
+        return "\n".join(
+            [
+                '#include "vectors.h"',
+                f"enum {{ SAMPLES = {self.traced.graph.samples}, ROWS = {self.storage.sizes['tile']} }};",
+                *(f"static const int {name}[] = {{{text}}};" for text, name in self.tables.items()),
+                "EXPORTED void step(const Call *call, const float *batch) {",
+                "UNPACK(call);",
+                *lines,
+                "}\n",
+            ]
+        )
+
+    def _stage(self, stage: int) -> Iterator[str]:
+        tasks = self.schedule.stages[stage]
+        body = [line for task in tasks for line in self._task(task)]
+        if stage % 2 == 0:
+            yield from body
+            return
+        totals = [node for task in tasks for node, _ in task.gathers if node.op == "total"]
+        sums = {node: f"partial + {self.storage.partial_sums[node]}" for node in totals}
+        yield from (f"kernel->clear({sums[node]}, {node.size});" for node in totals)
+        yield from ("EACH(t, TILES) {", "Row *const tile = tiles + t * ROWS;", *body, "}")
+        for node in totals:
+            yield f"kernel->add_lanes({self._address(node)}, {sums[node]}, {node.size});"
+
+    def _task(self, task: Task) -> Iterator[str]:
+        if (node := task.alone) is None:
+            yield from _Loop(self, task).lines()
+        elif node.op == "batch":
+            yield f"kernel->load({self._address(node)}, batch, {node.size - 1}, SAMPLES, t);"
+        elif node.op == "linear":
+            matrix, vector = node.operands
+            shape = ", ".join(map(str, (*matrix.index.shape, *(strides(matrix.index) or ()))))
+            addresses = f"{self._address(node)}, {self._first(vector)}, {self._first(matrix)}"
+            yield f"kernel->transform({addresses}, {shape});"
+        elif node.op == "outer":
+            left, right = node.operands
+            out = self.direct.get(node, f"{self._address(node)}, {right.index.size}, 1")
+            sides = ", ".join(
+                self._first(each).replace("tile ", "tiles ") for each in (left, right)
+            )
+            counts = f"{left.index.size}, {right.index.size}, TILES, ROWS"
+            yield f"kernel->correlate({out}, {sides}, {counts});"
+        else:
+            (terms,) = node.operands
+            term, out = self.entry(terms.node, terms.index), self.entry(node, np.arange(node.size))
+            kind = "SUM_ROWS" if node.per_sample else "SUM_NUMBERS"
+            yield f"EACH(i, {node.size}) {kind}({out}, j, {terms.index.shape[1]}, {term});"
+
+    def entry(self, node: Node, index: np.ndarray) -> str:
+        """Return a node's entry at `index[i]`, or at `index[i, j]`."""
+        place = self.storage.places[node]
+        return f"{place.memory}[{self.position(index + place.offset)}]"
+
+    def position(self, index: np.ndarray) -> str:
+        if (steps := strides(index)) is not None:
+            terms = [f"{step} * {axis}" for step, axis in zip(steps, "ij", strict=False) if step]
+            return " + ".join([str(index.flat[0]), *terms])
+        text = ", ".join(map(str, index.ravel().tolist()))
+        name = self.tables.setdefault(text, f"table{len(self.tables)}")
+        return f"{name}[i]" if index.ndim == 1 else f"{name}[{index.shape[1]} * i + j]"
+
+    def _address(self, node: Node, index: int = 0) -> str:
+        place = self.storage.places[node]
+        return f"{place.memory} + {place.offset + index}"
+
+    def _first(self, operand: Operand) -> str:
+        return self._address(operand.node, int(operand.index.flat[0]))
+
+    def _products_to_write_in_place(self) -> Iterator[tuple[Node, str]]:
+        """Yield each layer's gradient that can go straight into the result, and where it goes."""
+        result = self.traced.result
+        others = [node for node in self.schedule.nodes if node is not result]
+        used = {operand.node for node in others for operand in node.operands}
+        for operand, targets in zip(result.operands, result.targets, strict=True):
+            node = operand.node
+            if node.op == "outer" and operand.is_whole and node not in used:
+                steps = strides(targets.reshape(node.operands[0].index.size, -1))
+                if steps is not None:
+                    yield node, f"result + {targets[0]}, {steps[0]}, {steps[1]}"
+
+
+class _Loop:
+    """The code of one loop: over elements `i`, and in a tile over each element's vectors `v`."""
+
+    def __init__(self, writer: _Writer, task: Task) -> None:
+        self.writer, self.task = writer, task
+        self.in_tiles = task.stage % 2 == 1
+        self.names: dict[object, str] = {}
+        self.before: list[str] = []
+        self.inside: list[str] = []
+        self.after: list[str] = []
+
+    def lines(self) -> list[str]:
+        writer, writes = self.writer, []
+        for node in self.task.stores:
+            writes.append(
+                self._write(writer.entry(node, np.arange(node.size)), self._computed(node))
+            )
+        for node, number in self.task.gathers:
+            operand, targets = node.operands[number], node.targets[number]
+            if operand.node in writer.direct:
+                continue
+            value = self._value(operand)
+            if node.op == "join":
+                writes.append(self._write(writer.entry(node, targets), value))
+                continue
+            total = f"total{len(self.after)}"
+            self.before.append(f"Vector {total} = {{0}};")
+            writes.append(f"{total} += {value};")
+            target = writer.position(targets + writer.storage.partial_sums[node])
+            self.after.append(f"partial[{target}] += {total};")
+        if not writes:
+            return []
+        body = [*self.inside, *writes]
+        body = ["EACH_VECTOR(v) {", *body, "}"] if self.in_tiles else body
+        return [f"EACH(i, {self.task.size}) {{", *self.before, *body, *self.after, "}"]
+
+    def _write(self, entry: str, value: str) -> str:
+        return f"{entry}.v[v] = {value};" if self.in_tiles else f"{entry} = {value}[0];"
+
+    def _value(self, operand: Operand) -> str:
+        if self.writer.schedule.is_computed_in(self.task, operand):
+            return self._computed(operand.node)
+        entry = self.writer.entry(operand.node, operand.index)
+        if entry not in self.names:
+            if operand.node.per_sample:
+                self._define(entry, f"{entry}.v[v]", self.inside)
+            else:
+                self._define(entry, f"splat({entry})", self.before)
+        return self.names[entry]
+
+    def _computed(self, node: Node) -> str:
+        if node not in self.names:
+            arguments = ", ".join([self._value(operand) for operand in node.operands])
+            self._define(node, f"{node.op}({arguments})", self.inside)
+        return self.names[node]
+
+    def _define(self, key: object, expression: str, lines: list[str]) -> None:
+        self.names[key] = f"x{len(self.names)}"
+        lines.append(f"const Vector {self.names[key]} = {expression};")

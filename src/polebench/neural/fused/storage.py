@@ -1,0 +1,81 @@
+"""Where each node of a scheduled step lies in memory.
+
+A value per sample that is used up within its stage lies in `scratch`, which all tiles share, so it
+stays in the nearest cache. The others lie in their own `tile`. Both reuse what is no longer needed.
+"""
+
+import collections
+from dataclasses import dataclass
+
+import numpy as np
+
+from polebench.neural.fused.graph import Node
+from polebench.neural.fused.schedule import Schedule, Task
+
+
+@dataclass(frozen=True)
+class Place:
+    memory: str
+    """The name of a pointer in the generated code."""
+    offset: int
+
+
+class Storage:
+    """Gives a place to every node that is kept in memory.
+
+    Attributes:
+        sizes: how many entries each memory needs.
+        constants: the contents of the memory of that name.
+    """
+
+    def __init__(self, schedule: Schedule, result: Node) -> None:
+        self.schedule = schedule
+        self.places: dict[Node, Place] = {result: Place("result", 0)}
+        self.partial_sums: dict[Node, int] = {}
+        self.sizes: collections.Counter[str] = collections.Counter()
+        self._free: dict[tuple[str, int], list[int]] = collections.defaultdict(list)
+        for node in schedule.nodes:
+            if node.op in ("weights", "state"):
+                self.places[node] = Place(node.op, 0)
+            elif node.op == "constant":
+                self.places[node] = self._take("constants", node.size)
+            elif node in schedule.writers and not node.per_sample and node is not result:
+                self.places[node] = self._take("numbers", node.size)
+            if node.op == "total":
+                self.partial_sums[node] = self._take("partial", node.size).offset
+        values = [node.values for node in schedule.nodes if node.values is not None]
+        self.constants = np.concatenate([*values, np.zeros(1, np.float32)])
+        self._place_rows()
+
+    def _place_rows(self) -> None:
+        schedule = self.schedule
+        tasks = [task for _, each in sorted(schedule.stages.items()) for task in each]
+        last_reader = {each.node: task for task in tasks for each in schedule.reads[task]}
+        born = collections.defaultdict(list)
+        for node, writers in schedule.writers.items():
+            if node.per_sample:
+                born[min(writers, key=lambda task: task.time)].append(node)
+        for task in tasks:
+            read = dict.fromkeys(each.node for each in schedule.reads[task] if each.node.per_sample)
+            dying = [node for node in read if last_reader[node] is task]
+            early = [node for node in dying if self._may_be_overwritten(task, node, born[task])]
+            self._release(early)
+            for node in born[task]:
+                is_local = last_reader[node].stage == task.stage
+                self.places[node] = self._take("scratch" if is_local else "tile", node.size)
+            self._release([node for node in dying if node not in early])
+
+    def _may_be_overwritten(self, task: Task, node: Node, born: list[Node]) -> bool:
+        """A loop reads an element before it writes the same one, so it can work in place."""
+        in_order = all(each.is_whole for each in self.schedule.reads[task] if each.node is node)
+        return not task.alone and in_order and all(each in task.stores for each in born)
+
+    def _take(self, memory: str, size: int) -> Place:
+        if free := self._free[memory, size]:
+            return Place(memory, free.pop())
+        self.sizes[memory] += size
+        return Place(memory, self.sizes[memory] - size)
+
+    def _release(self, nodes: list[Node]) -> None:
+        for node in nodes:
+            self._free[self.places[node].memory, node.size].append(self.places[node].offset)

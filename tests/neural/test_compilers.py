@@ -1,0 +1,68 @@
+"""Finding a compiler, and saying why none works."""
+
+import ctypes
+import os
+
+import pytest
+from bench import Bench
+from support import TINY_FLAGS, needs_compiler
+
+from polebench.neural.fused import compiler as compilers
+
+RUN = ["run", "dose", "--out", "run", "--methods", "mlp", *TINY_FLAGS]
+
+
+@pytest.fixture
+def searching_anew(monkeypatch):
+    """Makes the search for a compiler start again whenever it is called, and after the test."""
+    yield compilers.find_compiler.cache_clear
+    monkeypatch.undo()
+    compilers.find_compiler.cache_clear()
+
+
+@needs_compiler
+@pytest.mark.skipif(os.name != "posix", reason="it needs the command `false`")
+def test_a_lost_compiler_is_explained_and_retrains_nothing(
+    cli, in_process, monkeypatch, searching_anew
+):
+    cli(*RUN)
+    monkeypatch.setenv("CC", "false")
+    searching_anew()
+    status, _, log = cli(*RUN)
+    assert (status, len(in_process)) == (0, 1)
+    assert "false failed (exit status 1)" in log
+    status, _, errors = cli(*RUN, "--engine", "fused")
+    assert (status, ".[compiler]" in errors) == (2, True)
+
+
+@needs_compiler
+def test_a_folder_that_cannot_run_code_is_named(monkeypatch, searching_anew):
+    def refuse(path):
+        raise OSError(f"{path}: failed to map segment from shared object")
+
+    monkeypatch.setattr(ctypes, "CDLL", refuse)
+    searching_anew()
+    assert "noexec, set TMPDIR" in str(compilers.find_compiler())
+
+
+def test_windows_gets_vector_flags_and_keeps_its_backslashes(monkeypatch):
+    monkeypatch.setattr(compilers.platform, "machine", lambda: "AMD64")
+    monkeypatch.setattr(compilers.platform, "system", lambda: "Windows")
+    monkeypatch.setenv("CC", r'"C:\Program Files\LLVM\clang.exe" -B C:\tools')
+    (found,) = compilers.candidates()
+    assert found.command == (r"C:\Program Files\LLVM\clang.exe", "-B", r"C:\tools")
+    assert "-march=native" in found.cpu_flags
+
+
+def test_zig_is_found_without_any_setting(monkeypatch, searching_anew):
+    pytest.importorskip("ziglang", reason="the extra `compiler` is not installed")
+    monkeypatch.delenv("CC", raising=False)
+    monkeypatch.setenv("PATH", "")
+    searching_anew()
+    assert compilers.find_compiler().name == "zig"
+    assert Bench("scm-full").engine("fused").name == "fused"
+
+
+def test_a_device_with_a_leading_zero_is_refused(cli):
+    status, _, errors = cli(*RUN, "--device", "cuda:01")
+    assert (status, "There is no device 'cuda:01'" in errors) == (2, True)
