@@ -16,7 +16,7 @@ LEAST_ROWS = 10
 FEW_ROWS = 100
 BUCKET_SHARES = (0.05, 0.1, 0.25, 0.5)
 """Without given edges: the share of rows in B0, in B0 and B1, and so on."""
-_CONSTANT = "The target never changes, so there is nothing to learn and no verdict."
+_CONSTANT = "The target never changes, so there is nothing to learn."
 
 
 def has_true_poles(data: Dataset, options: TableOptions) -> bool:
