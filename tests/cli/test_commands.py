@@ -210,5 +210,5 @@ def test_the_public_api_is_what_was_released():
     released = (
         "Dataset InputError Results Task Verification export load load_model report run scm verify"
     )
-    assert {*released.split(), "__version__", "methods"} == set(polebench.__all__)
+    assert {*released.split(), "__version__", "methods", "predict"} == set(polebench.__all__)
     assert all(getattr(polebench, name) for name in polebench.__all__)
