@@ -69,7 +69,7 @@ def make_results(
             seed=seed,
             study=plan,
             violations=plan.violations(),
-            dataset_hash="",
+            dataset_hash=f"data of seed {seed}",
             paths_hash="",
             buckets=[],
             invalid_policy=InvalidPolicy(fallback=[0], penalty=None, relative_scale=1),

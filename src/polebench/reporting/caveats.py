@@ -63,7 +63,7 @@ def caveats(results: Results, failed_checks: Sequence[str] = ()) -> list[Caveat]
 
 
 def edge_caveats(scores: Scores) -> list[Caveat]:
-    """Winners at the edge of a searched range, where a wider range might have done better."""
+    """Return a note on the winners at the edge of a range, where a wider one might do better."""
     rows: dict[str, list[str]] = {}
     for row in scores.plan.rows:
         searches = [cell.search for cell in scores.cells(row.label).values() if cell.search]
@@ -102,6 +102,12 @@ def _about_row(scores: Scores, row: Row) -> Iterator[str]:
         yield (
             f"diverged on {_seeds(diverged)} ({listed(causes, most=3)}); there it answers "
             "nothing, and takes the fallback's score in claims"
+        )
+    if earlier := scores.plan.retuned.get(row.label):
+        other = "other source or settings" if row.custom else "other settings"
+        yield (
+            f"was retuned: it was scored on the same test rows {counted(len(earlier), 'time')} "
+            f"before with {other}, which inflates false claims; confirm it on other seeds or data"
         )
     if row.outside_r3:
         yield f"is outside R3 (matched size): {row.outside_r3}"

@@ -23,7 +23,7 @@ class Finding:
 
 
 def findings(summary: Summary) -> list[Finding]:
-    """Every method against the first comparator, and the contenders against the others."""
+    """Return every method against the first comparator, and the contenders against the others."""
     claims = summary.claims
     if claims.obstacle:
         return []
@@ -31,7 +31,8 @@ def findings(summary: Summary) -> list[Finding]:
     for label, verdicts in claims.against.items():
         methods = [verdict for verdict in verdicts if verdict.row.role == "method"]
         contenders = [v for v in methods if v.row.custom or v.row.kind == "projective"]
-        if shown := (contenders or methods) if found else methods:
+        shown = contenders if found and contenders else methods
+        if shown:
             found.append(Finding(f"Against {comparator_name(summary, label)}", shown))
     if claims.ablations:
         found.append(Finding("Ablations, against their own method", claims.ablations))
@@ -45,7 +46,7 @@ def comparator_name(summary: Summary, label: str) -> str:
 
 
 def reservations(summary: Summary) -> list[str]:
-    """Why verdicts are missing or weak."""
+    """Return why verdicts are missing or weak, and what else they rest on."""
     claims, absent = summary.claims, summary.absent_comparators
     present = [name for name in COMPARATORS.values() if name not in absent]
     said = []
@@ -58,6 +59,14 @@ def reservations(summary: Summary) -> list[str]:
         said.append("No verdict: a comparison needs a baseline and another learned method.")
     elif claims.exploratory:
         said.append("These verdicts are exploratory: seeds were added after the study began.")
+    retuned = [row.name for row in summary.learned if summary.plan.retuned.get(row.label)]
+    if findings(summary) and retuned:
+        said.append(f"Verdicts on {listed(retuned)} are exploratory: retuned on these test rows.")
+    if findings(summary) and summary.scores.shares_rows:
+        said.append(
+            "All seeds share one dataset, so intervals and verdicts also count the sampling of "
+            f"its rows, in {summary.scores.blocks} blocks."
+        )
     return said
 
 
@@ -74,11 +83,19 @@ def verdict_sentence(verdict: Verdict) -> str:
         return f"{name} is {verdict.outcome} than {other}: {evidence}."
     if verdict.reason:
         return f"{name} is not shown to be better than {other}: {evidence}, but {verdict.reason}."
+    needed = f"{seeds_needed(verdict)} fresh seeds"
+    if _lacks_rows(verdict):
+        needed = "more rows, not more seeds"
     return (
-        f"{name} is not shown to differ from {other}: {evidence}; "
-        f"a new study would need {seeds_needed(verdict)} fresh seeds."
+        f"{name} is not shown to differ from {other}: {evidence}; a new study would need {needed}."
     )
 
 
 def seeds_needed(verdict: Verdict) -> str:
+    if _lacks_rows(verdict):
+        return "more rows"
     return f"about {verdict.fresh_seeds}" if verdict.fresh_seeds else f"over {limits.SEEDS:,}"
+
+
+def _lacks_rows(verdict: Verdict) -> bool:
+    return bool(verdict.paired and verdict.paired.rows and not verdict.fresh_seeds)

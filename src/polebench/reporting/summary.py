@@ -1,8 +1,11 @@
 """A run, with what every table and figure derives from it."""
 
+import contextlib
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cached_property
 
+from polebench.errors import InputError
 from polebench.reporting.caveats import caveats
 from polebench.reporting.text import counted, listed, span
 from polebench.schema.comparators import COMPARATORS
@@ -12,15 +15,24 @@ from polebench.scoring.buckets import NEAR_BUCKETS, bucket_names
 from polebench.scoring.scores import Scores
 from polebench.scoring.verdicts import judge
 from polebench.store.results import Results
+from polebench.store.shared_rows import read_block_sums
 
 
 class Summary:
-    """`failed_checks` are sentences on what `verify` found wrong; every table repeats them."""
+    """A run with its verdicts and caveats.
+
+    Args:
+        results: the run.
+        failed_checks: sentences on what `verify` found wrong, which every table repeats.
+    """
 
     def __init__(self, results: Results, failed_checks: Sequence[str] = ()) -> None:
         self.results = results
         self.plan = results.plan
         self.scores = Scores(results.plan, results.records)
+        if self.scores.shares_rows and not results.unfinished:
+            with contextlib.suppress(InputError):  # Without them, `judge` gives no verdict.
+                self.scores = replace(self.scores, block_sums=read_block_sums(results))
         self.claims = judge(self.scores)
         self.caveats = caveats(results, failed_checks)
         self.buckets = bucket_names(self.plan.task.edges)

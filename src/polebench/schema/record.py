@@ -9,7 +9,7 @@ from polebench.schema.settings import Value
 Metrics = dict[str, dict[str, float | None]]
 """Values by bucket (or rollout family), then by metric."""
 Layers = Literal["trunk", "study depth", "own"]
-"""A head is on the shared trunk. A module is built with the study's depth, or wholly as it likes."""
+"""A head is on the shared trunk. A module is built with the study's depth, or as it likes."""
 
 
 class Trial(Strict):

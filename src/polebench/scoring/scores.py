@@ -2,10 +2,13 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+
+import numpy as np
 
 from polebench.schema.plan import FALLBACK, Plan
 from polebench.schema.record import Cell, RunRecord, Trial
+from polebench.scoring.blocks import row_variance
 from polebench.scoring.statistics import Paired, compare, geometric_mean
 
 
@@ -18,11 +21,31 @@ def winning_trial(cell: Cell) -> Trial | None:
 
 @dataclass(frozen=True)
 class Scores:
+    """A study's records, as claims read them.
+
+    Args:
+        plan: the study.
+        records: each seed's record.
+        block_sums: by label, the errors by seed and block of rows. Verdicts need them where the
+            seeds share their rows.
+    """
+
     plan: Plan
     records: Mapping[int, RunRecord]
+    block_sums: Mapping[str, np.ndarray] = field(default_factory=dict)
+
+    @property
+    def shares_rows(self) -> bool:
+        """Whether several seeds have one and the same dataset."""
+        return len({record.dataset_hash for record in self.records.values()}) < len(self.records)
+
+    @property
+    def blocks(self) -> int:
+        """How many independent blocks the shared test rows make."""
+        return max((sums.shape[1] for sums in self.block_sums.values()), default=0)
 
     def cells(self, label: str) -> dict[int, Cell]:
-        """A row's finished cells by seed, diverged ones included."""
+        """Return a row's finished cells by seed, diverged ones included."""
         return {
             seed: cell
             for seed in self.plan.seeds
@@ -35,7 +58,7 @@ class Scores:
         return [seed for seed, cell in self.cells(label).items() if cell.status == "diverged"]
 
     def by_seed(self, label: str, metric: str, bucket: str = "all") -> dict[int, float]:
-        """A metric on the seeds where it is not null."""
+        """Return a metric on the seeds where it is not null."""
         found = {
             seed: self.records[seed].metrics.get(label, {}).get(bucket, {}).get(metric)
             for seed in (self.records if label == FALLBACK else self.cells(label))
@@ -50,22 +73,25 @@ class Scores:
         return max(min(values), min(sum(value / len(values) for value in values), max(values)))
 
     def claimed(self, label: str) -> list[float | None]:
-        """The claim metric on each planned seed. A diverged cell takes the fallback's."""
+        """Return the claim metric on each planned seed; a diverged cell takes the fallback's."""
         claim = self.plan.training.claim_metric, self.plan.training.claim_bucket
         own, fallback = self.by_seed(label, *claim), self.by_seed(FALLBACK, *claim)
         diverged = self.diverged(label)
         return [(fallback if seed in diverged else own).get(seed) for seed in self.plan.seeds]
 
     def typical(self, label: str) -> float | None:
-        """The geometric mean of `claimed`."""
+        """Return the geometric mean of `claimed`."""
         values = [value for value in self.claimed(label) if value is not None]
         return geometric_mean(values) if values else None
 
     def paired(self, label: str, other: str) -> Paired | None:
-        return compare(self.claimed(label), self.claimed(other))
+        rows = None
+        if self.blocks > 1:
+            rows = row_variance(self.block_sums[label], self.block_sums[other])
+        return compare(self.claimed(label), self.claimed(other), rows)
 
     def validation(self, label: str) -> float:
-        """The geometric mean of the winners' validation scores; infinite if a cell has none."""
+        """Return the geometric mean of the winners' validation scores; infinite if one lacks it."""
         winners = [winning_trial(cell) for cell in self.cells(label).values()]
         scores = [trial.score for trial in winners if trial and trial.score is not None]
         return geometric_mean(scores) if scores and len(scores) == len(winners) else math.inf

@@ -18,6 +18,34 @@ TIE = 1e-12
 EXACT_SEEDS = 32
 """Up to here the sign-flip test counts every flip; beyond, it draws `DRAWN_FLIPS` of them."""
 DRAWN_FLIPS = 9_999
+_WIDEST_REACH = 600.0
+"""Past this, the ends of an interval would overflow."""
+
+
+@dataclass(frozen=True)
+class Variance:
+    """An estimated variance of a mean, with its degrees of freedom."""
+
+    value: float
+    freedom: float
+
+    def __add__(self, other: "Variance") -> "Variance":
+        """Return the sum of two independent parts, with Satterthwaite's degrees of freedom."""
+        if not (total := self.value + other.value):
+            return self
+        spread = sum((part.value / total) ** 2 / part.freedom for part in (self, other))
+        return Variance(total, 1 / spread)
+
+    def reach(self, alpha: float) -> float:
+        """Return half the width of the two-sided t interval that misses with chance `alpha`."""
+        from scipy.special import stdtrit  # Late, to keep the command quick to start.
+
+        return float(stdtrit(self.freedom, 1 - alpha / 2)) * math.sqrt(self.value)
+
+
+def seed_variance(logs: Sequence[float]) -> Variance:
+    """Return the variance of the mean over two seeds or more."""
+    return Variance(float(np.var(logs, ddof=1)) / len(logs), len(logs) - 1)
 
 
 @dataclass(frozen=True)
@@ -31,7 +59,9 @@ class Paired:
     interval: tuple[float, float] | None
     """The unadjusted 95% t interval; one seed has none."""
     p: float
-    """Of the two-sided t-test, unadjusted."""
+    """The unadjusted p of the two-sided t-test."""
+    rows: Variance | None = None
+    """What the sampling of rows added to the variance, where the seeds share them."""
 
     @property
     def seeds(self) -> int:
@@ -43,7 +73,7 @@ class Paired:
 
 
 def log_ratio(error: float, other: float) -> float:
-    """log(error / other), within the limit. Two zeros are a tie."""
+    """Return log(error / other), within the limit. Two zeros are a tie."""
     limit = math.log(RATIO_LIMIT)
     if error <= 0 or other <= 0:
         return limit * ((error > 0) - (other > 0))
@@ -51,27 +81,34 @@ def log_ratio(error: float, other: float) -> float:
     return 0.0 if abs(log) < TIE else max(-limit, min(log, limit))
 
 
-def compare(errors: Sequence[float | None], others: Sequence[float | None]) -> Paired | None:
-    """Pair two methods by position, over the seeds where both have an error. None if none has."""
-    from scipy.special import stdtr, stdtrit  # Late, to keep the command quick to start.
+def compare(
+    errors: Sequence[float | None], others: Sequence[float | None], rows: Variance | None = None
+) -> Paired | None:
+    """Pair two methods by position, over the seeds where both have an error. None if none has.
+
+    `rows` is the variance that the seeds cannot show, because they share their rows.
+    """
+    from scipy.special import stdtr
 
     pairs = zip(errors, others, strict=True)
     logs = tuple(log_ratio(a, b) for a, b in pairs if a is not None and b is not None)
     if not logs:
         return None
-    mean, freedom = float(np.mean(logs)), len(logs) - 1
-    if not freedom:
+    mean = float(np.mean(logs))
+    if len(logs) == 1:
         return Paired(logs, math.exp(mean), None, 1.0)
-    error = float(np.std(logs, ddof=1)) / math.sqrt(len(logs))
-    # Without spread t takes its limit: infinite for any difference, zero for none.
-    t = abs(mean) / error if error else math.inf if mean else 0.0
-    reach = float(stdtrit(freedom, 1 - ALPHA / 2)) * error
+    variance = seed_variance(logs) + rows if rows else seed_variance(logs)
+    if variance.value:
+        p = 2 * float(stdtr(variance.freedom, -abs(mean) / math.sqrt(variance.value)))
+    else:
+        p = 0.0 if mean else 1.0
+    reach = min(variance.reach(ALPHA), _WIDEST_REACH)
     interval = math.exp(mean - reach), math.exp(mean + reach)
-    return Paired(logs, math.exp(mean), interval, 2 * float(stdtr(freedom, -t)))
+    return Paired(logs, math.exp(mean), interval, p, rows)
 
 
 def sign_flip_p(logs: Sequence[float]) -> float:
-    """The share of sign patterns whose sum lies at least as far from zero as the observed one."""
+    """Return the share of sign patterns whose sum is as far from zero as the observed one."""
     observed = abs(math.fsum(logs)) - TIE * math.fsum(map(abs, logs))
     if observed <= 0:
         return 1.0
@@ -85,7 +122,7 @@ def sign_flip_p(logs: Sequence[float]) -> float:
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
-    """Holm's step-down adjustment, in the order given."""
+    """Return Holm's step-down adjustment, in the order given."""
     adjusted, largest = [1.0] * len(p_values), 0.0
     for rank, index in enumerate(np.argsort(p_values, kind="stable")):
         largest = max(largest, (len(p_values) - rank) * p_values[index])
@@ -93,18 +130,25 @@ def holm(p_values: Sequence[float]) -> list[float]:
     return adjusted
 
 
-def fresh_seeds(logs: Sequence[float], comparisons: int) -> int | None:
-    """About how many seeds a new study needs to show the observed difference, with `POWER`.
+def fresh_seeds(
+    logs: Sequence[float], comparisons: int, rows: Variance | None = None
+) -> int | None:
+    """Return about how many seeds a new study needs to show the observed difference, with `POWER`.
 
-    It plans for Holm's strictest step. None if no study within the limit on seeds would do.
+    It plans for Holm's strictest step. None if no study within the limit on seeds would do, as
+    when the variance of shared `rows`, which no seed lessens, is too large.
     """
     from scipy.special import stdtrit
 
-    effect, spread = abs(np.mean(logs)), np.std(logs, ddof=1)
-    seeds = np.arange(MIN_SEEDS, limits.SEEDS + 1)
-    needed_t = stdtrit(seeds - 1, 1 - ALPHA / comparisons / 2) + stdtrit(seeds - 1, POWER)
-    enough = seeds[effect * np.sqrt(seeds) > needed_t * spread]
-    return int(enough[0]) if len(enough) else None
+    effect, spread = abs(np.mean(logs)), float(np.var(logs, ddof=1))
+    for seeds in range(MIN_SEEDS, limits.SEEDS + 1):
+        variance = Variance(spread / seeds, seeds - 1)
+        if rows:
+            variance += rows
+        margin = stdtrit(variance.freedom, POWER) * math.sqrt(variance.value)
+        if effect > variance.reach(ALPHA / comparisons) + margin:
+            return seeds
+    return None
 
 
 def geometric_mean(values: Sequence[float]) -> float:

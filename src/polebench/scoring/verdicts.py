@@ -93,6 +93,13 @@ def _obstacle(scores: Scores) -> str | None:
             f"a verdict needs {MIN_SEEDS} seeds and this study has {seeds}; "
             f"start a new one, in another --out, with --seeds {MIN_SEEDS} or more"
         )
+    if scores.shares_rows and not scores.blocks:
+        return "the seeds share their rows, and the predictions that tell their effect are damaged"
+    if scores.blocks == 1:
+        return (
+            "every seed tests on the same one row or group, whose luck cannot be told from a "
+            "difference; give more of them"
+        )
     return None
 
 
@@ -110,7 +117,7 @@ def _undecided(scores: Scores, row: Row, other: Row, reason: str | None) -> Verd
 
 
 def _family(scores: Scores, pairs: Sequence[tuple[Row, Row]]) -> list[Verdict]:
-    """Comparisons that share one Holm adjustment."""
+    """Decide comparisons that share one Holm adjustment."""
     obstacle = _obstacle(scores)
     undecided = [_undecided(scores, row, other, obstacle) for row, other in pairs]
     if obstacle:
@@ -125,7 +132,7 @@ def _decide(scores: Scores, verdict: Verdict, p: float, comparisons: int) -> Ver
         return replace(verdict, reason=f"fewer than {MIN_SEEDS} seeds have a claim metric")
     verdict = replace(verdict, outcome="not shown", adjusted_p=p)
     if p > ALPHA:
-        return replace(verdict, fresh_seeds=fresh_seeds(paired.logs, comparisons))
+        return replace(verdict, fresh_seeds=fresh_seeds(paired.logs, comparisons, paired.rows))
     if paired.ratio > 1:
         return replace(verdict, outcome="worse")
     if reason := _failed_gate(scores, verdict.row.label):

@@ -22,7 +22,7 @@ _COLUMNS = (
 
 
 def verdict_tables(summary: Summary) -> list[Table]:
-    """One table per comparator, and one of ablations against their own methods."""
+    """Return one table per comparator, and one of ablations against their own methods."""
     claims, tables = summary.claims, []
     for index, (label, verdicts) in enumerate(claims.against.items(), 1):
         title = f"Against {comparator_name(summary, label)}"
@@ -46,9 +46,10 @@ def _table(
         for role, heading in (("method", ""), ("ablation", "Ablations (a family of their own)"))
     ]
     blocks.append(Block(ESTIMATORS, [_line(summary, each) for each in references]))
+    cross_check = "" if summary.scores.shares_rows else "; the sign flip is a cross-check"
     legend = [
         f"Geometric mean ratio of {summary.claim}, paired by seed; below 1 is a lower error. "
-        f"The two-sided t-test at {ALPHA}, Holm-adjusted, decides; the sign flip is a cross-check.",
+        f"The two-sided t-test at {ALPHA}, Holm-adjusted, decides{cross_check}.",
         *reservations(summary),
         *(
             f"{each.row.name}: {each.reason}."
@@ -68,12 +69,14 @@ def _line(summary: Summary, verdict: Verdict) -> Line:
     paired = verdict.paired
     interval = paired.interval if paired else None
     undecided = verdict.outcome == "not shown" and not verdict.reason
+    # Flipping signs takes the seeds to be independent, which shared rows are not.
+    flips = sign_flip_p(paired.logs) if paired and verdict.outcome and not paired.rows else None
     texts = [
         number(paired.ratio if paired else None),
         f"[{number(interval[0])}, {number(interval[1])}]" if interval else NULL,
         f"{paired.won} of {paired.seeds}" if paired else NULL,
         p_value(verdict.adjusted_p),
-        p_value(sign_flip_p(paired.logs) if paired and verdict.outcome else None),
+        p_value(flips),
         verdict.outcome or "no verdict",
         seeds_needed(verdict) if undecided else NULL,
     ]

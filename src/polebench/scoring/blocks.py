@@ -1,0 +1,55 @@
+"""What the luck of the rows adds to a comparison, where all seeds share one dataset.
+
+More seeds average out training noise, but not which rows happen to be in the table. So the test
+rows are put into blocks that are about independent, and a jackknife leaves out one at a time.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from polebench.scoring.statistics import Variance, log_ratio
+
+MOST_BLOCKS = 200
+LEAST_RUNS = 4
+"""The fewest runs of neighbours to cut rows into. With fewer, a t-test has almost no power."""
+
+
+def assign_blocks(tested: Sequence[np.ndarray], group: np.ndarray | None) -> list[np.ndarray]:
+    """Return the block of each test row, for each seed. A group is never divided.
+
+    Where all seeds test on the same rows, the split is no random one, and neighbours may be alike.
+    Then a block is a run of neighbours, and n rows give about ∛n runs, so that runs grow longer
+    than any dependence. Otherwise the rows are dealt out in turn.
+    """
+    rows = np.unique(np.concatenate(tested))
+    units = rows if group is None else group[rows]
+    _, first_rows, unit_of_row = np.unique(units, return_index=True, return_inverse=True)
+    rank, count = np.argsort(np.argsort(first_rows))[unit_of_row], len(first_rows)
+    if all(len(each) == len(rows) for each in tested):
+        runs = min(count, max(LEAST_RUNS, round(len(rows) ** (1 / 3))), MOST_BLOCKS)
+        block = rank * runs // max(count, 1)
+    else:
+        block = rank % MOST_BLOCKS
+    return [block[np.searchsorted(rows, each)] for each in tested]
+
+
+def block_sums(blocks: Sequence[np.ndarray], errors: Sequence[np.ndarray]) -> np.ndarray:
+    """Return the sum of one method's errors in each block, with the shape (seeds, blocks)."""
+    count = 1 + max(int(each.max(initial=0)) for each in blocks)
+    sums = [np.bincount(*each, minlength=count) for each in zip(blocks, errors, strict=True)]
+    return np.minimum(sums, np.finfo(np.float64).max / MOST_BLOCKS)
+
+
+def row_variance(sums: np.ndarray, other_sums: np.ndarray) -> Variance:
+    """Return the jackknife variance of two methods' mean log ratio, over two blocks or more."""
+    blocks = sums.shape[1]
+    # Subtracting a block from the total would lose the rest where one block rules the error.
+    rest = 1 - np.eye(blocks)
+    estimates = np.vectorize(log_ratio)(sums @ rest, other_sums @ rest).mean(axis=0)
+    deviations = estimates - estimates.mean()
+    squares = deviations @ deviations
+    # Short runs are still a little alike. Centring lowers this sum by about a block's share.
+    neighbours = deviations[1:] @ deviations[:-1] + squares / blocks
+    value = (squares + 2 * max(neighbours, 0)) * (blocks - 1) / blocks
+    return Variance(float(value), blocks - 1)
