@@ -22,10 +22,17 @@ def listed(methods: Any) -> list[Any]:
 
 def worker_count(given: int | None, device: str) -> int:
     if given is None:
-        cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-        return min(cores or 1, 8) if device == "cpu" else 1
+        from joblib import cpu_count  # It knows of affinity, and of a container's quota.
+
+        return min(cpu_count(), 8) if device == "cpu" else 1
     if not isinstance(given, int) or given < 1:
         raise InputError(f"workers: should be a whole number of 1 or more, not {given!r}")
+    return given
+
+
+def timeout_seconds(given: float | None) -> float | None:
+    if given is not None and not (isinstance(given, int | float) and given > 0):
+        raise InputError(f"cell_timeout: should be a positive number of seconds, not {given!r}")
     return given
 
 

@@ -4,7 +4,14 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from polebench.api.arguments import Methods, PathLike, console_for, listed, worker_count
+from polebench.api.arguments import (
+    Methods,
+    PathLike,
+    console_for,
+    listed,
+    timeout_seconds,
+    worker_count,
+)
 
 if TYPE_CHECKING:
     from polebench.store.results import Results
@@ -21,6 +28,7 @@ def run(
     device: str = "cpu",
     engine: str = "auto",
     scheduler: str | None = None,
+    cell_timeout: float | None = None,
     dry_run: bool = False,
     quiet: bool = False,
     **study: Any,
@@ -37,6 +45,7 @@ def run(
         device: `cpu`, `cuda` or `cuda:N`.
         engine: `auto`, `fused` or `torch`.
         scheduler: the address of a Dask scheduler to run cells on.
+        cell_timeout: the seconds after which a cell fails; by default there is no limit.
         dry_run: print the cells and an estimated time, write nothing, and return no rows.
         quiet: print nothing.
         **study: any key of a study file, such as `preset`, `seeds`, `target` or `ground.depth`.
@@ -47,7 +56,7 @@ def run(
 
     named = isinstance(task, str | os.PathLike)
     asked = make_study(os.fspath(task) if isinstance(task, str | os.PathLike) else "", study)
-    workers = worker_count(workers, device)
+    workers, timeout = worker_count(workers, device), timeout_seconds(cell_timeout)
 
     from polebench.reporting.terminal import print_summary
     from polebench.runner.data import TaskSource
@@ -65,7 +74,7 @@ def run(
     log = console_for(quiet, stderr=not dry_run)
     if source.task.fixed_size and asked.samples:
         log.print(f"{source.task.name} has a fixed number of rows, so samples has no effect.")
-    with LocalPool(workers) as pool:
+    with LocalPool(workers, timeout, log.print) as pool:
         prepared = prepare(asked, source, chosen, extra, pool)
         folder = RunFolder(default_folder(prepared.plan) if out is None else Path(out))
         job = Run(prepared, folder, log, device, engine, pool, scheduler)

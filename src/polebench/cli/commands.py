@@ -50,6 +50,7 @@ def app() -> None:
 @flag("--device", "cpu|cuda", "Default: cpu.", default="cpu")
 @flag("--engine", "auto|fused|torch", "Default: fused where it can be built.", default="auto")
 @flag("--scheduler", "ADDRESS", "Run the cells on a Dask cluster.")
+@flag("--cell-timeout", "SECONDS", "Fail a cell that takes longer. Default: no limit.", float)
 @click.option("--dry-run", is_flag=True, help="Print the cells and an estimated time.")
 def run(method: tuple[str, ...], **flags: Any) -> None:
     """Run a study, or what is missing of it, and print its tables.

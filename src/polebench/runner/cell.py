@@ -23,6 +23,8 @@ from polebench.tasks.restore import restore_task
 
 @dataclass(frozen=True)
 class Computed:
+    """A cell, and the bytes of its array files by name."""
+
     cell: Cell
     files: dict[str, bytes]
 
@@ -64,7 +66,7 @@ def received(row: Row, code: UserCode | None) -> Entrant:
 
 
 def _check_code(job: Job, entrant: Entrant) -> None:
-    """Workers may join late, or from another machine, so every cell checks."""
+    """Refuse a job from other code. Workers may join late, so every cell checks."""
     for name, value in (local_code(job.plan, job.row) | {"method": entrant.source_digest}).items():
         if job.key[name] != value:
             raise InputError(f"{REASONS[name]} differs on the worker; install the same everywhere")
@@ -99,6 +101,7 @@ def _compute(job: Job, entrant: Entrant, progress: Progress) -> Computed:
         status="diverged" if cause else "ok",
         cause=cause,
         key=job.key,
+        tuning=row.tuning,
         capacity=outcome.capacity,
         search=search,
         resources=Resources(

@@ -9,16 +9,23 @@ import warnings
 from collections.abc import Generator, Iterator, Sequence
 from typing import Any
 
+from polebench import limits
 from polebench.errors import InputError, describe, import_extra
 from polebench.runner.cell import Computed, Job
-from polebench.runner.local import Pack
+from polebench.runner.local import LocalPool, Pack
 
 _CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.1
+_QUEUED_BYTES = 256 * limits.MIB
 
 
-def compute_packed(packed: bytes) -> bytes:
-    return pickle.dumps(pickle.loads(packed).perform(lambda share: None))
+def compute_packed(packed: bytes, timeout: float | None) -> bytes:
+    job = pickle.loads(packed)
+    if timeout is None:
+        return pickle.dumps(job.perform(lambda share: None))
+    with LocalPool(1, timeout) as pool:  # Only a process of its own can be ended in time.
+        [(_, computed)] = pool.run([job])
+    return pickle.dumps(computed)
 
 
 @contextlib.contextmanager
@@ -32,20 +39,25 @@ def connect(address: str) -> Iterator[Any]:
         yield client
 
 
-def run_on_cluster(jobs: Sequence[Job], pack: Pack, client: Any) -> Generator[Computed]:
-    """The jobs' cells as they finish. Dask itself reruns the cell of a worker that dies."""
+def run_on_cluster(
+    jobs: Sequence[Job], pack: Pack, client: Any, timeout: float | None
+) -> Generator[Computed]:
+    """Yield the jobs' cells as they finish. Dask itself reruns the cell of a worker that dies."""
     waiting = collections.deque(jobs)
     running: dict[Any, Job] = {}
+    largest = 0
     try:
         while waiting or running:
             if client.status != "running":
                 raise ConnectionError("the connection to the Dask scheduler was lost")
-            # A job carries its dataset, so only as many are sent as there are workers just now.
-            while waiting and len(running) < max(1, len(client.nthreads())):
+            # An adaptive cluster grows only for cells that wait, but each carries its dataset.
+            least = 2 * len(client.nthreads()) + 1
+            while waiting and (len(running) < least or len(running) * largest < _QUEUED_BYTES):
                 job = waiting.popleft()
+                packed, key = pack(job), f"polebench-{uuid.uuid4().hex}"
+                largest = max(largest, len(packed))
                 with warnings.catch_warnings(action="ignore", category=UserWarning):
-                    key = f"polebench-{uuid.uuid4().hex}"
-                    running[client.submit(compute_packed, pack(job), key=key)] = job
+                    running[client.submit(compute_packed, packed, timeout, key=key)] = job
             time.sleep(_POLL_SECONDS)
             for future in [future for future in running if future.done()]:
                 yield _outcome(future, running.pop(future))

@@ -1,5 +1,8 @@
 """Opening a study's task, and drawing each seed's data from it."""
 
+import contextlib
+import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Self
 
@@ -10,10 +13,13 @@ from polebench.errors import InputError, describe
 from polebench.methods.usercode.live import ObjectSources
 from polebench.methods.usercode.loading import entry_points, file_code, load_entry_point
 from polebench.methods.usercode.sources import Sources, digest
+from polebench.runner.records import check_metric_names
+from polebench.schema.arm_options import PATH_OPTIONS
 from polebench.schema.arrays import Arrays, Dataset, Split, hash_arrays
 from polebench.schema.plan import Plan, TaskInfo
 from polebench.schema.streams import Stream
-from polebench.schema.study import Study
+from polebench.schema.study import Study, TaskOptions
+from polebench.schema.table_options import ReadingOptions
 from polebench.scoring.buckets import slices
 from polebench.tasks.base import Task
 from polebench.tasks.catalog import BUILTIN_TASKS, check_options, open_task
@@ -22,10 +28,18 @@ from polebench.tasks.table import TableTask
 _COPIES_OF_DATA = 6
 """About how often a worker holds a dataset: as bytes, as arrays, split and packed."""
 _BYTES_PER_PARAMETER = 16
+_BYTES_PER_ACTIVATION = 16
+"""A hidden unit's value for one row, before and after its activation, with both gradients."""
+_STACKED_TRIALS = 8
+_USUAL_DEPTH = 2
+_FILE_OPTIONS = {*ReadingOptions.model_fields, *PATH_OPTIONS, "start", "xacro_arg", "joint_range"}
+"""The options that are not recorded: they serve only to read a file, and some hold paths."""
 
 
 @dataclass(frozen=True)
 class SeedData:
+    """All that is drawn for one seed."""
+
     seed: int
     data: Dataset
     split: Split
@@ -35,7 +49,7 @@ class SeedData:
         return {"dataset": self.data.arrays(), "split": self.split.arrays(), "paths": self.paths}
 
     def check(self, plan: Plan) -> None:
-        """There must be something to train on, and something to choose a winner by."""
+        """Refuse data that has nothing to train on, to choose a winner by, or to test on."""
         bucket = plan.training.claim_bucket
         claimed = slices(self.data.distance, plan.task.edges)[bucket]
         for part, rows in self.split.arrays().items():
@@ -49,13 +63,16 @@ class SeedData:
 
 @dataclass(frozen=True)
 class TaskSource:
+    """A task, with how it was asked for."""
+
     task: Task
     sources: Sources
     """Empty unless the task is the user's own code."""
+    study: Study
 
     @classmethod
     def open(cls, study: Study, given: Any = None) -> Self:
-        """The study's task; or `given`, a `Task` or its class."""
+        """Open the study's task; or `given`, which is a table, a `Task` or its class."""
         sources: Sources = {}
         if given is None and study.task not in BUILTIN_TASKS:
             if code := file_code(study.task):
@@ -70,7 +87,7 @@ class TaskSource:
             task = _own_task(given)
             sources = sources or ObjectSources(type(task)).files
         check_options(task, study)
-        return cls(task, sources)
+        return cls(task, sources, study)
 
     def draw(self, seed: int, samples: int) -> SeedData:
         data = self._sample(self.task.fixed_size or samples, Stream.DATA.rng(seed))
@@ -79,40 +96,69 @@ class TaskSource:
         return SeedData(seed, data, split, paths)
 
     def info(self, first: SeedData, name: str | None) -> TaskInfo:
-        """What identifies the task. Data that a description cannot pin down is hashed."""
+        """Return what identifies the task. Data that a description cannot pin down is hashed."""
         pinned = dict(self.sources)
         if self.sources or self.task.fixed_size:
             pinned[""] = hash_arrays(first.data.arrays()).encode()
         info = self.task.info(digest(pinned) if pinned else "")
-        kind = Task.kind if self.sources else info.kind
-        return info.model_copy(update={"name": name or info.name, "kind": kind})
+        info = info.model_copy(update={"name": name or info.name})
+        if self.sources:
+            return info.model_copy(update={"kind": Task.kind})
+        recorded = set(TaskOptions.model_fields) - _FILE_OPTIONS
+        origin = {
+            "builtin": self.study.task if self.study.task in BUILTIN_TASKS else None,
+            "options": self.study.model_dump(mode="json", include=recorded, exclude_none=True),
+        }
+        return info.model_copy(update=origin)
 
-    def check_memory(self, study: Study) -> None:
-        """Refuse, from a few rows, a study that a worker could not hold."""
-        samples, few = self.task.fixed_size or study.amount("samples"), 20
-        arrays = self._sample(few, Stream.DATA.rng(0)).arrays().values()
-        row_bytes = sum(array[0].nbytes for array in arrays)
-        needed = _COPIES_OF_DATA * samples * row_bytes
-        needed += _BYTES_PER_PARAMETER * study.amount("parameters") * study.amount("trials")
-        if needed > limits.STUDY_MEMORY_BYTES:
-            raise InputError(
-                f"this study needs about {needed / limits.MIB:,.0f} MiB per worker, past the limit "
-                f"of {limits.STUDY_MEMORY_BYTES // limits.MIB:,} MiB; "
-                "use fewer samples, parameters or trials"
-            )
+    def check_metrics(self, plan: Plan, first: SeedData) -> None:
+        """Refuse a task whose own metrics fail or clash with ours, before any training."""
+        with self.blaming():
+            check_metric_names(plan, self.task, first.data.take(first.split.test))
 
-    def _sample(self, count: int, rng: np.random.Generator) -> Dataset:
+    @contextlib.contextmanager
+    def blaming(self) -> Iterator[None]:
+        """Turn whatever a user's task raises into one line of bad input."""
         try:
-            data = self.task.sample(count, rng)
+            yield
         except Exception as error:
             if not self.sources:
                 raise
             raise InputError(f"task {self.task.name}: {describe(error)}") from error
+
+    def check_memory(self, study: Study) -> None:
+        """Refuse, from a few rows, a study that a worker could not hold."""
+        samples, few = self.task.fixed_size or study.amount("samples"), 20
+        data = self._sample(few, Stream.DATA.rng(0))
+        row_bytes = sum(array[0].nbytes for array in data.arrays().values())
+        parameters, trials = study.amount("parameters"), study.amount("trials")
+        depth = study.ground.depth or self.task.ground.depth or _USUAL_DEPTH
+        units = _hidden_units(parameters, depth, data.inputs.shape[1] + data.targets.shape[1])
+        batch = min(study.ground.batch_size, samples)
+        needed = _COPIES_OF_DATA * samples * row_bytes
+        needed += _BYTES_PER_PARAMETER * parameters * trials
+        needed += _BYTES_PER_ACTIVATION * batch * units * min(trials, _STACKED_TRIALS)
+        if needed > limits.STUDY_MEMORY_BYTES:
+            raise InputError(
+                f"this study needs about {needed / limits.MIB:,.0f} MiB per worker, past the limit "
+                f"of {limits.STUDY_MEMORY_BYTES // limits.MIB:,} MiB; "
+                "use fewer samples, parameters or trials, or a smaller ground.batch_size"
+            )
+
+    def _sample(self, count: int, rng: np.random.Generator) -> Dataset:
+        with self.blaming():
+            data = self.task.sample(count, rng)
         if not isinstance(data, Dataset) or len(data) < 10:
             raise InputError(
                 f"task {self.task.name}: sample() must give a polebench.Dataset of 10 rows or more"
             )
         return data
+
+
+def _hidden_units(parameters: int, depth: int, ends: int) -> int:
+    """Return about how many hidden units a network has, with so many inputs and outputs."""
+    width = math.isqrt(parameters // (depth - 1)) if depth > 1 else parameters // (ends + 1)
+    return depth * width
 
 
 def _own_task(given: object) -> Task:

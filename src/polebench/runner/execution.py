@@ -18,6 +18,8 @@ from polebench.store.folder import SEED_ARRAYS, RunFolder, array_file, seed_path
 
 @dataclass(frozen=True)
 class Executor:
+    """Runs the cells of a folder on a pool or a cluster. The pool's timeout holds for both."""
+
     folder: RunFolder
     console: Console
     pool: LocalPool
@@ -25,7 +27,7 @@ class Executor:
     """A Dask client, if cells run on a cluster."""
 
     def run(self, jobs: Sequence[Job]) -> Generator[Computed]:
-        """The cells as they finish. Use `contextlib.closing`, so that a cluster stops at once."""
+        """Yield the cells as they finish. Close the generator, so that a cluster stops at once."""
         if not jobs:
             return
         done = {(job.seed, job.row.label): 0.0 for job in jobs}
@@ -38,7 +40,7 @@ class Executor:
                 done[cell] = share
 
             if self.client:
-                results = run_on_cluster(jobs, self._pack, self.client)
+                results = run_on_cluster(jobs, self._pack, self.client, self.pool.timeout)
             else:
                 finished = self.pool.run(
                     jobs, self._pack, lambda job, share: advance((job.seed, job.row.label), share)

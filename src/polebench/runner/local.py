@@ -12,15 +12,21 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 from collections.abc import Callable, Generator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self, TypeVar
 
-from polebench.runner.work import Progress, Work
+from polebench.runner.work import Done, Progress, Work
 from polebench.runner.worker import send
 
 ATTEMPTS = 2
 """Work whose worker dies is tried once more."""
+STALL_SECONDS = 120.0
+"""Work that reports no progress for so long gets a warning, and another whenever that doubles."""
+_LOOK_SECONDS = 0.5
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 Result = TypeVar("Result")
@@ -29,43 +35,76 @@ Pack = Callable[[Any], bytes]
 OnProgress = Callable[[Any, float], None]
 
 
+@dataclass
+class _Attempt:
+    """A piece of work on a worker, with the times at which it began and last made progress."""
+
+    label: str
+    began: float
+    heard: float
+    patience: float
+    timed_out: bool = False
+
+
 class _Worker:
     def __init__(self) -> None:
         self.process: subprocess.Popen[bytes] | None = None
         self.closed = False
+        self._attempt: _Attempt | None = None
         self._guard = threading.Lock()
+        # Linux ends the child with the thread that started it, so this one lives as long as it.
+        self._starter = ThreadPoolExecutor(1)
 
     def perform(self, work: Work[Result], pack: Pack, progress: Progress) -> Result:
         for _ in range(ATTEMPTS):
-            process, packed = self.started(), pack(work)
+            process, packed = self._started(), pack(work)
             assert process.stdin and process.stdout
+            attempt = None
             try:
                 send(process.stdin, packed)
-                while isinstance(message := pickle.load(process.stdout), float):
+                while not isinstance(message := pickle.load(process.stdout), Done):
+                    now = time.monotonic()
+                    attempt = attempt or _Attempt(work.row.label, now, now, STALL_SECONDS)
+                    attempt.heard, self._attempt = now, attempt
                     progress(message)
-                return message
             except (OSError, EOFError, pickle.UnpicklingError):
                 self._stop()
+                if attempt and attempt.timed_out:
+                    return work.failed("it ran past --cell-timeout; does the method's code hang?")
+                continue
+            finally:
+                self._attempt = None
+            if message.leaked or (attempt and attempt.timed_out):
+                self._stop()
+            return message.result
         return work.failed(f"its worker died twice, last {_death(process.returncode)}")
+
+    def watch(self, timeout: float | None, warn: Callable[[str], None]) -> None:
+        """End work that has run past the timeout, and warn of work that has gone silent."""
+        attempt, process, now = self._attempt, self.process, time.monotonic()
+        if attempt is None or process is None:
+            return
+        if timeout and now - attempt.began > timeout:
+            attempt.timed_out = True
+            process.kill()
+        elif (silence := now - attempt.heard) > attempt.patience:
+            attempt.patience *= 2
+            warn(
+                f"{attempt.label} has made no progress for {silence:.0f} s; "
+                "--cell-timeout SECONDS fails a cell that hangs."
+            )
 
     def close(self) -> None:
         self.closed = True
         self._stop()
+        self._starter.shutdown()
 
-    def started(self) -> subprocess.Popen[bytes]:
+    def _started(self) -> subprocess.Popen[bytes]:
         with self._guard:
             if self.closed:
                 raise InterruptedError
             if self.process is None:
-                # The child finds modules where this process does. A job adds its own folder.
-                paths = {"PYTHONPATH": os.pathsep.join(p for p in sys.path if p and type(p) is str)}
-                self.process = subprocess.Popen(
-                    [sys.executable, "-P", "-m", send.__module__],
-                    stdin=subprocess.PIPE,
-                    stdout=subprocess.PIPE,
-                    env=os.environ | _ONE_THREAD | paths,
-                    start_new_session=True,
-                )
+                self.process = self._starter.submit(_start_process).result()
             return self.process
 
     def _stop(self) -> None:
@@ -77,6 +116,18 @@ class _Worker:
                 pass
 
 
+def _start_process() -> subprocess.Popen[bytes]:
+    # The child finds modules where this process does. A job adds its own folder.
+    paths = {"PYTHONPATH": os.pathsep.join(p for p in sys.path if p and type(p) is str)}
+    return subprocess.Popen(
+        [sys.executable, "-P", "-m", send.__module__],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        env=os.environ | _ONE_THREAD | paths,
+        start_new_session=True,
+    )
+
+
 def _death(status: int) -> str:
     if status >= 0:
         return f"with exit status {status}; does the method's code end its process?"
@@ -86,10 +137,21 @@ def _death(status: int) -> str:
 
 
 class LocalPool:
-    """Up to `size` workers, which start when they are first needed and stop when it is left."""
+    """Workers that start when they are first needed, and stop when the pool is left.
 
-    def __init__(self, size: int) -> None:
-        self.size = size
+    Args:
+        size: the most workers.
+        timeout: the seconds after which a piece of work fails, if any.
+        warn: is told of work that makes no progress.
+    """
+
+    def __init__(
+        self,
+        size: int,
+        timeout: float | None = None,
+        warn: Callable[[str], None] = lambda warning: None,
+    ) -> None:
+        self.size, self.timeout, self.warn = size, timeout, warn
         self._workers = [_Worker() for _ in range(size)]
 
     def __enter__(self) -> Self:
@@ -124,12 +186,13 @@ class LocalPool:
         for worker in self._workers[: len(works)]:
             threading.Thread(target=serve, args=(worker,), daemon=True).start()
         for _ in works:
-            if isinstance(result := _next(finished), Exception):
+            if isinstance(result := self._next(finished), Exception):
                 raise result
             yield result
 
-
-def _next(finished: queue.SimpleQueue[Result]) -> Result:
-    while True:  # On Windows, Ctrl-C cannot interrupt a wait that has no timeout.
-        with contextlib.suppress(queue.Empty):
-            return finished.get(timeout=0.5)
+    def _next(self, finished: queue.SimpleQueue[Result]) -> Result:
+        while True:
+            for worker in self._workers:
+                worker.watch(self.timeout, self.warn)
+            with contextlib.suppress(queue.Empty):
+                return finished.get(timeout=_LOOK_SECONDS)

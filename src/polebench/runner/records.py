@@ -7,10 +7,11 @@ import numpy as np
 
 from polebench.errors import InputError
 from polebench.schema.arrays import Arrays, Dataset, Prediction
-from polebench.schema.plan import FALLBACK
+from polebench.schema.plan import FALLBACK, Plan
 from polebench.schema.record import Bucket, InvalidPolicy, Metrics, RunRecord, SplitLists
 from polebench.scoring import metrics as scores
 from polebench.scoring.buckets import bucket_names, bucket_of
+from polebench.store.results import COSTS
 from polebench.store.seed import StoredSeed
 from polebench.tasks.base import Task
 
@@ -87,12 +88,20 @@ class ScoredSeed(StoredSeed):
         return found | {FALLBACK: constant(valid=True)}
 
 
+def check_metric_names(plan: Plan, task: Task, data: Dataset) -> None:
+    """Refuse a task whose own metrics of `data` would be lost under ours of the same name."""
+    policy = scores.invalid_policy(plan, data)
+    answers = scores.constant_prediction(policy, len(data))
+    common = scores.bucket_metrics(plan, data, answers, policy, answers.valid)
+    _own_metrics(task, data, answers, common["all"])
+
+
 def _own_metrics(
     task: Task, test: Dataset, prediction: Prediction, common: dict[str, float | None]
 ) -> dict[str, float | None]:
     own = task.metrics(test, prediction)
-    for name in own.keys() & common.keys():
-        raise InputError(f"task {task.name}: the metric {name!r} is the protocol's; rename yours")
+    if taken := sorted(own.keys() & {*common, *COSTS}):
+        raise InputError(f"the metric {taken[0]!r} is the protocol's; rename yours")
     return common | {name: _finite(value) for name, value in own.items()}
 
 

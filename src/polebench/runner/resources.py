@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import gc
 import re
 import statistics
 import time
@@ -17,7 +18,7 @@ _WARM_UP, _REPEATS = 3, 15
 
 
 class MemoryMeter:
-    """Peaks since it was made, and not those of whatever ran before in this process."""
+    """Measures the peaks since it was made, and not those of what ran earlier."""
 
     def __init__(self, device: torch.device) -> None:
         self.device = device
@@ -43,8 +44,18 @@ class MemoryMeter:
         return torch.cuda.max_memory_allocated(self.device) if self.device.type == "cuda" else None
 
 
+def memory_in_use() -> int:
+    """Return the bytes that this process holds on to, files aside; 0 if the system cannot tell."""
+    gc.collect()
+    _release_free_memory()
+    try:
+        return _status_bytes("RssAnon")
+    except OSError:
+        return 0
+
+
 def latency(call: Callable[[], object]) -> float:
-    """The median time of a call, after warm-up. The call must wait for its own result."""
+    """Return the median time of a call after warm-up. The call must wait for its own result."""
     times = []
     for _ in range(_WARM_UP + _REPEATS):
         start = time.perf_counter()
@@ -60,6 +71,6 @@ def _status_bytes(field: str) -> int:
 
 
 def _release_free_memory() -> None:
-    """glibc keeps freed memory, which would be charged to the next method."""
+    """Have glibc give back freed memory, which would be charged to the next method."""
     with contextlib.suppress(OSError, AttributeError):
         ctypes.CDLL("libc.so.6").malloc_trim(0)

@@ -1,47 +1,59 @@
 """What is left to do in a folder that may already hold some of the study."""
 
-from collections.abc import Iterator
+import contextlib
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-
-import numpy as np
 
 from polebench.entrants import enter
 from polebench.errors import InputError
 from polebench.methods.builtin import BUILTIN
+from polebench.methods.usercode.matching import is_same_code
+from polebench.methods.usercode.sources import Sources, digest
 from polebench.runner.cell import Job
 from polebench.runner.data import SeedData
 from polebench.runner.keys import cell_key, why_stale
 from polebench.runner.planning import Prepared
 from polebench.runner.rows import make_row
 from polebench.schema.arrays import hash_arrays
-from polebench.schema.compare import differing
+from polebench.schema.compare import LEAST_ALIKE, differing, rows_alike
 from polebench.schema.plan import Plan, Row
-from polebench.store.files import NewerFormatError
-from polebench.store.folder import PLAN, RESULTS, RunFolder, array_file, cell_path, seed_path
+from polebench.schema.record import Cell
+from polebench.store.files import PARTIAL, NewerFormatError
+from polebench.store.folder import (
+    PLAN,
+    RESULTS,
+    SOURCES,
+    RunFolder,
+    array_file,
+    cell_path,
+    seed_path,
+    source_hash,
+    sources_path,
+)
 from polebench.store.seed import StoredSeed
 
 NEW = "new"
-_LEAST_ALIKE = 0.9
-"""The share of rows that survive other rounding: those on a pole may not."""
 
 
 @dataclass(frozen=True)
 class Pending:
+    """A cell that has to be computed."""
+
     job: Job
     reason: str
     """`NEW`, or why the stored cell will not do."""
 
 
 def identity(plan: Plan) -> dict[str, object]:
-    """What makes two studies the same. Seeds and methods can be added to a study; this cannot."""
+    """Return what makes two studies the same, whatever seeds and methods are added to them."""
     task = plan.task.model_dump(exclude={"notes", "digest", "builtin", "options"})
     task["content"] = plan.task.digest
     return {"task": task, "samples": plan.samples, **plan.training.model_dump()}
 
 
 def merge(folder: RunFolder, prepared: Prepared) -> Plan:
-    """The plan, together with whatever the folder holds of the same study."""
-    plan = prepared.plan
+    """Return the plan, together with whatever the folder holds of the same study."""
+    plan = prepared.plan.model_copy(update={"sources": _source_hashes(folder, prepared)})
     if not folder.has(PLAN):
         if folder.has(RESULTS) or any(folder.root.glob("seed-*")):
             raise InputError(f"{folder.root} holds results but no {PLAN}; use another --out")
@@ -68,17 +80,72 @@ def merge(folder: RunFolder, prepared: Prepared) -> Plan:
             "rows": list(rows.values()),
             "planned_seeds": stored.planned_seeds,
             "not_applicable": stored.not_applicable | plan.not_applicable,
+            "retuned": _retuned(folder, stored, rows, prepared),
+            "sources": plan.sources
+            | {name: old for name, old in stored.sources.items() if folder.has(name)},
         }
     )
 
 
+def own_sources(prepared: Prepared) -> dict[str, Sources]:
+    """Return the source of the user's methods and task, by the place where a run keeps it."""
+    kept = {
+        sources_path(label, entrant.source_digest): entrant.code.sources
+        for label, entrant in prepared.entrants.items()
+        if entrant.code
+    }
+    if sources := prepared.source.sources:
+        kept[sources_path(prepared.plan.task.name, digest(sources))] = sources
+    return kept
+
+
+def _source_hashes(folder: RunFolder, prepared: Prepared) -> dict[str, str]:
+    """Return the hashes of the source files that the folder will hold."""
+    files = {name: folder.read(name) for name in folder.files(SOURCES) if PARTIAL not in name}
+    for place, sources in own_sources(prepared).items():
+        if not folder.has(place):
+            files |= {f"{place}/{name}": content for name, content in sources.items()}
+    return {name: source_hash(content) for name, content in sorted(files.items())}
+
+
+def _retuned(
+    folder: RunFolder, stored: Plan, rows: Mapping[str, Row], prepared: Prepared
+) -> dict[str, list[str]]:
+    """Return by label the tunings that have been scored, other than the one that is now asked."""
+    replaced = list(folder.superseded().values())
+    found = {}
+    for old in stored.rows:
+        row, cells = rows[old.label], [cell for cell in replaced if cell.label == old.label]
+        tunings = {*stored.retuned.get(old.label, []), *(cell.tuning for cell in cells)}
+        for cell in _scored_cells(folder, stored, old.label):
+            tunings.add(cell.tuning or _in_todays_terms(folder, old, row, prepared).tuning)
+        if others := sorted(filter(None, tunings - {row.tuning})):
+            found[old.label] = others
+    return found
+
+
+def _scored_cells(folder: RunFolder, plan: Plan, label: str) -> Iterator[Cell]:
+    for seed in plan.seeds:
+        with contextlib.suppress(InputError):  # A damaged cell is made again.
+            if (cell := folder.cell(seed, label)) and cell.status != "crashed":
+                yield cell
+
+
+def _in_todays_terms(folder: RunFolder, old: Row, new: Row, prepared: Prepared) -> Row:
+    """Return a row of format 1, which hashed source otherwise and left out an unused refusal."""
+    entrant = prepared.entrants.get(old.label)
+    code = entrant.code if entrant else None
+    is_same = code and is_same_code(code, old.source_digest, folder.sources(old))
+    source_digest = new.source_digest if is_same else old.source_digest
+    refusal = old.refusal or new.refusal
+    return old.model_copy(update={"source_digest": source_digest, "refusal": refusal})
+
+
 def _check_generator(folder: RunFolder, drawn: SeedData) -> None:
-    """New seeds must be drawn as the stored ones were. Another CPU changes only the rounding."""
+    """Refuse to add seeds if the stored ones were drawn differently, beyond rounding."""
     if not folder.has(seed_path(drawn.seed)):
         return
-    old, new = (np.hstack([d.inputs, d.targets]) for d in (folder.dataset(drawn.seed), drawn.data))
-    alike = old.shape == new.shape and np.isclose(old, new, equal_nan=True).all(axis=1)
-    if np.mean(alike) < _LEAST_ALIKE:
+    if rows_alike(folder.dataset(drawn.seed), drawn.data).mean() < LEAST_ALIKE:
         raise InputError(
             f"{folder.root} holds data that this version draws differently, so new seeds would not "
             "match it. Nothing was changed; use the version that made it, or another --out"
@@ -86,7 +153,7 @@ def _check_generator(folder: RunFolder, drawn: SeedData) -> None:
 
 
 def _refreshed(row: Row, prepared: Prepared) -> Row:
-    """A built-in row that was not asked for again still has to match today's code and study."""
+    """Return a stored row as today's code and study would make it, if it is built in."""
     if row.custom or row.method not in BUILTIN:
         return row
     entrant = enter(row.method)
@@ -98,7 +165,7 @@ def _refreshed(row: Row, prepared: Prepared) -> Row:
 def pending_cells(
     folder: RunFolder, plan: Plan, prepared: Prepared, device: str, engine: str
 ) -> Iterator[Pending]:
-    """The cells to compute. Those of a seed that has no data yet lack its hashes in their key."""
+    """Yield the cells to compute. A seed that has no data yet has no hashes in its keys."""
     for seed in plan.seeds:
         hashes = (
             _intact_hashes(StoredSeed(folder, plan, seed)) if folder.has(seed_path(seed)) else {}

@@ -10,20 +10,19 @@ from pathlib import Path
 
 from rich.console import Console
 
-from polebench.errors import InputError, describe
-from polebench.methods.usercode.sources import digest
+from polebench.errors import InputError
 from polebench.runner.announcing import estimate, rerun_reasons
 from polebench.runner.cluster import connect
 from polebench.runner.execution import Executor
 from polebench.runner.local import LocalPool
 from polebench.runner.planning import Prepared, probe
 from polebench.runner.records import ScoredSeed
-from polebench.runner.resume import NEW, Pending, identity, merge, pending_cells
+from polebench.runner.resume import NEW, Pending, identity, merge, own_sources, pending_cells
 from polebench.schema.plan import Plan, Training
 from polebench.store.folder import RunFolder, record_path, seed_path, slug
 from polebench.store.results import Results, load
 from polebench.store.seed import StoredSeed
-from polebench.store.writer import Writer, writing
+from polebench.store.writer import DrawnSeed, Writer, writing
 from polebench.tasks.restore import restore_task
 
 _LATER_KEYS = ("learning_rates",)
@@ -31,7 +30,7 @@ _LATER_KEYS = ("learning_rates",)
 
 
 def default_folder(plan: Plan) -> Path:
-    """The same study gets the same folder, so that the same command resumes it."""
+    """Return a folder that is named after the study, so that the same command resumes it."""
     fields = identity(plan)
     for name in _LATER_KEYS:
         if getattr(plan.training, name) == Training.model_fields[name].default:
@@ -42,6 +41,8 @@ def default_folder(plan: Plan) -> Path:
 
 @dataclass(frozen=True)
 class Run:
+    """A planned study, with where and how to run it."""
+
     prepared: Prepared
     folder: RunFolder
     console: Console
@@ -79,6 +80,7 @@ class Run:
         """Print the cells that would run, and about how long they would take. Writes nothing."""
         plan = merge(self.folder, self.prepared)
         pending = self._pending(plan)
+        self.prepared.source.check_metrics(plan, self.prepared.first)
         self._announce(plan, pending)
         device = "cpu" if self.scheduler else self.device
         rows = list({each.job.row.label: each.job.row for each in pending}.values())
@@ -92,29 +94,33 @@ class Run:
 
     def _begin(self, writer: Writer, plan: Plan) -> list[Pending]:
         """Store the study and its data, and clear the way for the cells to compute."""
-        pending = self._pending(plan)  # This can refuse, so it comes before any writing.
+        pending = self._pending(plan)
+        missing = [seed for seed in plan.seeds if not self.folder.has(seed_path(seed))]
+        self.prepared.source.check_metrics(plan, self.prepared.first)
         self._announce(plan, pending)
-        changed = {each.job.seed for each in pending}
-        writer.withdraw([s for s in plan.seeds if s in changed or not self._recorded(plan, s)])
+        # All that can refuse has done so once the new seeds are drawn, and nothing is written yet.
+        with writer.adding_seeds(plan, (self._drawn(plan, seed) for seed in missing)):
+            changed = {each.job.seed for each in pending}
+            writer.withdraw([s for s in plan.seeds if s in changed or not self._recorded(plan, s)])
+            for relative, files in own_sources(self.prepared).items():
+                writer.sources(relative, files)
+            writer.plan(plan)
+        for seed in plan.seeds:
+            writer.reseal(seed, plan.task)
         _supersede(writer, pending)
-        writer.plan(plan)
-        if back := sum(writer.reinstate(p.job.seed, p.job.row.label, p.job.key) for p in pending):
+        back = writer.reinstate({(p.job.seed, p.job.row.label): p.job.key for p in pending})
+        if back or missing:
             pending = self._pending(plan)
+        if back:
             _supersede(writer, pending)  # One that came back may be damaged.
             self.console.print(f"{back} came back from superseded/; {len(pending)} left to run.")
-        source = self.prepared.source
-        for label, entrant in self.prepared.entrants.items():
-            if entrant.code:
-                writer.sources(label, entrant.source_digest, entrant.code.sources)
-        if source.sources:
-            writer.sources(plan.task.name, digest(source.sources), source.sources)
-        missing = [seed for seed in plan.seeds if not self.folder.has(seed_path(seed))]
-        for seed in missing:
-            first = self.prepared.first
-            drawn = first if seed == first.seed else source.draw(seed, plan.samples)
-            drawn.check(plan)
-            writer.seed(seed, drawn.arrays(), list(drawn.data.notes))
-        return self._pending(plan) if missing else pending
+        return pending
+
+    def _drawn(self, plan: Plan, seed: int) -> DrawnSeed:
+        first = self.prepared.first
+        drawn = first if seed == first.seed else self.prepared.source.draw(seed, plan.samples)
+        drawn.check(plan)
+        return seed, drawn.arrays(), list(drawn.data.notes)
 
     def _announce(self, plan: Plan, pending: Sequence[Pending]) -> None:
         total = len(plan.seeds) * len(plan.rows)
@@ -136,13 +142,9 @@ class Run:
 
     def _write_record(self, writer: Writer, plan: Plan, seed: int) -> None:
         source, stored = self.prepared.source, ScoredSeed(self.folder, plan, seed)
-        task = restore_task(plan.task)
-        try:
-            writer.record(stored.record(source.task if source.sources else task))
-        except Exception as error:
-            if not source.sources or isinstance(error, OSError):
-                raise
-            raise InputError(f"task {plan.task.name}: {describe(error)}") from error
+        with source.blaming():
+            record = stored.record(source.task if source.sources else restore_task(plan.task))
+        writer.record(record)
 
     def _finish(self, writer: Writer, plan: Plan) -> None:
         for seed in plan.seeds:

@@ -1,5 +1,6 @@
 """A local worker: `python -m polebench.runner.worker` performs the work that arrives on stdin."""
 
+import ctypes
 import importlib
 import os
 import pickle
@@ -9,6 +10,13 @@ import sys
 import threading
 from typing import IO, Any, NoReturn
 
+from polebench.limits import MIB
+from polebench.runner.work import Done
+
+_LARGEST_LEAK = 64 * MIB
+"""A worker that has grown by more than this is replaced. Ordinary cells leave less behind."""
+_PR_SET_PDEATHSIG = 1
+
 
 def send(stream: IO[bytes], message: object) -> None:
     pickle.dump(message, stream, protocol=pickle.HIGHEST_PROTOCOL)
@@ -17,6 +25,8 @@ def send(stream: IO[bytes], message: object) -> None:
 
 def main() -> NoReturn:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what Ctrl-C stops.
+    if sys.platform == "linux":  # Native code that holds the GIL would keep `_listen` from running.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
     # The pipes get descriptors of their own, so that a model's print() cannot write into them.
     from_parent, to_parent = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
@@ -26,6 +36,9 @@ def main() -> NoReturn:
     threading.Thread(target=_listen, args=(from_parent, inbox), daemon=True).start()
 
     importlib.import_module("polebench.runner.cell")  # Slow, so it does not wait for a job.
+    from polebench.runner.resources import memory_in_use
+
+    at_start = memory_in_use()
 
     def report(message: Any) -> None:
         try:
@@ -34,11 +47,16 @@ def main() -> NoReturn:
             os._exit(1)
 
     while True:
-        report(pickle.loads(inbox.get()).perform(report))
+        work = pickle.loads(inbox.get())
+        report(0.0)  # The parent's clock starts now, and not while this process imports.
+        result = work.perform(report)
+        del work
+        report(Done(result, leaked=memory_in_use() - at_start > _LARGEST_LEAK))
+        del result
 
 
 def _listen(stream: IO[bytes], inbox: queue.SimpleQueue[bytes]) -> None:
-    """The pipe closes when the parent dies, however it dies, and the worker follows at once."""
+    """Pass work on until the pipe closes, as it does however the parent dies, and then exit."""
     try:
         while True:
             inbox.put(pickle.load(stream))

@@ -1,16 +1,22 @@
-"""Comparing JSON values that may have been computed on different CPUs."""
+"""Comparing values and data that may have been computed on different CPUs."""
 
 import math
 from collections.abc import Iterator
 from typing import Any
 
+import numpy as np
+
+from polebench.schema.arrays import Dataset
+
+LEAST_ALIKE = 0.9
+"""The share of a dataset's rows that survive other rounding: those on a pole may not."""
 _ROUNDING = 1e-9
 _LENGTH_ROUNDING = 1e-12
 _MISSING = "missing"
 
 
 def differing(first: Any, second: Any, place: str = "") -> Iterator[tuple[str, Any, Any]]:
-    """Each place where the two differ by more than rounding, with both values."""
+    """Yield each place where the two differ by more than rounding, with both values."""
     if isinstance(first, list) and isinstance(second, list):
         first, second = dict(enumerate(first)), dict(enumerate(second))
     if isinstance(first, dict) and isinstance(second, dict):
@@ -24,3 +30,11 @@ def differing(first: Any, second: Any, place: str = "") -> Iterator[tuple[str, A
             yield place, first, second
     elif first != second:
         yield place, first, second
+
+
+def rows_alike(first: Dataset, second: Dataset) -> np.ndarray:
+    """Return which rows of the first dataset the second has too, up to rounding."""
+    old, new = (np.column_stack([d.inputs, d.targets, d.distance]) for d in (first, second))
+    if old.shape != new.shape:
+        return np.zeros(len(old), bool)
+    return np.isclose(old, new).all(axis=1)

@@ -1,1 +1,1 @@
-"""Run folders: writing, reading and verifying them, without torch."""
+"""Reading and writing run folders, without torch."""

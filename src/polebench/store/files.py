@@ -1,5 +1,6 @@
 """Strict JSON and safetensors as bytes, and writes that are whole or absent."""
 
+import errno
 import json
 import os
 from collections.abc import Mapping
@@ -17,6 +18,14 @@ from polebench.schema.base import FORMAT_VERSION, Strict
 Model = TypeVar("Model", bound=Strict)
 PARTIAL = ".partial"
 """The suffix of whatever is still being written."""
+_CANNOT_SYNC_FOLDERS = {
+    errno.EINVAL,
+    errno.ENOTSUP,
+    errno.ENOSYS,
+    errno.EBADF,
+    errno.EACCES,
+    errno.EPERM,
+}
 
 
 class NewerFormatError(InputError):
@@ -37,7 +46,7 @@ def parse_arrays(content: bytes, name: str) -> Arrays:
 
 
 def dump_model(model: Strict) -> bytes:
-    """JSON with one top-level key to a line, so that the index lists do not bury the rest."""
+    """Return JSON with one top-level key to a line, so that index lists do not bury the rest."""
     lines = [
         f"{json.dumps(key)}: {json.dumps(value, allow_nan=False)}"
         for key, value in model.model_dump(mode="json").items()
@@ -82,10 +91,18 @@ def write_whole(path: Path, content: bytes) -> None:
 
 
 def rename(source: Path, target: Path) -> None:
+    """Rename in one step, and sync the folder where the file system can.
+
+    Windows and some network file systems cannot. A power cut may then undo the rename, which
+    leaves a file missing, but never half written.
+    """
     source.replace(target)
-    if os.name == "posix":  # Windows cannot open a folder to sync it.
+    try:
         folder = os.open(target.parent, os.O_RDONLY)
         try:
             os.fsync(folder)
         finally:
             os.close(folder)
+    except OSError as error:
+        if error.errno not in _CANNOT_SYNC_FOLDERS:
+            raise

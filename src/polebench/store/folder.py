@@ -3,6 +3,7 @@
 Every path is built here from a seed and a label. None is read from the folder's own files.
 """
 
+import contextlib
 import hashlib
 import re
 from dataclasses import dataclass
@@ -20,11 +21,12 @@ RESULTS = "results.csv"
 NOTES = "notes.json"
 CELL = "cell.json"
 SOURCES = "sources"
+SUPERSEDED = "superseded"
 SEED_ARRAYS = ("dataset", "split", "paths")
 
 
 def slug(label: str) -> str:
-    """A file name for `label` that is safe, and distinct, on every file system."""
+    """Return a file name for `label` that is safe and distinct on every file system."""
     plain = re.sub(r"[^a-z0-9]+", "-", label.lower()).strip("-")[:40]
     if plain == label and not re.fullmatch(r"con|prn|aux|nul|(com|lpt)\d", plain):
         return plain
@@ -39,6 +41,10 @@ def record_path(seed: int) -> str:
     return f"{seed_path(seed)}/run.json"
 
 
+def notes_path(seed: int) -> str:
+    return f"{seed_path(seed)}/{NOTES}"
+
+
 def cell_path(seed: int, label: str) -> str:
     return f"{seed_path(seed)}/cells/{slug(label)}"
 
@@ -47,16 +53,23 @@ def sources_path(label: str, digest: str) -> str:
     return f"{SOURCES}/{slug(label)}-{slug(digest[:8])}"
 
 
+def source_hash(content: bytes) -> str:
+    """Return the SHA-256 of a source file, whatever version control did to its line ends."""
+    return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
+
+
 def array_file(name: str) -> str:
     return f"{name}.safetensors"
 
 
 @dataclass(frozen=True)
 class RunFolder:
+    """Reads the files of a run. Paths are relative to `root`, with forward slashes."""
+
     root: Path
 
     def path(self, relative: str) -> Path:
-        """The path of something inside the folder; a link that leads outside is refused."""
+        """Return the path of something inside the folder; a link that leads outside is refused."""
         path = self.root / relative
         try:
             inside = path.resolve().is_relative_to(self.root.resolve())
@@ -85,20 +98,20 @@ class RunFolder:
         return self._model(RunRecord, record_path(seed))
 
     def notes(self, seed: int) -> SeedNotes:
-        return self._model(SeedNotes, f"{seed_path(seed)}/{NOTES}")
+        return self._model(SeedNotes, notes_path(seed))
 
     def cell(self, seed: int, label: str) -> Cell | None:
-        """The stored cell, or None if it has not run."""
+        """Return the stored cell, or None if it has not run."""
         if not self.has(cell_path(seed, label)):
             return None
         return self._model(Cell, f"{cell_path(seed, label)}/{CELL}")
 
     def seed_arrays(self, seed: int, name: str) -> Arrays:
-        """One of `SEED_ARRAYS`."""
+        """Return the arrays of one of `SEED_ARRAYS`."""
         return self._arrays(f"{seed_path(seed)}/{array_file(name)}")
 
     def cell_arrays(self, seed: int, label: str, name: str) -> Arrays:
-        """Its `weights`, `predictions` or `rollouts`."""
+        """Return a cell's `weights`, `predictions` or `rollouts`."""
         return self._arrays(f"{cell_path(seed, label)}/{array_file(name)}")
 
     def dataset(self, seed: int) -> Dataset:
@@ -109,7 +122,7 @@ class RunFolder:
             raise InputError(f"{file} lacks the array {error}; copy it again") from None
 
     def split(self, seed: int, rows: int) -> Split:
-        """The split of a dataset of `rows` rows."""
+        """Return the split of a dataset of `rows` rows."""
         parts = self.seed_arrays(seed, "split")
         if set(parts) != {"train", "validation", "test"} or not all(
             part.ndim == 1 and part.dtype.kind == "i" and ((part >= 0) & (part < rows)).all()
@@ -120,7 +133,7 @@ class RunFolder:
         return Split(**parts)
 
     def prediction(self, seed: int, label: str, part: str, data: Dataset) -> Prediction:
-        """A cell's answers to `data`, which are its `validation` or `test` rows."""
+        """Return a cell's answers to `data`, which are its `validation` or `test` rows."""
         arrays = unnest(part, self.cell_arrays(seed, label, "predictions"))
         rows = (len(data),)
         forms = {"value": (data.targets.shape, "f"), "valid": (rows, "b")}
@@ -134,12 +147,36 @@ class RunFolder:
     def sources(self, row: Row) -> dict[str, bytes]:
         """Return the source that the folder keeps of a user's method, by relative path."""
         start = sources_path(row.label, row.source_digest)
-        files = [file for file in self.path(start).rglob("*") if file.is_file()]
-        names = [file.relative_to(self.path(start)).as_posix() for file in files]
-        return {name: self.read(f"{start}/{name}") for name in names}
+        return {name.removeprefix(f"{start}/"): self.read(name) for name in self.files(start)}
+
+    def superseded(self) -> dict[str, Cell]:
+        """Return the replaced cells that can be read, by the path of their folder."""
+        cells = {}
+        for file in self.files(SUPERSEDED):
+            if file.endswith(f"/{CELL}"):
+                with contextlib.suppress(InputError):
+                    cells[file.removesuffix(f"/{CELL}")] = self._model(Cell, file)
+        return cells
+
+    def files(self, relative: str = "") -> list[str]:
+        """Return the paths of all files below a place, but for what other programs leave there."""
+        paths = (path for path in self.path(relative).rglob("*") if not _is_folder(path))
+        inside = (path.relative_to(self.root) for path in paths)
+        return sorted(path.as_posix() for path in inside if not _is_litter(path))
 
     def _model(self, kind: type[Model], relative: str) -> Model:
         return parse_model(kind, self.read(relative), str(self.root / relative))
 
     def _arrays(self, relative: str) -> Arrays:
         return parse_arrays(self.read(relative, limits.ARRAY_BYTES), str(self.root / relative))
+
+
+def _is_folder(path: Path) -> bool:
+    return path.is_dir() and not path.is_symlink()
+
+
+def _is_litter(path: Path) -> bool:
+    """Tell whether a file is the lock, or comes from a file manager, an archiver or Python."""
+    if path.name in (".lock", ".DS_Store", "Thumbs.db", "desktop.ini"):
+        return True
+    return path.name.startswith("._") or bool({"__pycache__", ".git"} & set(path.parts))

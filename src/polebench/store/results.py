@@ -9,8 +9,12 @@ from typing import TypedDict, overload
 
 from polebench.errors import InputError
 from polebench.schema.plan import Plan
-from polebench.schema.record import Cell, RunRecord
+from polebench.schema.record import Cell, Resources, RunRecord
 from polebench.store.folder import RESULTS, RunFolder, record_path, seed_path
+
+_NOT_NUMBERS = {"unavailable", "step_latency"}
+COSTS = {"parameters", "steps", "epochs", "trials", *Resources.model_fields} - _NOT_NUMBERS
+"""The budgets and resources, which stand among the metrics of the bucket `all`."""
 
 
 class TidyRow(TypedDict):
@@ -37,7 +41,7 @@ class Results(Sequence[TidyRow]):
         self.records = dict(records)
 
     def value(self, seed: int, method: str, metric: str, bucket: str = "all") -> float | None:
-        """One metric, or None where it is null or absent."""
+        """Return one metric, or None where it is null or absent."""
         return self._values.get((seed, method, metric, bucket))
 
     @property
@@ -84,7 +88,7 @@ class Results(Sequence[TidyRow]):
 
 
 def load(path: str | Path) -> Results:
-    """The results stored in a run folder. No code in the folder is run."""
+    """Return the results stored in a run folder. No code in the folder is run."""
     folder = RunFolder(Path(path))
     plan = folder.plan()
     records = {}
@@ -131,5 +135,5 @@ def _costs(plan: Plan, cell: Cell) -> dict[str, float | None]:
         "steps": search.steps if search else None,
         "epochs": search.epochs if search else None,
         "trials": len(search.trials) if search else None,
-        **cell.resources.model_dump(exclude={"unavailable", "step_latency"}),
+        **cell.resources.model_dump(exclude=_NOT_NUMBERS),
     }

@@ -1,52 +1,80 @@
 """Writing a run folder. Only the parent writes, under one lock; a crash leaves no half file."""
 
 import contextlib
+import errno
 import itertools
 import shutil
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from filelock import FileLock, Timeout
 
 from polebench.errors import InputError
 from polebench.schema.arrays import Arrays, hash_arrays
-from polebench.schema.plan import Plan
+from polebench.schema.base import FORMAT_VERSION
+from polebench.schema.plan import Plan, TaskInfo
 from polebench.schema.record import Cell, RunRecord, SeedNotes
 from polebench.store import folder as layout
 from polebench.store.files import (
     PARTIAL,
     dump_arrays,
     dump_model,
-    parse_model,
     rename,
     write_synced,
     write_whole,
 )
-from polebench.store.folder import RunFolder
+from polebench.store.folder import SUPERSEDED, RunFolder
 from polebench.store.results import as_csv, load
 
 LOCK = ".lock"
-SUPERSEDED = "superseded"
+DrawnSeed = tuple[int, Mapping[str, Arrays], list[str]]
+"""A seed's number, its `SEED_ARRAYS` and its notes."""
+
+
+class BusyError(InputError):
+    """Another run holds the folder's lock."""
 
 
 class Writer:
+    """Writes the files of a run folder whose lock is held."""
+
     def __init__(self, folder: RunFolder) -> None:
         self.folder = folder
 
     def plan(self, plan: Plan) -> None:
         write_whole(self.folder.path(layout.PLAN), dump_model(plan))
 
-    def sources(self, label: str, digest: str, files: Mapping[str, bytes]) -> None:
+    def sources(self, relative: str, files: Mapping[str, bytes]) -> None:
         """Keep a user's source for readers. Nothing ever imports it from here."""
-        relative = layout.sources_path(label, digest)
         if not self.folder.has(relative):
             self._directory(relative, files)
 
-    def seed(self, seed: int, arrays: Mapping[str, Arrays], notes: list[str]) -> None:
-        files = {layout.array_file(name): dump_arrays(arrays[name]) for name in layout.SEED_ARRAYS}
-        hashes = {name: hash_arrays(each) for name, each in arrays.items()}
-        files[layout.NOTES] = dump_model(SeedNotes(notes=notes, hashes=hashes))
-        self._directory(layout.seed_path(seed), files)
+    @contextlib.contextmanager
+    def adding_seeds(self, plan: Plan, drawn: Iterable[DrawnSeed]) -> Iterator[None]:
+        """Draw all new seeds on entry and add them on exit, so a refused one changes nothing."""
+        with contextlib.ExitStack() as staged:
+            for seed, arrays, notes in drawn:
+                files = {layout.array_file(name): dump_arrays(arrays[name]) for name in arrays}
+                hashes = {name: hash_arrays(each) for name, each in arrays.items()}
+                files[layout.NOTES] = dump_model(
+                    SeedNotes(
+                        notes=notes,
+                        hashes=hashes,
+                        task=plan.task.seal(),
+                        study_seeds=len(plan.seeds),
+                    )
+                )
+                staged.enter_context(self._staged(layout.seed_path(seed), files))
+            yield
+
+    def reseal(self, seed: int, task: TaskInfo) -> None:
+        """Tie a seed to today's description of its task, whose notes may have changed."""
+        notes = self.folder.notes(seed)
+        if notes.task != task.seal():
+            sealed = notes.model_copy(
+                update={"format_version": FORMAT_VERSION, "task": task.seal()}
+            )
+            write_whole(self.folder.path(layout.notes_path(seed)), dump_model(sealed))
 
     def cell(self, cell: Cell, arrays: Mapping[str, bytes]) -> None:
         files = {layout.array_file(name): content for name, content in arrays.items()}
@@ -61,17 +89,15 @@ class Writer:
         target.parent.mkdir(parents=True, exist_ok=True)
         rename(self.folder.path(layout.cell_path(seed, label)), target)
 
-    def reinstate(self, seed: int, label: str, key: Mapping[str, str]) -> bool:
-        """Bring back a superseded cell that has this key, if there is one."""
-        shelf = self.folder.path(f"{SUPERSEDED}/{layout.seed_path(seed)}")
-        for old in sorted(shelf.glob(f"{layout.slug(label)}-*"), reverse=True):
-            with contextlib.suppress(InputError):
-                relative = f"{old.relative_to(self.folder.root).as_posix()}/{layout.CELL}"
-                cell = parse_model(Cell, self.folder.read(relative), relative)
-                if (cell.label, cell.key) == (label, key) and cell.status != "crashed":
-                    rename(old, self.folder.path(layout.cell_path(seed, label)))
-                    return True
-        return False
+    def reinstate(self, wanted: Mapping[tuple[int, str], Mapping[str, str]]) -> int:
+        """Bring back the superseded cells that have the key wanted of their seed and label."""
+        missing = dict(wanted)
+        for old, cell in reversed(self.folder.superseded().items()):
+            if missing.get((cell.seed, cell.label)) == cell.key and cell.status != "crashed":
+                target = self.folder.path(layout.cell_path(cell.seed, cell.label))
+                rename(self.folder.path(old), target)
+                del missing[cell.seed, cell.label]
+        return len(wanted) - len(missing)
 
     def record(self, record: RunRecord) -> None:
         write_whole(self.folder.path(layout.record_path(record.seed)), dump_model(record))
@@ -85,12 +111,19 @@ class Writer:
             self.folder.path(relative).unlink(missing_ok=True)
 
     def _directory(self, relative: str, files: Mapping[str, bytes]) -> None:
+        with self._staged(relative, files):
+            pass
+
+    @contextlib.contextmanager
+    def _staged(self, relative: str, files: Mapping[str, bytes]) -> Iterator[None]:
+        """Write a folder under another name, and give it its own unless the block raises."""
         partial = self.folder.path(relative + PARTIAL)
         shutil.rmtree(partial, ignore_errors=True)
         try:
             for name, content in files.items():
                 (partial / name).parent.mkdir(parents=True, exist_ok=True)
                 write_synced(partial / name, content)
+            yield
             rename(partial, self.folder.path(relative))
         finally:
             shutil.rmtree(partial, ignore_errors=True)
@@ -98,19 +131,41 @@ class Writer:
 
 @contextlib.contextmanager
 def writing(root: Path) -> Iterator[Writer]:
-    """The folder's one writer. The system frees the lock when a process dies, however it dies."""
+    """Yield the folder's one writer. The system frees the lock however a process dies."""
     folder = RunFolder(root)
     try:
+        made = [each for each in (root, *root.parents) if not each.exists()]
         root.mkdir(parents=True, exist_ok=True)
-        lock = FileLock(folder.path(LOCK), timeout=0)
-        lock.acquire()
-    except Timeout:
-        raise InputError(f"another run is writing to {root}; wait, or use another --out") from None
     except (FileExistsError, NotADirectoryError, PermissionError) as error:
         raise InputError(
             f"{root} cannot be a run folder ({error.strerror}); change --out"
         ) from None
     try:
-        yield Writer(folder)
-    finally:
-        lock.release()
+        with _locked(folder):
+            yield Writer(folder)
+    except InputError as error:
+        ours = made and not isinstance(error, BusyError)
+        if ours and {each.name for each in root.iterdir()} <= {LOCK}:
+            with contextlib.suppress(OSError):
+                (root / LOCK).unlink(missing_ok=True)
+                for each in made:
+                    each.rmdir()
+        raise
+
+
+def _locked(folder: RunFolder) -> contextlib.AbstractContextManager[object]:
+    # A lock that is only a file would stay behind after a kill, and block every later run.
+    lock = FileLock(folder.path(LOCK), timeout=0, fallback_to_soft=False)
+    try:
+        return lock.acquire()
+    except Timeout:
+        raise BusyError(
+            f"another run is writing to {folder.root}; wait, or use another --out"
+        ) from None
+    except OSError as error:
+        if error.errno == errno.ENOSPC:
+            raise
+        raise InputError(
+            f"{folder.root} cannot be locked ({error.strerror}); give an --out that you may write "
+            "to, on a file system with flock, and move the folder afterwards"
+        ) from None
