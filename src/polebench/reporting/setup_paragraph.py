@@ -1,100 +1,151 @@
-"""A paper's paragraph on the set-up, with the numbers that the run really used."""
+"""A paper's paragraph on the set-up. Each sentence is derived from the cells that ran."""
 
-from collections.abc import Iterator, Mapping
+import itertools
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from pydantic import JsonValue
 
 from polebench.reporting.summary import Summary
 from polebench.reporting.text import counted, given, listed, number, sentence, span
-from polebench.scoring.statistics import ALPHA, MIN_SEEDS
+from polebench.schema.plan import Row
+from polebench.schema.record import Cell
+from polebench.scoring.statistics import ALPHA
 
 _DENOMINATORS = {"squared": "Q = d²", "signed": "Q = d"}
 _FALLBACKS = {"zero": "zero", "mean": "the training mean"}
+_STARTS = {"common": "the common start", "own": "the start that their own code gives"}
 
 
 def setup_paragraph(summary: Summary) -> str:
-    parts = (_data, _training, _claims, _departures)
+    parts = (_data, _methods, _networks, _budgets, _losses, _claims, _departures)
     return " ".join(sentence(text) for part in parts for text in part(summary))
 
 
 def _data(summary: Summary) -> Iterator[str]:
     plan, task = summary.plan, summary.plan.task
-    analytic = [row.name for row in plan.rows if not row.searched]
     options = f" ({stated})" if (stated := _scalars(task.details)) else ""
+    samples = counted(plan.samples, "sample")
+    data = f"the same {samples} on all" if summary.scores.shares_rows else f"{samples} per seed"
     yield (
         f"We follow Experiment Protocol {plan.protocol_version} on {task.name}{options}, with "
-        f"{counted(len(plan.seeds), 'seed')} and {counted(plan.samples, 'sample')} per seed"
+        f"{counted(len(plan.seeds), 'seed')} and {data}"
     )
-    if summary.learned:
-        names = listed((row.name for row in summary.learned), most=len(plan.rows))
-        references = f", with {listed(analytic)} for analytic reference" if analytic else ""
-        yield f"We train {names}{references}"
     if summary.results.records:
         yield (
-            f"On each seed all methods share one dataset and one split ({task.split.rstrip('.')}) "
-            f"into {summary.split_sizes}"
+            "On each seed all methods share one dataset and one split "
+            f"({summary.split_description.rstrip('.')}) into {summary.split_sizes}"
         )
     edges = listed(map(given, task.edges), most=len(task.edges))
     yield f"Test rows are bucketed by {task.distance_name}, with inclusive upper edges {edges}"
     if summary.families:
+        # The recorded sizes describe the families that are recorded with them, and no others.
         rollouts = task.details.get("rollouts")
-        sizes = f" ({_scalars(rollouts)})" if isinstance(rollouts, dict) else ""
+        sizes = ""
+        if isinstance(rollouts, dict) and isinstance(families := rollouts.get("families"), list):
+            described = [name for name in summary.families if name in families]
+            sizes = f" (for {listed(described)}, {_scalars(rollouts)})" if described else ""
         yield f"Closed-loop rollouts follow the same {listed(summary.families)} paths{sizes}"
 
 
-def _training(summary: Summary) -> Iterator[str]:
+def _methods(summary: Summary) -> Iterator[str]:
+    if networks := _ran(summary, summary.learned):
+        yield f"We train {_names(networks)}"
+    for trials, rows in _grouped(summary, summary.estimators, _trials).items():
+        yield f"We fit {_names(rows)} in {trials}, with no limit on parameters or steps"
+    if analytic := _ran(summary, [row for row in summary.plan.rows if not row.searched]):
+        yield f"We compute {_names(analytic)} for analytic reference"
+
+
+def _networks(summary: Summary) -> Iterator[str]:
     training = summary.plan.training
-    searches, counts = summary.searches, summary.parameter_counts
-    if not searches or not counts:
+    if not (counts := summary.parameter_counts):
         return
+    depth = counted(training.depth, "hidden layer")
+    layers = {
+        "trunk": f"a shared form of trunk with {depth}",
+        "study depth": f"{depth}, in a form of their own",
+        "own": "the layers that their own code builds",
+    }
+    by_layers = _grouped(summary, summary.learned, _layers)
+    for kind, rows in by_layers.items():
+        yield f"{_subject(rows, by_layers)} have {layers[kind]}"
+    if "trunk" in by_layers:
+        yield f"Denominators on the trunk have the form {_DENOMINATORS[training.denominator]}"
     yield (
-        f"Learned methods have {counted(training.depth, 'hidden layer')} and "
-        f"{span(counts, 'parameter')} (the target is "
-        f"{training.parameters:,} ± {training.tolerance:.0%}); denominators have the form "
-        f"{_DENOMINATORS[training.denominator]}"
+        f"The networks have {span(counts, 'parameter')} (the target is "
+        f"{training.parameters:,} ± {training.tolerance:.0%})"
     )
-    epochs = dict.fromkeys(
-        number(pick(each.epochs or 0 for each in searches)) for pick in (min, max)
-    )
-    steps = span((each.steps or 0 for each in searches), "Adam step")
-    batch = span((each.batch_size or 0 for each in searches), "row")
+    by_start = _grouped(summary, summary.learned, _start)
+    for start, rows in by_start.items():
+        yield f"{_subject(rows, by_start)} have {_STARTS[start]}"
+
+
+def _budgets(summary: Summary) -> Iterator[str]:
+    training = summary.plan.training
+    if not (searches := summary.searches):
+        return
+    by_budget = _grouped(summary, summary.learned, _budget)
+    for budget, rows in by_budget.items():
+        yield f"{_subject(rows, by_budget)} get {budget}"
+    epochs = [each.epochs or 0 for each in searches]
+    passes = " to ".join(dict.fromkeys([number(min(epochs)), number(max(epochs))]))
     yield (
-        f"Each gets {span((len(each.trials) for each in searches), 'search trial')} of "
-        f"{steps} ({' to '.join(epochs)} epochs) "
-        f"in batches of {batch}, with warm-up over "
-        f"{training.warmup:.0%} of the steps, cosine decay and the gradient norm clipped to "
-        f"{training.clip:g}"
+        f"Batches have {span((each.batch_size or 0 for each in searches), 'row')}, which makes "
+        f"{passes} epochs"
     )
+    exception = " (but not under L-BFGS)" * any("LBFGS" in str(each.optimizer) for each in searches)
+    yield (
+        f"The learning rate has a warm-up over {training.warmup:.0%} of the steps and a cosine "
+        f"decay, and the gradient norm is clipped to {training.clip:g}{exception}"
+    )
+
+
+def _losses(summary: Summary) -> Iterator[str]:
+    training = summary.plan.training
+    if not summary.searches:
+        return
     if training.bounded_start:
-        yield f"The first {training.bounded_start:.0%} of the steps use the bounded relative error"
+        yield (
+            f"In the first {training.bounded_start:.0%} of the steps, the common loss is the "
+            "bounded relative error"
+        )
     if training.distance_weight:
         yield (
-            f"A loss of weight {training.distance_weight:g} ties each denominator to "
+            f"A loss of weight {training.distance_weight:g} ties the trunk's denominators to "
             f"{summary.plan.task.distance_name}"
         )
     for name in dict.fromkeys(name for row in summary.learned for name in row.side):
-        users = listed(row.name for row in summary.learned if name in row.side)
+        users = _names([row for row in summary.learned if name in row.side])
         yield f"Side information ({name}) is used in training by {users}"
 
 
 def _claims(summary: Summary) -> Iterator[str]:
     plan = summary.plan
+    chooses = "chooses each winner on validation rows and " if summary.searched else ""
     yield (
-        f"The claim metric, {summary.claim}, was fixed before training; it chooses each winner on "
-        "validation rows and is reported on test rows"
+        f"The claim metric, {summary.claim}, was fixed before training; it {chooses}is reported "
+        "on test rows"
     )
+    for target, rows in _grouped(summary, summary.searched, _refusal).items():
+        yield f"The refusal of {_names(rows)} is calibrated on validation rows to {target}"
     penalty = "" if plan.penalty is None else f", and costs {plan.penalty:g} in mse_with_penalty"
     yield (
         f"An invalid answer (NaN, infinite or ⊥) is scored in mse_filled as the fallback answer, "
         f"{_FALLBACKS[plan.task.fallback]}{penalty}"
     )
-    if len(plan.seeds) < MIN_SEEDS:
-        yield f"With fewer than {MIN_SEEDS} seeds we make no claims"
-    else:
+    verdicts = [*summary.claims.ablations, *itertools.chain(*summary.claims.against.values())]
+    if not any(verdict.outcome for verdict in verdicts):
+        yield "We make no claims that one method is better than another"
+        return
+    yield (
+        "Networks are paired by seed; we give geometric mean ratios with unadjusted 95% t "
+        f"intervals on the log ratios, and decide by two-sided t-tests at {ALPHA}, "
+        "Holm-adjusted over the methods"
+    )
+    if summary.scores.shares_rows:
         yield (
-            "Methods are paired by seed; we give geometric mean ratios with unadjusted 95% t "
-            f"intervals on the log ratios, and decide by two-sided t-tests at {ALPHA}, "
-            "Holm-adjusted over the methods"
+            "The variance over seeds is increased by that of the rows, from a jackknife over "
+            f"{summary.scores.blocks} blocks of them"
         )
 
 
@@ -102,8 +153,60 @@ def _departures(summary: Summary) -> Iterator[str]:
     return (caveat.plain for caveat in summary.caveats if caveat.serious)
 
 
+def _ran(summary: Summary, rows: Iterable[Row]) -> list[Row]:
+    return [row for row in rows if summary.scores.cells(row.label)]
+
+
+def _grouped(
+    summary: Summary, rows: Iterable[Row], fact: Callable[[Row, Cell], str | None]
+) -> dict[str, list[Row]]:
+    """Return the rows by what `fact` says of their finished cells."""
+    groups: dict[str, list[Row]] = {}
+    for row in rows:
+        facts = (fact(row, cell) for cell in summary.scores.cells(row.label).values())
+        for each in dict.fromkeys(filter(None, facts)):
+            groups.setdefault(each, []).append(row)
+    return groups
+
+
+def _layers(row: Row, cell: Cell) -> str | None:
+    return cell.capacity and (cell.capacity.layers or ("own" if row.custom else "trunk"))
+
+
+def _start(row: Row, cell: Cell) -> str | None:
+    return cell.capacity and (cell.capacity.start or ("own" if row.custom else "common"))
+
+
+def _trials(row: Row, cell: Cell) -> str | None:
+    return cell.search and counted(len(cell.search.trials), "search trial")
+
+
+def _budget(row: Row, cell: Cell) -> str | None:
+    if cell.search is None:
+        return None
+    optimizer = cell.search.optimizer or "Adam"
+    return f"{_trials(row, cell)} of {counted(cell.search.steps or 0, f'{optimizer} step')}"
+
+
+def _refusal(row: Row, cell: Cell) -> str | None:
+    if not (row.refusal and cell.search) or cell.search.threshold is None:
+        return None
+    if row.refusal.coverage is not None:
+        return f"a coverage of {row.refusal.coverage:g}"
+    return f"a false-finite rate of {row.refusal.false_finite_rate:g}"
+
+
+def _names(rows: Sequence[Row]) -> str:
+    return listed((row.name for row in rows), most=len(rows))
+
+
+def _subject(rows: Sequence[Row], groups: Mapping[str, object]) -> str:
+    """Return the plural subject of a sentence on one group of the networks."""
+    return "The networks" if len(groups) == 1 else f"The networks of {_names(rows)}"
+
+
 def _scalars(details: Mapping[str, JsonValue]) -> str:
-    """The numbers and words among a task's details."""
+    """Return the numbers and words among a task's details."""
     return ", ".join(
         f"{name.replace('_', ' ')}: {value:{'g' if isinstance(value, float) else ''}}"
         for name, value in details.items()

@@ -11,11 +11,15 @@ from polebench.reporting.text import counted, listed, span
 from polebench.schema.comparators import COMPARATORS
 from polebench.schema.plan import FALLBACK, Row
 from polebench.schema.record import Search
+from polebench.schema.streams import Stream
 from polebench.scoring.buckets import NEAR_BUCKETS, bucket_names
 from polebench.scoring.scores import Scores
 from polebench.scoring.verdicts import judge
+from polebench.store.folder import RunFolder
 from polebench.store.results import Results
+from polebench.store.seed import StoredSeed
 from polebench.store.shared_rows import read_block_sums
+from polebench.tasks.splits import describe_split
 
 
 class Summary:
@@ -78,6 +82,17 @@ class Summary:
         )
 
     @property
+    def split_description(self) -> str:
+        """How the first seed's rows were split, as its stored arrays show."""
+        task, seed = self.plan.task, self.plan.seeds[0]
+        stored = StoredSeed(RunFolder(self.results.path), self.plan, seed)
+        try:
+            rng = Stream.SPLIT.rng(seed)
+            return describe_split(task.split, stored.data, stored.split, task.edges, rng)
+        except InputError:  # The report says elsewhere that they are damaged.
+            return task.split
+
+    @property
     def claim(self) -> str:
         """The claim metric and its slice, in words."""
         training = self.plan.training
@@ -102,11 +117,11 @@ class Summary:
         return {"all": "all rows", "near": near}.get(bucket, bucket)
 
     def count(self, bucket: str) -> float:
-        """Test rows, summed over the seeds."""
+        """Return the test rows, summed over the seeds."""
         return sum(self.scores.by_seed(FALLBACK, "count", bucket).values())
 
     def metrics(self, bucket: str) -> list[str]:
-        """The metrics that are not null everywhere in a slice or family."""
+        """Return the metrics that are not null everywhere in a slice or family."""
         return list(self._metric_names.get(bucket, ()))
 
     @cached_property

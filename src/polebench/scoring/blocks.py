@@ -19,15 +19,15 @@ def assign_blocks(tested: Sequence[np.ndarray], group: np.ndarray | None) -> lis
     """Return the block of each test row, for each seed. A group is never divided.
 
     Where all seeds test on the same rows, the split is no random one, and neighbours may be alike.
-    Then a block is a run of neighbours, and n rows give about ∛n runs, so that runs grow longer
-    than any dependence. Otherwise the rows are dealt out in turn.
+    Then a block is a run of neighbours, and n rows give about ∜n runs, so that runs soon grow
+    longer than any dependence. Otherwise the rows are dealt out in turn.
     """
     rows = np.unique(np.concatenate(tested))
     units = rows if group is None else group[rows]
     _, first_rows, unit_of_row = np.unique(units, return_index=True, return_inverse=True)
     rank, count = np.argsort(np.argsort(first_rows))[unit_of_row], len(first_rows)
     if all(len(each) == len(rows) for each in tested):
-        runs = min(count, max(LEAST_RUNS, round(len(rows) ** (1 / 3))), MOST_BLOCKS)
+        runs = min(count, max(LEAST_RUNS, round(len(rows) ** (1 / 4))), MOST_BLOCKS)
         block = rank * runs // max(count, 1)
     else:
         block = rank % MOST_BLOCKS

@@ -32,10 +32,29 @@ def ordered_split(data: Dataset) -> Split:
     return _cut_between_groups(group, groups[np.argsort(first_rows)])
 
 
+def leading_split(
+    data: Dataset, edges: Sequence[float], count: int, rng: np.random.Generator
+) -> Split:
+    """Test on all but the first `count` rows, and hold some of those at random for validation."""
+    train, test = np.split(np.arange(len(data), dtype=np.int64), [count])
+    return Split(*hold_out(train, bucket_of(data.distance, edges), VALIDATION_SHARE, rng), test)
+
+
+def describe_split(
+    stated: str, data: Dataset, split: Split, edges: Sequence[float], rng: np.random.Generator
+) -> str:
+    """Return how rows were split. A task that has groups or its own rule may not have said so."""
+    if stated != STRATIFIED:
+        return stated
+    if not np.array_equal(split.test, stratified_split(data, edges, rng).test):
+        return "by the task's own rule"
+    return STRATIFIED if data.group is None else GROUPED
+
+
 def hold_out(
     rows: np.ndarray, bucket: np.ndarray, share: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The kept and the held part of `rows`; each bucket gives its share to within one row."""
+    """Return the kept and the held part of `rows`. Each bucket gives its share, to one row."""
     shuffled = rng.permutation(rows).astype(np.int64)
     by_bucket = shuffled[np.argsort(bucket[shuffled], kind="stable")]
     count = max(1, round(share * len(rows)))
