@@ -8,7 +8,7 @@ import pytest
 from markdown_it import MarkdownIt
 from synthetic import HOSTILE, make_results
 
-from polebench.audit.verify import Check
+from polebench.audit.findings import Check
 from polebench.reporting.document import Chapter, Section
 from polebench.reporting.evidence import Rule
 from polebench.reporting.figures.drawing import house_style, legend, panels

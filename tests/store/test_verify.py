@@ -127,8 +127,9 @@ def test_a_dropped_cell_is_noticed(run_copy):
 
 
 def test_a_rerun_repeats_every_cell_bit_for_bit(run_copy, in_process):
-    checks = [c for c in polebench.verify(run_copy, rerun=True).checks if c.rule == "rerun"]
-    assert [(c.ok, "bit for bit (10 cells)" in c.fact) for c in checks] == [(True, True)] * 2
+    verification = polebench.verify(run_copy, rerun=True)
+    assert (verification.ok, verification.reservations) == (True, [])
+    assert sum("bit for bit (10 cells)" in check.fact for check in verification.checks) == 2
     assert len(in_process) == 10
 
 
@@ -136,16 +137,6 @@ def test_only_a_rerun_catches_weights_that_were_swapped_with_care(run_copy, in_p
     edit_cell_arrays(run_copy, "weights", lambda a: np.put(a["parameter.network.weights"], 0, 5))
     assert failed(run_copy) == set()
     assert failed(run_copy, rerun=True) == {"rerun"}
-
-
-def test_a_rerun_on_another_cpu_goes_by_the_spread_over_seeds(tmp_path, in_process, monkeypatch):
-    polebench.run(out=tmp_path, methods="mlp", seeds=3, samples=500, steps=30, trials=1, quiet=True)
-    monkeypatch.setattr("polebench.runner.environment._cpu_model", lambda: "another")
-    verification = polebench.verify(tmp_path, rerun=True)
-    assert verification.ok
-    assert "spread over seeds (3 cells)" in verification.checks[-1].fact
-    monkeypatch.setattr("polebench.neural.training.schedule", lambda *_: 1e4)
-    assert failed(tmp_path, rerun=True) == {"rerun"}
 
 
 def test_a_rule_is_broken_only_on_request_and_then_said(cli, tmp_path):

@@ -7,12 +7,12 @@ from polebench.api.arguments import Methods, PathLike, console_for, listed, work
 from polebench.errors import InputError
 
 if TYPE_CHECKING:
-    from polebench.audit.verify import Verification
+    from polebench.audit.findings import Verification
     from polebench.store.results import Results
 
 
 def load(path: PathLike) -> "Results":
-    """The results in a run folder, as rows that `pandas.DataFrame` takes. No code in it is run."""
+    """Return a run's results, as rows that `pandas.DataFrame` takes. No code in it is run."""
     from polebench.store import results
 
     return results.load(Path(path))
@@ -27,8 +27,9 @@ def verify(
 ) -> "Verification":
     """Check a run folder against the protocol's rules.
 
-    With `rerun`, a folder that passes is also predicted again from its weights and retrained from
-    its data. A user's method is rerun only if its code is given in `methods`.
+    With `rerun`, a folder that passes is also drawn again from its seeds, predicted again from its
+    weights and retrained. A user's method is rerun only if its code is given in `methods`; the
+    result's `reservations` say what was not repeated bit for bit.
     """
     from polebench.audit import verify as checking
 
@@ -43,8 +44,9 @@ def verify(
     from polebench.runner.local import LocalPool
     from polebench.store.folder import RunFolder
 
-    with LocalPool(worker_count(workers, "cpu")) as pool:
-        executor = Executor(RunFolder(Path(path)), console_for(False, stderr=True), pool)
+    log = console_for(False, stderr=True)
+    with LocalPool(worker_count(workers, "cpu"), warn=log.print) as pool:
+        executor = Executor(RunFolder(Path(path)), log, pool)
         rerun_checks = Rerun(executor, listed(methods)).checks()
     return checking.Verification(verification.checks + rerun_checks)
 

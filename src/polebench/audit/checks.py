@@ -1,29 +1,33 @@
 """The checks of one seed. Each yields its problems, and nothing if the fact holds."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
+from polebench.audit.findings import Problems, differences
+from polebench.audit.study_checks import StudyChecks
 from polebench.runner.records import ScoredSeed
 from polebench.schema.arrays import hash_arrays, unnest
 from polebench.schema.base import PROTOCOL_VERSION
-from polebench.schema.compare import differing
 from polebench.schema.plan import LARGEST_EXCESS, Row
-from polebench.schema.record import Cell, RunRecord, Search
+from polebench.schema.record import Cell, RunRecord, Search, Trial
+from polebench.schema.settings import LEARNING_RATE, Options, Range, Value
+from polebench.schema.streams import Stream
 from polebench.scoring.metrics import claim_score
-from polebench.search.selection import choose_winner
-from polebench.store.folder import array_file, cell_path
+from polebench.search.calibration import calibrate
+from polebench.search.selection import at_edge, choose_winner
+from polebench.store.folder import array_file, cell_path, notes_path
 from polebench.tasks.base import Task
 from polebench.tasks.restore import restore_task
-
-Problems = Iterator[str]
 
 
 @dataclass(frozen=True)
 class SeedChecks(ScoredSeed):
+    study: StudyChecks
+
     @cached_property
     def stated(self) -> RunRecord:
         return self.folder.record(self.seed)
@@ -40,14 +44,23 @@ class SeedChecks(ScoredSeed):
                 yield f"{row.label} was trained from other source than the study names"
             elif cell.key.get("settings") != self.plan.settings_digest(row):
                 yield f"{row.label} was trained with other settings than the study states"
-            elif (row.searched and not cell.search) or (row.learned and not cell.capacity):
-                yield f"{row.label} has no record of its training"
+            elif (bool(cell.search), bool(cell.capacity)) != (row.searched, row.learned):
+                yield f"{row.label} has no record of training that fits its kind"
+            elif set(cell.files) != _array_names(row, cell) or bool(cell.cause) == _is_ok(cell):
+                yield f"{row.label} has not the files or the cause of a cell that is {cell.status}"
+            elif not (_is_ok(cell) or row.searched):
+                yield f"{row.label} is analytic, and so cannot diverge"
+            elif cell.tuning != (row.tuning if self.plan.format_version > 1 else None):
+                yield f"{row.label} was trained with another tuning than the study states"
 
     def consistent(self) -> Problems:
         stated = (self.stated.seed, self.stated.study, self.stated.violations, self.stated.notes)
         notes = self.folder.notes(self.seed).notes
         if stated != (self.seed, self.plan, self.plan.violations(), notes):
             yield "run.json describes another seed or study than study.json"
+        files = (self.stated, self.folder.notes(self.seed), *self.cells.values())
+        if {each.format_version for each in files} != {self.plan.format_version}:
+            yield "not all files have the format version of study.json"
         for label in sorted(self.stated.cells.keys() | self.cells.keys()):
             if self.stated.cells.get(label) != self.cells.get(label):
                 yield f"run.json and cell.json disagree on {label}"
@@ -58,6 +71,8 @@ class SeedChecks(ScoredSeed):
             if stated_hash != self.hashes[name]:
                 yield f"{array_file(name)} does not have the hash in run.json"
             yield from self._same_for_all(name)
+        if self.folder.notes(self.seed).hashes != self.hashes:
+            yield f"the arrays do not have the hashes in {notes_path(self.seed)}"
         if len(self.data) != self.plan.samples:
             yield f"the dataset has {len(self.data):,} rows, not {self.plan.samples:,}"
 
@@ -72,9 +87,15 @@ class SeedChecks(ScoredSeed):
         if hash_arrays(parts) != self.hashes["split"]:
             yield "the split in run.json is not the stored one"
         yield from self._same_for_all("split")
+        if task := self.study.task:
+            drawn = task.split(self.data, Stream.SPLIT.rng(self.seed))
+            if hash_arrays(drawn.arrays()) != self.hashes["split"]:
+                yield "the stored split is not the one that the task gives this seed"
 
     def parameters(self) -> Problems:
         for row, cell in self._finished_cells():
+            if row.searched:
+                yield from self._unchanged(cell, "weights")
             if (capacity := cell.capacity) is None:
                 continue
             weights = self.folder.cell_arrays(self.seed, row.label, "weights")
@@ -88,13 +109,18 @@ class SeedChecks(ScoredSeed):
             oversized = row.custom and count > (1 + LARGEST_EXCESS) * row.parameters
             if oversized or (missed and not capacity.infeasible):
                 yield f"{row.label} has {count:,} parameters, too far from {row.parameters:,}"
-            yield from self._unchanged(cell, "weights")
+            elif capacity.infeasible and not missed:
+                yield f"{row.label} is within the tolerance, yet that is called infeasible"
 
     def steps(self) -> Problems:
         for row, _, search in self._searches():
             taken = {search.steps or 0, *(trial.steps or 0 for trial in search.trials)}
             if taken != {row.steps}:
                 yield f"{row.label} took {min(taken - {row.steps}):,} steps, not {row.steps:,}"
+            curves = [each for t in search.trials for each in (t.loss_curve, t.validation_curve)]
+            same_length = all(len(curve) == len(search.curve_steps) for curve in curves)
+            if not same_length or max(search.curve_steps, default=0) != row.steps:
+                yield f"the learning curves of {row.label} do not span its steps"
 
     def epochs(self) -> Problems:
         rows = len(self.split.train)
@@ -112,10 +138,15 @@ class SeedChecks(ScoredSeed):
             if len(search.trials) != row.trials:
                 yield f"{row.label} has {len(search.trials)} trials, not {row.trials}"
             for index, trial in enumerate(search.trials):
-                for name, bounds in row.space.items():
-                    value = trial.settings.get(name, math.nan)
-                    if not (bounds.holds(value) if index else value == bounds.first):
-                        yield f"trial {index} of {row.label} has a {name} that its space does not"
+                for problem in _check_trial(row, trial, is_first=not index):
+                    yield f"trial {index} of {row.label} {problem}"
+        rates = [
+            [trial.settings.get(LEARNING_RATE) for trial in search.trials[1:]]
+            for row, _, search in self._searches()
+            if row.learned and LEARNING_RATE in row.space
+        ]
+        if any(len(set(tried)) > 1 for tried in zip(*rates, strict=False)):
+            yield "the networks did not all try the same learning rates"
 
     def winners(self) -> Problems:
         validation = self.data.take(self.split.validation)
@@ -128,6 +159,12 @@ class SeedChecks(ScoredSeed):
                 score = claim_score(self.plan, validation, answers, self.policy)
                 for problem in differences(search.trials[best].score, score, "score"):
                     yield f"the winner of {row.label}: {problem}"
+                if search.at_edge != at_edge(row, search.trials, best):
+                    yield f"the winner of {row.label} has other settings at an edge than it says"
+                threshold = None
+                if row.refusal and answers.confidence is not None:
+                    threshold = calibrate(row.refusal, answers.confidence, validation.bottom)
+                yield from differences(search.threshold, threshold, f"{row.label}'s threshold")
 
     def scores(self) -> Problems:
         for _, cell in self._finished_cells():
@@ -157,7 +194,7 @@ class SeedChecks(ScoredSeed):
                 yield f"the protocol version is {version!r}, not {PROTOCOL_VERSION!r}"
 
     def _finished_cells(self) -> Iterator[tuple[Row, Cell]]:
-        """Each cell as `cell.json` has it, and as `run.json` does where that differs."""
+        """Yield each cell as `cell.json` has it, and as `run.json` does where that differs."""
         for row in self.plan.rows:
             stored, stated = self.cells.get(row.label), self.stated.cells.get(row.label)
             for cell in [stored] if stored == stated else [stored, stated]:
@@ -181,9 +218,31 @@ class SeedChecks(ScoredSeed):
             yield f"{cell_path(self.seed, cell.label)}/{array_file(name)} changed after the run"
 
 
-SeedCheck = Callable[[SeedChecks], Problems]
+def _is_ok(cell: Cell) -> bool:
+    return cell.status == "ok"
 
 
-def differences(stated: object, found: object, name: str) -> Problems:
-    for place, old, new in differing(stated, found, name):
-        yield f"{place} is recorded as {old!r:.40}, and recomputes to {new!r:.40}"
+def _array_names(row: Row, cell: Cell) -> set[str]:
+    names = {"weights"} if row.searched else set()
+    if _is_ok(cell):
+        names |= {"predictions", "rollouts"}
+    return names
+
+
+def _check_trial(row: Row, trial: Trial, is_first: bool) -> Problems:
+    if bool(trial.diverged) != (trial.score is None):
+        yield "must have either a score or a cause of divergence"
+    if {
+        name: value for name, value in trial.settings.items() if name not in row.space
+    } != row.fixed:
+        yield "has other fixed settings than the study"
+    for name, setting in row.space.items():
+        value = trial.settings.get(name, math.nan)
+        if not (value == setting.first if is_first else _can_draw(setting, value)):
+            yield f"has a {name} that its space does not"
+
+
+def _can_draw(setting: Range | Options, value: Value) -> bool:
+    """Tell whether a search can give a value. In format 1, rounding could take it past a bound."""
+    bounds = (setting.low, setting.high) if isinstance(setting, Range) else ()
+    return setting.holds(value) or value in [float(f"{bound:.4g}") for bound in bounds]

@@ -1,133 +1,181 @@
-"""`verify --rerun`: predictions from the stored weights, and cells from the stored data."""
+"""`verify --rerun`: data from the seeds, predictions from the weights, and cells from the data."""
 
 import collections
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 
 import torch
 
-from polebench.audit.agreement import LEAST_SEEDS, same_answers, within_spread
-from polebench.audit.verify import Basis, Check
+from polebench.audit.findings import Check, Problems, differences
+from polebench.audit.pairing import Pair, Scored, paired_checks
+from polebench.audit.redrawing import check_data, check_points
+from polebench.audit.reopening import reopen
+from polebench.audit.repeating import NudgedJob, PredictAgain
 from polebench.entrants import enter
 from polebench.methods.builtin import BUILTIN
-from polebench.models.loading import own_rows, stored_model
-from polebench.runner.answering import Answerer
+from polebench.models.loading import own_rows
 from polebench.runner.cell import Computed, Job
-from polebench.runner.environment import choose_engine, environment, repeatable
+from polebench.runner.environment import choose_engine, environment, package_versions
 from polebench.runner.execution import Executor
 from polebench.runner.keys import cell_key
 from polebench.runner.records import ScoredSeed
-from polebench.schema.arrays import Prediction, hash_arrays, unnest
+from polebench.schema.arrays import Prediction, unnest
 from polebench.schema.plan import Row
-from polebench.schema.record import Cell
 from polebench.scoring.metrics import claim_score, constant_prediction
+from polebench.search.searching import setup_of
 from polebench.store.files import parse_arrays
 from polebench.store.results import load
-from polebench.tasks.restore import restore_task
+from polebench.tasks.arm import ArmTask
 
-_PREDICTS_EXACTLY = "The stored weights give the stored predictions and rollouts, bit for bit"
-_PREDICTS_CLOSELY = "The stored weights give the stored predictions, up to rounding"
-_RETRAINS_EXACTLY = "Retraining gives the same cell, bit for bit"
-_RETRAINS_CLOSELY = "With other code or on another CPU, retraining is within the spread over seeds"
-_UNJUDGED = f"With other code or on another CPU, retraining takes {LEAST_SEEDS} seeds to judge"
+_CPU = torch.device("cpu")
+_RESULT = {"status", "cause", "capacity", "search", "notices", "files"}
+"""The fields of a cell that retraining must repeat."""
+
+
+@dataclass(frozen=True)
+class _Repeat:
+    """A stored cell, and the job that makes it again."""
+
+    stored: Scored
+    job: Job
+    exact: bool
+    """Whether the code, the packages and the kind of machine are the recorded ones."""
 
 
 class Rerun:
-    """Repeats the cells of a folder that has passed `verify`, and compares the results."""
+    """Repeats a folder that has passed `verify`, and compares the results.
+
+    Args:
+        executor: runs the folder's cells.
+        own_methods: the user's code. Without it, the rows that were trained from it are left out.
+    """
 
     def __init__(self, executor: Executor, own_methods: Sequence[object]) -> None:
         self.executor, self.folder = executor, executor.folder
         self.results = load(self.folder.root)
         self.plan = self.results.plan
-        self.methods = {
-            row.label: enter(row.method)
-            for row in self.plan.rows
-            if not row.custom and row.method in BUILTIN
-        }
+        self.entrants = {row.label: enter(row.method) for row in self.plan.rows if not row.custom}
         for entrant in map(enter, own_methods):
-            self.methods |= {
-                row.label: entrant for row in own_rows(self.folder, self.plan, entrant)
-            }
-        self._cells: collections.Counter[str] = collections.Counter()
-        self._problems: dict[str, list[str]] = collections.defaultdict(list)
+            rows = own_rows(self.folder, self.plan, entrant)
+            self.entrants |= {row.label: entrant for row in rows}
 
     def checks(self) -> list[Check]:
-        jobs = {}
-        for seed, record in self.results.records.items():
-            stored = ScoredSeed(self.folder, self.plan, seed)
-            for row in self.plan.rows:
-                if row.label in self.methods:
-                    cell = record.cells[row.label]
-                    job = jobs[seed, row.label] = self._job(stored, row, cell)
-                    if cell.status == "ok":
-                        self._predict_again(stored, row, cell, _same_conditions(job, cell))
-        with contextlib.closing(self.executor.run(list(jobs.values()))) as results:
-            for computed in results:
-                self._compare(jobs[computed.cell.seed, computed.cell.label], computed)
-        checks = []
-        for fact, cells in self._cells.items():
-            basis: Basis = "declared" if fact == _UNJUDGED else "recomputed"
-            checks.append(Check("rerun", f"{fact} ({cells} cells).", basis, self._problems[fact]))
-        for row in self.plan.rows:
-            if row.label not in self.methods:
-                fact = f"{row.label} was not rerun: its code runs only if given with --method."
-                checks.append(Check("rerun", fact, "declared"))
+        rows = [row for row in self.plan.rows if row.label in self.entrants]
+        repeats = [self._repeat(seed, row) for seed in self.plan.seeds for row in rows]
+        checks = [*self._redrawn(repeats), *self._predicted(repeats), *self._retrained(repeats)]
+        if left_out := ", ".join(r.label for r in self.plan.rows if r.label not in self.entrants):
+            was = "were" if len(self.plan.rows) - len(rows) > 1 else "was"
+            said = f"{left_out} {was} not rerun"
+            fact = f"{said}: a user's code runs only if it is given with --method."
+            checks.append(Check("rerun", fact, "declared", reservation=said))
         return checks
 
-    def _job(self, stored: ScoredSeed, row: Row, cell: Cell) -> Job:
-        entrant = self.methods[row.label]
+    def _seed(self, seed: int) -> ScoredSeed:
+        """Return a seed afresh, so that only one dataset is held at a time."""
+        return ScoredSeed(self.folder, self.plan, seed)
+
+    def _repeat(self, seed: int, row: Row) -> _Repeat:
+        entrant, cell = self.entrants[row.label], self.results.records[seed].cells[row.label]
         row = row.model_copy(update={"source_digest": entrant.source_digest})
         asked = "auto" if cell.key.get("engine", "").startswith("fused") else "torch"
-        engine = choose_engine(asked, torch.device("cpu"))
-        key = cell_key(self.plan, row, stored.hashes, "cpu", engine)
-        return Job(self.plan, row, stored.seed, key, entrant.code, "cpu", engine)
+        engine = choose_engine(asked, _CPU)
+        hashes = {name: cell.key[name] for name in ("dataset", "split", "paths")}
+        key = cell_key(self.plan, row, hashes, "cpu", engine)
+        here = environment(_CPU, engine if row.learned else ""), package_versions(entrant.packages)
+        claim = self.plan.training.claim_metric, self.plan.training.claim_bucket
+        return _Repeat(
+            Scored(cell, self.results.value(seed, row.label, *claim)),
+            Job(self.plan, row, seed, key, entrant.code, "cpu", engine),
+            exact=(key, *here) == (cell.key, cell.environment, cell.packages),
+        )
 
-    def _predict_again(self, stored: ScoredSeed, row: Row, cell: Cell, exact: bool) -> None:
-        model = stored_model(stored, row, self.methods[row.label].method)
-        answerer = Answerer(restore_task(self.plan.task), row, model)
-        train, validation, test = map(stored.data.take, stored.split.arrays().values())
-        with repeatable():
-            arrays = answerer.arrays(train, validation, test, stored.paths if exact else {})
-        if exact:
-            same = all(hash_arrays(each) == cell.files.get(name) for name, each in arrays.items())
-        else:
-            old = self.folder.prediction(stored.seed, row.label, "test", test)
-            new = Prediction(**unnest("test", arrays["predictions"]))
-            same = same_answers(self.plan, test, stored.policy, old, new)
-        self._note(_PREDICTS_EXACTLY if exact else _PREDICTS_CLOSELY, cell, same, "they differ")
+    def _redrawn(self, repeats: Sequence[_Repeat]) -> Iterator[Check]:
+        task = reopen(self.plan.task, self._seed(self.plan.seeds[0]).data)
+        same_machine = bool(repeats) and all(each.exact for each in repeats)
+        points, data = list(self._declarations()), []
+        for stored in map(self._seed, self.plan.seeds):
+            points += (f"seed {stored.seed}: {problem}" for problem in check_points(stored))
+            if task:
+                found = check_data(stored, task, same_machine)
+                data += (f"seed {stored.seed}: {problem}" for problem in found)
+        fact = "Every trial has the settings that its method and its seed give."
+        yield Check("rerun", fact, "recomputed", points)
+        if data and isinstance(task, ArmTask) and not same_machine:
+            # One descent to a singularity that ends otherwise shifts all later draws.
+            said = "the data could not be drawn again here"
+            fact = f"An arm's poses can depend on the CPU, and {said} ({data[0]})."
+            yield Check("rerun", fact, "declared", reservation=said)
+        elif task:
+            yield Check("rerun", "The data is what the task gives each seed.", "recomputed", data)
 
-    def _compare(self, job: Job, computed: Computed) -> None:
-        records, new = self.results.records, computed.cell
-        old = records[job.seed].cells[new.label]
-        if _same_conditions(job, old) or new.status == "crashed":
-            same = (old.files, old.search) == (new.files, new.search)
-            self._note(_RETRAINS_EXACTLY, old, same, new.cause or "its results differ")
-        elif len(records) < LEAST_SEEDS:
-            self._cells[_UNJUDGED] += 1
-        else:
-            claim = self.plan.training.claim_metric, self.plan.training.claim_bucket
-            scores = {seed: self.results.value(seed, new.label, *claim) for seed in records}
-            before, now = scores[job.seed], self._test_score(computed)
-            same = within_spread(
-                before, now, [*scores.values()], len(records) * len(self.plan.rows)
+    def _declarations(self) -> Problems:
+        """Yield how the study misstates the user's methods, or which methods apply."""
+        first = self._seed(self.plan.seeds[0])
+        signature = setup_of(self.plan, self.plan.rows[0], first.seed, lambda: first.data).signature
+        for label in self.plan.not_applicable:
+            if label in BUILTIN and not enter(label).method.applies(signature):
+                yield f"{label} is said not to apply to the task, but it does"
+        for row in self.plan.rows:
+            if row.custom and (entrant := self.entrants.get(row.label)):
+                space = entrant.method.space(self.plan.training, row.start)
+                found = {name: each.model_dump() for name, each in space.items()}
+                searched = {name: found[name] for name in found if name not in row.fixed}
+                yield from differences(row.model_dump()["space"], searched, f"{row.label}/space")
+
+    def _predicted(self, repeats: Sequence[_Repeat]) -> Iterator[Check]:
+        works = [
+            PredictAgain(
+                self.folder, self.plan, each.job.row, each.job.seed, each.job.code, each.exact
             )
-            self._note(_RETRAINS_CLOSELY, old, same, f"its score moves from {before} to {now}")
+            for each in repeats
+            if each.stored.cell.status == "ok"
+        ]
+        results = dict(self.executor.pool.run(works))
+        found = [(work, results[place]) for place, work in enumerate(works)]
+        for exact, how in ((True, " and rollouts, bit for bit"), (False, ", up to rounding")):
+            if own := [(work, problem) for work, problem in found if work.exact == exact]:
+                fact = f"The stored weights give the stored predictions{how} ({len(own)} cells)."
+                problems = [f"seed {w.seed}: {w.row.label}: {text}" for w, text in own if text]
+                yield Check("rerun", fact, "recomputed", problems)
 
-    def _test_score(self, computed: Computed) -> float | None:
-        stored = ScoredSeed(self.folder, self.plan, computed.cell.seed)
+    def _retrained(self, repeats: Sequence[_Repeat]) -> Iterator[Check]:
+        again = self._train([each.job for each in repeats])
+        loose: list[tuple[Job, Pair]] = []
+        problems = []
+        for each, new in zip(repeats, again, strict=True):
+            stored = each.stored.cell
+            if not each.exact and new.cell.status != "crashed":
+                loose.append((each.job, Pair(each.job.row, each.stored, new)))
+            elif stored.model_dump(include=_RESULT) != new.cell.model_dump(include=_RESULT):
+                cause = new.cell.cause or "its results differ"
+                problems.append(f"seed {stored.seed}: {stored.label}: {cause}")
+        if exact := len(repeats) - len(loose):
+            fact = f"Retraining gives the same cell, bit for bit ({exact} cells)."
+            yield Check("rerun", fact, "recomputed", problems)
+        if loose:
+            yield from paired_checks(self._with_nudged(loose))
+
+    def _with_nudged(self, loose: Sequence[tuple[Job, Pair]]) -> dict[str, list[Pair]]:
+        """Return the pairs by label, after training once more the rows whose scores differ."""
+        doubtful = {job.row.label for job, pair in loose if not pair.is_close}
+        jobs = [NudgedJob.of(job) for job, _ in loose if job.row.label in doubtful]
+        nudged = {(each.cell.seed, each.cell.label): each for each in self._train(jobs)}
+        by_label = collections.defaultdict(list)
+        for job, pair in loose:
+            label = job.row.label
+            by_label[label].append(replace(pair, nudged=nudged.get((job.seed, label))))
+        return by_label
+
+    def _train(self, jobs: Sequence[Job]) -> list[Scored]:
+        with contextlib.closing(self.executor.run(jobs)) as results:
+            found = {(each.cell.seed, each.cell.label): self._scored(each) for each in results}
+        return [found[job.seed, job.row.label] for job in jobs]
+
+    def _scored(self, computed: Computed) -> Scored:
+        stored = self._seed(computed.cell.seed)
         test = stored.data.take(stored.split.test)
         answers = constant_prediction(stored.policy, len(test), valid=False)
         if computed.cell.status == "ok":
             answers = Prediction(**unnest("test", parse_arrays(computed.files["predictions"], "")))
-        return claim_score(self.plan, test, answers, stored.policy)
-
-    def _note(self, fact: str, cell: Cell, holds: bool, problem: str) -> None:
-        self._cells[fact] += 1
-        if not holds:
-            self._problems[fact].append(f"seed {cell.seed}: {cell.label}: {problem}")
-
-
-def _same_conditions(job: Job, cell: Cell) -> bool:
-    """Whether the same bits are promised."""
-    here = environment(torch.device("cpu"), job.engine if job.row.learned else "")
-    return job.key == cell.key and here == cell.environment
+        return Scored(computed.cell, claim_score(self.plan, test, answers, stored.policy))

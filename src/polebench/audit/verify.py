@@ -1,42 +1,40 @@
 """Did the rules hold? This shows that a folder is consistent, not that it is authentic."""
 
 import csv
-import io
-import itertools
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
-from typing import Literal
 
 import numpy as np
 
-from polebench.audit.checks import Problems, SeedCheck, SeedChecks
+from polebench.audit.checks import SeedChecks
+from polebench.audit.findings import RULES, Basis, Check, Problems, Verification
+from polebench.audit.inventory import foreign_files
+from polebench.audit.study_checks import StudyChecks
 from polebench.errors import InputError
 from polebench.schema.plan import PARAMETER_TOLERANCE, Plan
 from polebench.store.files import NewerFormatError
 from polebench.store.folder import PLAN, RESULTS, RunFolder
-from polebench.store.results import as_csv, load
 from polebench.tasks.base import Task
 
-RULES = {
-    "files": "The study is finished and whole",
-    "R1": "One dataset",
-    "R2": "One split",
-    "R3": "Matched parameters",
-    "R4": "Equal optimizer steps",
-    "R5": "Equal search",
-    "R6": "Invalid outputs are reported",
-    "R7": "Protocol version",
-    "rerun": "The results repeat",
-}
-
-Basis = Literal["recomputed", "declared"]
-
-_SEED_CHECKS: list[tuple[str, Basis, SeedCheck, str]] = [
+_STUDY_CHECKS: list[tuple[str, Callable[[StudyChecks], Problems], str]] = [
+    ("files", StudyChecks.files, "Every seed, cell and source in the folder is in the study."),
+    ("files", StudyChecks.seeds, "No planned seed is left out."),
+    ("files", StudyChecks.description, "The task is described as it was when its data was drawn."),
+    ("R1", StudyChecks.independent_seeds, "No seed is a copy of another."),
+    ("R5", StudyChecks.rows, "Every row is what its method declares, on the common ground."),
+    ("R6", StudyChecks.table, f"{RESULTS} holds the numbers of the records."),
+]
+_SEED_CHECKS: list[tuple[str, Basis, Callable[[SeedChecks], Problems], str]] = [
     ("files", "recomputed", SeedChecks.finished, "Every method has finished on every seed."),
     ("files", "recomputed", SeedChecks.consistent, "Each run.json agrees with its cells."),
     ("R1", "recomputed", SeedChecks.one_dataset, "All methods saw the stored data, by its hash."),
-    ("R2", "recomputed", SeedChecks.one_split, "The split is disjoint, complete and shared."),
+    (
+        "R2",
+        "recomputed",
+        SeedChecks.one_split,
+        "The split is the seed's: disjoint, complete and shared.",
+    ),
     (
         "R3",
         "recomputed",
@@ -62,35 +60,6 @@ _SEED_CHECKS: list[tuple[str, Basis, SeedCheck, str]] = [
 ]
 
 
-@dataclass(frozen=True)
-class Check:
-    """One fact about a run, and what speaks against it."""
-
-    rule: str
-    fact: str
-    basis: Basis
-    """`declared` facts rest on what the run recorded of itself."""
-    problems: list[str] = field(default_factory=list)
-
-    @property
-    def ok(self) -> bool:
-        return not self.problems
-
-
-@dataclass(frozen=True)
-class Verification:
-    """All checks of a run. It is true if all of them hold."""
-
-    checks: list[Check]
-
-    @property
-    def ok(self) -> bool:
-        return all(check.ok for check in self.checks)
-
-    def __bool__(self) -> bool:
-        return self.ok
-
-
 def verify(path: str | Path) -> Verification:
     """Check a run folder against the protocol, without running any code from it."""
     folder = RunFolder(Path(path))
@@ -102,20 +71,25 @@ def verify(path: str | Path) -> Verification:
         return Verification([Check("files", "The study can be read.", "recomputed", [str(error)])])
     checks = [Check(rule, fact, basis) for rule, basis, _, fact in _SEED_CHECKS]
     unreadable: list[str] = []
+    study = StudyChecks(folder, plan)
     for seed in plan.seeds:
-        subject = SeedChecks(folder, plan, seed)
+        subject = SeedChecks(folder, plan, seed, study)
         for check, (_, _, method, _) in zip(checks, _SEED_CHECKS, strict=True):
-            found = _attempt(lambda: method(subject), unreadable)  # noqa: B023
+            found = _attempt(partial(method, subject), unreadable)
             check.problems.extend(f"seed {seed}: {problem}" for problem in found)
-    table = _attempt(lambda: _results_table(folder), unreadable)
-    checks.append(Check("R6", f"{RESULTS} holds the same numbers.", "recomputed", table))
+    for rule, check_study, fact in _STUDY_CHECKS:
+        problems = _attempt(partial(check_study, study), unreadable)
+        checks.append(Check(rule, fact, "recomputed", problems))
+    if not unreadable and (foreign := foreign_files(folder, plan)):
+        fact = f"These are no part of the study, and were not read: {', '.join(foreign):.300}."
+        checks.append(Check("files", fact, "declared"))
     checks.append(Check("files", "Every file can be read.", "recomputed", unreadable))
-    checks += _study_checks(plan)
+    checks += _declared(plan)
     return Verification(sorted(checks, key=lambda check: list(RULES).index(check.rule)))
 
 
 def _attempt(check: Callable[[], Problems], unreadable: list[str]) -> list[str]:
-    """The check's problems. A check that cannot be made has failed."""
+    """Return the check's problems. A check that cannot be made has failed."""
     try:
         with np.errstate(all="ignore"):
             return list(dict.fromkeys(check()))
@@ -129,19 +103,8 @@ def _attempt(check: Callable[[], Problems], unreadable: list[str]) -> list[str]:
         return [f"not checked: the stored values do not fit together ({error!r:.120})"]
 
 
-def _results_table(folder: RunFolder) -> Problems:
-    def rows(content: bytes) -> list[list[str]]:
-        return list(csv.reader(io.StringIO(content.decode("utf-8-sig"), newline="")))
-
-    pairs = itertools.zip_longest(rows(folder.read(RESULTS)), rows(as_csv(load(folder.root))))
-    for line, (stated, found) in enumerate(pairs, start=1):
-        if stated != found:
-            yield f"line {line} of {RESULTS} does not follow from the records"
-            return
-
-
-def _study_checks(plan: Plan) -> list[Check]:
-    """What the study itself declares."""
+def _declared(plan: Plan) -> list[Check]:
+    """Return what the study says of itself."""
     checks = [
         Check(sentence.split()[0], "The plan gives every method the same.", "declared", [sentence])
         for sentence in plan.violations()
@@ -156,5 +119,11 @@ def _study_checks(plan: Plan) -> list[Check]:
     ]
     checks.append(Check("R4", "Times and memory are as the run measured them.", "declared"))
     if plan.task.kind == Task.kind:
-        checks.append(Check("R6", "The task's own metrics are as its code gave them.", "declared"))
+        checks.append(
+            Check(
+                "R6",
+                "The task's data, split and own metrics are as its code gave them.",
+                "declared",
+            )
+        )
     return checks

@@ -11,7 +11,7 @@ from polebench.cli.flags import FAILED, flag, folder_argument, workers_flag
 from polebench.errors import printable
 
 if TYPE_CHECKING:
-    from polebench.audit.verify import Verification
+    from polebench.audit.findings import Verification
 
 _SHOWN_PROBLEMS = 5
 
@@ -43,6 +43,11 @@ def show(verification: "Verification") -> None:
             console.print(f"{'':6}{check.rule}: {printable(problem)}")
         if (more := len(check.problems) - _SHOWN_PROBLEMS) > 0:
             console.print(f"{'':6}and {more} more")
-    failed = dict.fromkeys(check.rule for check in verification.checks if not check.ok)
-    passed = "Passed. This shows that the folder is consistent, not that it is authentic."
-    console.print(f"Failed: {', '.join(failed)}." if failed else passed, style="bold")
+    console.print(printable(_last_line(verification)), style="bold")
+
+
+def _last_line(verification: "Verification") -> str:
+    if failed := dict.fromkeys(check.rule for check in verification.checks if not check.ok):
+        return f"Failed: {', '.join(failed)}."
+    but = f", but {'; and '.join(verification.reservations)}" if verification.reservations else ""
+    return f"Passed{but}. This shows that the folder is consistent, not that it is authentic."

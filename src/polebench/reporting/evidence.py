@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from polebench.audit.verify import RULES, Check, verify
+from polebench.audit.findings import RULES, Check
+from polebench.audit.verify import verify
 from polebench.reporting.summary import Summary
 from polebench.reporting.text import listed, span
 from polebench.schema.plan import Plan
@@ -27,7 +28,7 @@ class Rule:
 
 
 def check_folder(folder: Path) -> list[Check]:
-    """`verify`'s checks, with files named from the run folder so that no path is published."""
+    """Return `verify`'s checks, naming files from the run folder so that no path is published."""
     start = str(folder / "_")[:-1]
     return [
         replace(check, problems=[problem.replace(start, "") for problem in check.problems])
@@ -36,7 +37,7 @@ def check_folder(folder: Path) -> list[Check]:
 
 
 def failures(checks: Sequence[Check], plan: Plan) -> list[str]:
-    """One sentence on the failed checks, but for the violations that tables state anyway."""
+    """Return a sentence on the failed checks, but for violations that tables state anyway."""
     stated = plan.violations()
     problems = [(c.rule, each) for c in checks for each in c.problems if each not in stated]
     names = listed(dict.fromkeys(rule for rule, _ in problems))

@@ -1,0 +1,52 @@
+"""`python -m polebench.audit.declaring` records what the built-in methods declare today."""
+
+import json
+
+from polebench.audit.declarations import (
+    ANY_LEARNING_RATE,
+    FILE,
+    Declaration,
+    declaration_of,
+    known_declarations,
+)
+from polebench.entrants import enter
+from polebench.methods.builtin import BUILTIN
+from polebench.runner.rows import make_row
+from polebench.schema.plan import Features, Training
+
+_TRAINING = Training(
+    features=Features(),
+    denominator="squared",
+    depth=2,
+    batch_size=256,
+    warmup=0.05,
+    clip=1,
+    bounded_start=0,
+    distance_weight=0,
+    claim_metric="mse_filled",
+    claim_bucket="all",
+    parameters=5000,
+    steps=1,
+    trials=1,
+    learning_rates=ANY_LEARNING_RATE,
+)
+
+
+def unrecorded() -> dict[str, Declaration]:
+    """Return, by id, today's declarations that the file does not hold yet."""
+    rows = (make_row(enter(method), _TRAINING, None) for method in BUILTIN)
+    today = {row.method: declaration_of(row, _TRAINING.parameters) for row in rows}
+    known = known_declarations()
+    return {method: each for method, each in today.items() if each not in known.get(method, [])}
+
+
+def main() -> None:
+    known = dict(known_declarations())
+    for method, declaration in unrecorded().items():
+        known[method] = [*known.get(method, []), declaration]
+    lines = [f"{json.dumps(method)}: {json.dumps(each)}" for method, each in known.items()]
+    FILE.write_text("{\n" + ",\n".join(lines) + "\n}\n", "utf-8")
+
+
+if __name__ == "__main__":
+    main()

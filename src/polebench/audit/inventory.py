@@ -1,0 +1,81 @@
+"""Accounting for every file in a run folder."""
+
+import re
+from collections.abc import Iterator
+
+from polebench.audit.findings import Problems
+from polebench.schema.plan import Plan
+from polebench.store import folder as layout
+from polebench.store.files import PARTIAL
+from polebench.store.folder import RunFolder
+from polebench.tasks.base import Task
+
+_OUTPUTS = ("report/", "export/")
+_PART_OF_A_RUN = re.compile(r"^seed-|^sources/|(^|/)(run|cell|notes|study)\.json$")
+
+
+def check_files(folder: RunFolder, plan: Plan) -> Problems:
+    """Yield the parts of a run that the study does not own up to."""
+    for file in filter(_is_part_of_a_run, _unlisted(folder, plan)):
+        yield f"{file} is in the folder, but not in the study"
+
+
+def foreign_files(folder: RunFolder, plan: Plan) -> list[str]:
+    """Return the other files, such as a user's own notes, by their first folder."""
+    files = (file for file in _unlisted(folder, plan) if not _is_part_of_a_run(file))
+    return list(dict.fromkeys(file.partition("/")[0] for file in files))
+
+
+def check_sources(folder: RunFolder, plan: Plan) -> Problems:
+    for row in plan.rows:
+        if row.custom and not folder.sources(row):
+            yield f"{row.label} is said to be a user's method, but sources/ does not hold its code"
+    kept = folder.files(layout.SOURCES)
+    if plan.task.kind == Task.kind and not any(_belongs(file, plan.task.name) for file in kept):
+        yield "the task is said to be a user's, but sources/ does not hold its code"
+    for file, stated in plan.sources.items():
+        if file not in kept or layout.source_hash(folder.read(file)) != stated:
+            yield f"{file} is missing, or changed after the run"
+
+
+def check_superseded(folder: RunFolder, plan: Plan) -> Problems:
+    """Yield the replaced cells that show a row, a seed or a retuning which the study leaves out."""
+    rows = {row.label: row for row in plan.rows}
+    for place, cell in folder.superseded().items():
+        if cell.label not in rows or cell.seed not in plan.seeds:
+            yield f"{place} is of {cell.label} on seed {cell.seed}, which the study does not have"
+        elif cell.tuning not in (None, rows[cell.label].tuning, *plan.retuned.get(cell.label, [])):
+            yield f"{place} shows that {cell.label} was retuned, which the study does not count"
+
+
+def _unlisted(folder: RunFolder, plan: Plan) -> Iterator[str]:
+    listed = set(_study_files(folder, plan))
+    for file in folder.files():
+        if file not in listed and not file.startswith((*_OUTPUTS, f"{layout.SUPERSEDED}/")):
+            yield file
+
+
+def _study_files(folder: RunFolder, plan: Plan) -> Iterator[str]:
+    yield from (layout.PLAN, layout.RESULTS)
+    for seed in plan.seeds:
+        yield from (layout.record_path(seed), layout.notes_path(seed))
+        yield from (f"{layout.seed_path(seed)}/{layout.array_file(n)}" for n in layout.SEED_ARRAYS)
+        for row in plan.rows:
+            if cell := folder.cell(seed, row.label):
+                names = [layout.CELL, *map(layout.array_file, cell.files)]
+                yield from (f"{layout.cell_path(seed, row.label)}/{name}" for name in names)
+    # A user's method may have given its label to a built-in one since.
+    owners = [plan.task.name, *(row.label for row in plan.rows)]
+    for file in folder.files(layout.SOURCES):
+        is_hashed = plan.format_version == 1 or file in plan.sources
+        if is_hashed and any(_belongs(file, owner) for owner in owners):
+            yield file
+
+
+def _belongs(file: str, owner: str) -> bool:
+    return bool(re.match(rf"{layout.SOURCES}/{layout.slug(owner)}-[0-9a-f]{{8}}/", file))
+
+
+def _is_part_of_a_run(file: str) -> bool:
+    """Tell whether a run would write such a file. What a killed run left half written is none."""
+    return bool(_PART_OF_A_RUN.search(file)) and PARTIAL not in file

@@ -1,0 +1,60 @@
+"""What a rerun draws again from a seed's number: its data, and the points of its searches."""
+
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from polebench.audit.findings import Problems
+from polebench.methods.usercode.sources import digest
+from polebench.schema.compare import LEAST_ALIKE, rows_alike
+from polebench.schema.settings import Value
+from polebench.schema.streams import Stream
+from polebench.search.points import search_points
+from polebench.store.seed import StoredSeed
+from polebench.tasks.base import Task
+
+_SETTING_ROUNDING = 1e-3
+"""Format 1 let a setting's four digits carry it past its bounds, and today's draw does not."""
+
+
+def check_points(stored: StoredSeed) -> Problems:
+    for row in stored.plan.rows:
+        if search := stored.cells[row.label].search:
+            pairs = zip(search.trials, search_points(row, stored.seed), strict=True)
+            for index, (trial, point) in enumerate(pairs):
+                if not all(_same(trial.settings[name], value) for name, value in point.items()):
+                    yield f"trial {index} of {row.label} has settings that the seed does not draw"
+
+
+def check_data(stored: StoredSeed, task: Task, same_machine: bool) -> Problems:
+    """Yield how a seed's data differs from what its task draws, or from the digest of its file."""
+    plan, seed = stored.plan, stored.seed
+    if task.fixed_size:
+        if digest({"": stored.hashes["dataset"].encode()}) != plan.task.digest:
+            yield "the dataset is not the one whose digest the study holds"
+        return
+    drawn = task.sample(plan.samples, Stream.DATA.rng(seed))
+    alike = rows_alike(stored.data, drawn)
+    off_pole = stored.data.distance > plan.task.edges[0]
+    if alike.mean() < LEAST_ALIKE or (same_machine and not alike[off_pole].all()):
+        yield f"the dataset is not the seed's: {(~alike).sum():,} rows differ"
+    elif missing := set(drawn.notes) - set(stored.folder.notes(seed).notes):
+        yield f"a note on the data is missing: {min(missing)}"
+    yield from (f"the paths {name} are not the seed's" for name in _other_paths(stored, task))
+
+
+def _other_paths(stored: StoredSeed, task: Task) -> Iterator[str]:
+    """Yield the stored curves that differ. A later release may draw further families."""
+    for name, drawn in task.paths(Stream.PATHS.rng(stored.seed)).items():
+        curves = stored.paths.get(name)
+        if curves is None or drawn.ndim < 3:
+            continue
+        if curves.shape != drawn.shape or not np.allclose(curves, drawn, atol=1e-6):
+            yield name
+
+
+def _same(stated: Value, drawn: Value) -> bool:
+    if isinstance(stated, float) and isinstance(drawn, float):
+        return math.isclose(stated, drawn, rel_tol=_SETTING_ROUNDING)
+    return stated == drawn

@@ -1,0 +1,80 @@
+"""The work that a rerun gives to workers, so that no user's model runs in the verifying process."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from polebench.audit.agreement import same_answers
+from polebench.errors import describe
+from polebench.methods.usercode.loading import UserCode
+from polebench.models.loading import stored_model
+from polebench.runner.answering import Answerer
+from polebench.runner.cell import Computed, Job, received
+from polebench.runner.environment import repeatable
+from polebench.runner.records import ScoredSeed
+from polebench.runner.work import Progress
+from polebench.schema.arrays import Prediction, hash_arrays, unnest
+from polebench.schema.plan import Plan, Row
+from polebench.store.files import dump_arrays, parse_arrays
+from polebench.store.folder import RunFolder
+from polebench.tasks.restore import restore_task
+
+_NUDGE = 1e-6
+"""About ten times the rounding of float32, so that it stands for any other machine's."""
+
+
+@dataclass(frozen=True)
+class PredictAgain:
+    """Predicting from a cell's stored weights. The result is what is wrong, or None."""
+
+    folder: RunFolder
+    plan: Plan
+    row: Row
+    seed: int
+    code: UserCode | None
+    exact: bool
+    """Whether the same bits are due, in rollouts too."""
+
+    def perform(self, progress: Progress) -> str | None:
+        try:
+            with repeatable():
+                return None if self._agrees() else "they differ"
+        except (Exception, SystemExit) as error:
+            return self.failed(describe(error))
+
+    def failed(self, cause: str) -> str:
+        return f"it cannot predict: {cause}"
+
+    def _agrees(self) -> bool:
+        stored, label = ScoredSeed(self.folder, self.plan, self.seed), self.row.label
+        model = stored_model(stored, self.row, received(self.row, self.code).method)
+        answerer = Answerer(restore_task(self.plan.task), self.row, model)
+        train, validation, test = (
+            stored.data.take(getattr(stored.split, part))
+            for part in ("train", "validation", "test")
+        )
+        arrays = answerer.arrays(train, validation, test, stored.paths if self.exact else {})
+        if self.exact:
+            hashes = stored.cells[label].files
+            return all(hash_arrays(each) == hashes.get(name) for name, each in arrays.items())
+        for part, data in (("validation", validation), ("test", test)):
+            old = self.folder.prediction(self.seed, label, part, data)
+            new = Prediction(**unnest(part, arrays["predictions"]))
+            if not same_answers(self.plan, data, stored.policy, old, new):
+                return False
+        return True
+
+
+class NudgedJob(Job):
+    """A cell whose targets are changed in their last digits, to see what rounding can do to it."""
+
+    @classmethod
+    def of(cls, job: Job) -> Self:
+        return cls(**vars(job))
+
+    def perform(self, progress: Progress) -> Computed:
+        arrays = parse_arrays(self.files["dataset"], "dataset")
+        noise = np.random.default_rng(self.seed).normal(0, _NUDGE, arrays["targets"].shape)
+        self.files["dataset"] = dump_arrays(arrays | {"targets": arrays["targets"] * (1 + noise)})
+        return super().perform(progress)
