@@ -58,8 +58,9 @@ class SeedChecks(ScoredSeed):
         notes = self.folder.notes(self.seed).notes
         if stated != (self.seed, self.plan, self.plan.violations(), notes):
             yield "run.json describes another seed or study than study.json"
-        files = (self.stated, self.folder.notes(self.seed), *self.cells.values())
-        if {each.format_version for each in files} != {self.plan.format_version}:
+        versions = {cell.format_version for cell in self.cells.values()}
+        versions |= {self.stated.format_version, self.folder.notes(self.seed).format_version}
+        if versions != {self.plan.format_version}:
             yield "not all files have the format version of study.json"
         for label in sorted(self.stated.cells.keys() | self.cells.keys()):
             if self.stated.cells.get(label) != self.cells.get(label):

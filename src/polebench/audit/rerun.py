@@ -93,7 +93,8 @@ class Rerun:
     def _redrawn(self, repeats: Sequence[_Repeat]) -> Iterator[Check]:
         task = reopen(self.plan.task, self._seed(self.plan.seeds[0]).data)
         same_machine = bool(repeats) and all(each.exact for each in repeats)
-        points, data = list(self._declarations()), []
+        points = list(self._declarations())
+        data: list[str] = []
         for stored in map(self._seed, self.plan.seeds):
             points += (f"seed {stored.seed}: {problem}" for problem in check_points(stored))
             if task:

@@ -169,16 +169,18 @@ def _grouped(
     return groups
 
 
-def _layers(row: Row, cell: Cell) -> str | None:
-    return cell.capacity and (cell.capacity.layers or ("own" if row.custom else "trunk"))
+def _layers(row: Row, cell: Cell) -> str:
+    stored = cell.capacity.layers if cell.capacity else None
+    return stored or ("own" if row.custom else "trunk")
 
 
-def _start(row: Row, cell: Cell) -> str | None:
-    return cell.capacity and (cell.capacity.start or ("own" if row.custom else "common"))
+def _start(row: Row, cell: Cell) -> str:
+    stored = cell.capacity.start if cell.capacity else None
+    return stored or ("own" if row.custom else "common")
 
 
 def _trials(row: Row, cell: Cell) -> str | None:
-    return cell.search and counted(len(cell.search.trials), "search trial")
+    return counted(len(cell.search.trials), "search trial") if cell.search else None
 
 
 def _budget(row: Row, cell: Cell) -> str | None:
