@@ -7,18 +7,20 @@ import signal
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import psutil
 import pytest
 from support import TINY, TINY_FLAGS, repeatable_rows, run_in_process, write_net
 
 import polebench
+from polebench.runner.local import LocalPool
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="these tests send POSIX signals")
 
 # While the file `hold` exists, a worker that trains this module says who it is, and waits.
 PRELUDE = """
-import os, pathlib, time, traceback
+import ctypes, os, pathlib, time, traceback
 from gain import GAIN
 
 def pause():
@@ -28,6 +30,9 @@ def pause():
         (folder / f"waiting-{os.getpid()}").touch()
         while (folder / "hold").exists():
             time.sleep(0.05)
+            if (folder / "native").exists():
+                (folder / "stuck").touch()
+                ctypes.PyDLL(None).sleep(600)  # It keeps the GIL.
 """
 BODY = "pause(); print('noise'); return GAIN * self.layers(x)"
 
@@ -105,6 +110,9 @@ def test_a_stopped_parent_leaves_whole_cells_and_no_worker(
     run = start_run(start, tmp_path, "--workers", "1")
     worker = paused_worker(tmp_path)
     eventually((tmp_path / "run/seed-0/cells/scm-full").exists)
+    if sys.platform == "linux":
+        (tmp_path / "native").touch()
+        eventually((tmp_path / "stuck").exists)
     run.send_signal(sent)
     assert run.wait(60) == status
     eventually(lambda: gone(worker))
@@ -126,6 +134,56 @@ def test_a_model_that_ends_its_process_fails_its_own_cell_alone(tmp_path, ending
     results = polebench.run(out=tmp_path / "run", methods=methods, workers=2, **TINY)
     assert results.unfinished == [(0, "Net")]
     assert cause in results.records[0].cells["Net"].cause
+
+
+class Misbehaving:
+    """Work for a real worker: it runs a statement there, and gives the worker's id."""
+
+    row = SimpleNamespace(label="Net")
+
+    def __init__(self, statement):
+        self.statement = statement
+
+    def __reduce__(self):  # A worker cannot import this module.
+        perform = f"lambda progress: exec({self.statement!r}) or __import__('os').getpid()"
+        return eval, (f"__import__('types').SimpleNamespace(perform={perform})",)
+
+    def failed(self, cause):
+        return cause
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a worker's memory")
+def test_a_worker_that_leaks_is_replaced_and_one_that_hangs_is_ended(monkeypatch):
+    monkeypatch.setattr("polebench.runner.local.STALL_SECONDS", 0)
+    leak = "import sys; sys.kept = b'x' * 2**27"
+    statements = ["", leak, "", "import time; time.sleep(600)"]
+    warnings = []
+
+    def warn(warning):
+        warnings.append(warning)
+        if len(found) == 3:
+            pool.timeout = 1e-3
+
+    found = []
+    with LocalPool(1, warn=warn) as pool:
+        for statement in statements:
+            found += [result for _, result in pool.run([Misbehaving(statement)])]
+    assert found[0] == found[1] != found[2]
+    assert "ran past --cell-timeout" in found[3]
+    assert warnings[-1].startswith("Net has made no progress")
+
+
+def test_a_model_that_ends_its_process_fails_a_rerun(tmp_path, monkeypatch):
+    method = write_net(
+        tmp_path, "'END' in os.environ and os._exit(0); return self.layers(x)", "import os"
+    )
+    with monkeypatch.context() as patch:
+        run_in_process(patch)
+        polebench.run("dose", out=tmp_path / "run", methods=method, **TINY)
+    monkeypatch.setenv("END", "")
+    monkeypatch.setattr("polebench.runner.local.ATTEMPTS", 1)
+    checks = polebench.verify(tmp_path / "run", rerun=True, methods=method, workers=1).checks
+    assert any("cannot predict: its worker died" in str(check.problems) for check in checks)
 
 
 def test_dask_with_a_worker_killed_midway(start, tmp_path, undisturbed):
