@@ -74,7 +74,8 @@ class StudyChecks:
         elif self.task and len(set(datasets.values())) > 1:
             yield "the task's data is fixed, yet the seeds have different datasets"
         for row in self.plan.rows:
-            if row.learned and not (row.custom and row.start != "common"):  # Its start is random.
+            start = row.start or ("own" if row.custom else "common")
+            if row.learned and start == "common":  # A start of its own need not be random.
                 cells = [record.cells.get(row.label) for record in records.values()]
                 weights = [(c.seed, c.files["weights"]) for c in cells if c and c.status == "ok"]
                 yield from (

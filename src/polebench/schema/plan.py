@@ -147,7 +147,7 @@ class Row(Strict):
 
     @property
     def tuning(self) -> str:
-        """The digest of what a user can change in this row. Upgrading polebench changes none."""
+        """The digest of what a user can change in this row, which leaves out our own code."""
         chosen = {"method", "refusal", "parameters", "steps", "trials"}
         if self.role == "ablation":
             chosen.add("fixed")
