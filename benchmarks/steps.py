@@ -1,43 +1,60 @@
-"""Time per model-step on one thread: batch 256, about 5,000 parameters, cohorts of eight.
+"""Time per model-step on one thread: batches of 256, and cohorts of eight trials.
 
-    python benchmarks/steps.py [--peer PEER_FOLDER [--dataset ds.json]]
+    python benchmarks/steps.py [--zeroproof FOLDER [--dataset ds.json]]
 
-All of ours are timed in turn, round after round, so that a noisy machine slows them alike. Each
-figure is the median over rounds. An ensemble's three members count as one model.
+All are timed in turn, round after round, so that a noisy machine slows them alike. Each figure is
+the median over rounds. An ensemble's three members count as one model.
 """
 
 import argparse
 import statistics
 import time
 from collections.abc import Callable
+from functools import cache, partial
 from pathlib import Path
 
+import networks
 import numpy as np
 import torch
-from peer import print_peer, run_peer
 from torch import nn
+from zeroproof_runs import print_zeroproof, run_zeroproof
 
+from polebench.methods.encoding import fitted_encoder
+from polebench.neural.batches import TrainingRows
 from polebench.runner.data import TaskSource
 from polebench.runner.environment import repeatable
+from polebench.runner.local import LocalPool
 from polebench.runner.planning import prepare
-from polebench.runner.probing import probe_cohort
 from polebench.schema.study import Study
+from polebench.search.searching import Searcher
 
-TRIALS, ROUNDS, ROUND_SECONDS = 8, 15, 0.08
+TRIALS, ROUNDS, ROUND_SECONDS = 8, 21, 0.06
+USERS = (networks.Mlp, networks.Siren, networks.Rational, networks.Residual)
+LARGE = {"parameters": 20_000, "ground": {"depth": 4}}
 Step = Callable[[], float]
 """Does some work, and says how many model-steps it was."""
 
 
-def cohort_steps(engine: str) -> dict[str, Step]:
-    study = Study(trials=TRIALS)
-    prepared = prepare(study, TaskSource.open(study), None, [])
+def cohort_steps(engine: str, methods=None, **keys) -> dict[str, Step]:
+    """Return a step of each network, by label. It includes gathering the batch and the update."""
+    study = Study(trials=TRIALS, **keys)
+    with LocalPool(1) as pool:
+        prepared = prepare(study, TaskSource.open(study), methods, [], pool)
+    train = prepared.first.data.take(prepared.first.split.train)
 
     def stepper(row) -> Step:
-        cohort, rows = probe_cohort(prepared, row, "cpu", engine)
-        optimizer, batches = cohort.optimizer(1.0), rows.batches(10**7, np.random.default_rng(0))
+        method = prepared.entrants[row.label].method
+        searcher = Searcher(prepared.plan, row, 0, train, train)
+        problem = searcher.problem(torch.device("cpu"), engine, print)
+        encoder, points = fitted_encoder(problem), dict(enumerate(searcher.points))
+        rows_in = cache(partial(TrainingRows, problem, encoder))
+        running, rows, notices = method.engine(problem, encoder, points, rows_in)
+        assert engine != "fused" or not notices, notices
+        optimizer = method.optimizer(problem, running)
+        batches = rows.batches(10**7, np.random.default_rng(0))
 
         def step() -> float:
-            optimizer.step(cohort.gradient(next(batches))[1], 0.1)
+            optimizer.step(partial(running.gradient, next(batches)), 0.1)
             return TRIALS
 
         return step
@@ -46,9 +63,7 @@ def cohort_steps(engine: str) -> dict[str, Step]:
 
 
 def plain_step() -> Step:
-    model = nn.Sequential(
-        nn.Linear(6, 64), nn.SiLU(), nn.Linear(64, 64), nn.SiLU(), nn.Linear(64, 2)
-    )
+    model = networks.Mlp(6, 2, 64)
     optimizer, x, y = torch.optim.Adam(model.parameters()), torch.randn(256, 6), torch.randn(256, 2)
 
     def step() -> float:
@@ -61,16 +76,17 @@ def plain_step() -> Step:
     return step
 
 
-def floor_step() -> Step:
-    """The hidden layer's three products: forward, by its input and by its weights."""
-    weights, by_weights = torch.randn(2, 64, 64)
-    before, after, result = torch.randn(3, 64, 256)
+def floor_step(width: int, depth: int) -> Step:
+    """Return only the three products of each inner layer: forward, by input and by weights."""
+    weights, by_weights = torch.randn(2, width, width)
+    before, after, result = torch.randn(3, width, 256)
     weights_t, before_t = weights.T, before.T
 
     def step() -> float:
-        torch.mm(weights, before, out=result)
-        torch.mm(weights_t, after, out=result)
-        torch.mm(after, before_t, out=by_weights)
+        for _ in range(depth - 1):
+            torch.mm(weights, before, out=result)
+            torch.mm(weights_t, after, out=result)
+            torch.mm(after, before_t, out=by_weights)
         return 1
 
     return step
@@ -83,27 +99,45 @@ def microseconds(step: Step) -> float:
     return elapsed / done * 1e6
 
 
-def main(peer: Path | None, dataset: Path | None) -> None:
+def medians(groups: dict[str, dict[str, Step]]) -> dict[str, dict[str, float]]:
+    steps = {(group, name): step for group, each in groups.items() for name, step in each.items()}
+    rounds = [{key: microseconds(step) for key, step in steps.items()} for _ in range(ROUNDS)]
+    return {
+        group: {name: statistics.median(each[group, name] for each in rounds) for name in names}
+        for group, names in groups.items()
+    }
+
+
+def main(zeroproof: Path | None, dataset: Path | None) -> None:
     with repeatable():
-        engines = {engine: cohort_steps(engine) for engine in ("fused", "torch")}
-        steps = {(e, name): step for e, each in engines.items() for name, step in each.items()}
-        steps |= {("plain", ""): plain_step(), ("floor", ""): floor_step()}
-        rounds = [{key: microseconds(step) for key, step in steps.items()} for _ in range(ROUNDS)]
-    median = {key: statistics.median(each[key] for each in rounds) for key in steps}
-    print(f"{'µs per model-step':20}{'fused':>8}{'torch':>8}")
-    for name in engines["fused"]:
-        print(f"{name:20}{median['fused', name]:8.0f}{median['torch', name]:8.0f}")
-    mean = {e: statistics.mean(median[e, name] for name in each) for e, each in engines.items()}
-    mean |= {name: median[name, ""] for name in ("plain", "floor")}
-    if peer:
-        print_peer(results := run_peer(peer, dataset, epochs=50))
-        mean["peer"] = statistics.mean(r.seconds_per_step for r in results.values()) * 1e6
-    for name, value in mean.items():
-        print(f"{name:20}{value:8.0f} µs   {value / mean['fused']:6.2f} × fused")
+        times = medians(
+            {
+                "fused": cohort_steps("fused"),
+                "torch": cohort_steps("torch"),
+                "users, fused": cohort_steps("fused", USERS),
+                "users, torch": cohort_steps("torch", USERS),
+                "large": cohort_steps("fused", **LARGE),
+                "soap": cohort_steps("fused", ["mlp"], ground={"optimizer": "soap"}),
+                "floor": {"5,000": floor_step(64, 2), "large": floor_step(80, 4)},
+                "plain loop": {"mlp": plain_step()},
+            }
+        )
+    if zeroproof:
+        print_zeroproof(results := run_zeroproof(zeroproof, dataset, epochs=50))
+        times["ZeroProofML"] = {name: r.seconds_per_step * 1e6 for name, r in results.items()}
+    mean = {group: statistics.mean(each.values()) for group, each in times.items()}
+    for group, each in times.items():
+        print(f"{group}: mean {mean[group]:.0f} µs, {mean[group] / mean['fused']:.2f} × fused")
+        for name, value in each.items():
+            print(
+                f"  {name:16}{value:7.0f} µs {value / times['fused']['mlp']:7.2f} × the fused MLP"
+            )
+    print(f"fused ÷ floor: {mean['fused'] / times['floor']['5,000']:.2f}")
+    print(f"large ÷ its floor: {mean['large'] / times['floor']['large']:.2f}")
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--peer", type=Path)
+    parser.add_argument("--zeroproof", "--peer", type=Path, help="its unpacked source package")
     parser.add_argument("--dataset", type=Path, help="its ds.json; made there if absent")
     main(**vars(parser.parse_args()))

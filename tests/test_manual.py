@@ -57,7 +57,7 @@ def test_a_pages_examples_run_and_its_links_lead_somewhere(page, checkout, cli):
 
 
 def test_the_scm_example_finds_the_pole(capsys):
-    runpy.run_path(REPOSITORY / "examples" / "scm_pole.py")
+    runpy.run_path(str(REPOSITORY / "examples" / "scm_pole.py"))
     answers = [line.rpartition(" ")[2] for line in capsys.readouterr().out.splitlines()]
     assert answers.pop(2) == "bottom"
     assert list(map(float, answers)) == pytest.approx([1.557, 14.10, -12.60], rel=0.05)

@@ -21,7 +21,7 @@ P, D = 3.0, -0.5
 
 
 def decoded(name, squared):
-    head = BUILTIN[name]()
+    head = BUILTIN[name](signature=None)
     defaults = {key: setting.default for key, setting in head.space.items()} | head.constants
     answers = []
     for member in head.members(defaults):
@@ -67,7 +67,7 @@ def test_widths_come_within_two_percent(inputs, outputs, depth, target):
 
 
 def test_a_count_that_cannot_be_met_says_why():
-    assert "nearest gives 500" in capacity(500, 100, 0.02, [1], 1, "own").infeasible
+    assert "nearest gives 500" in capacity(500, 100, 0.02, [1], 1, "own", "own").infeasible
 
 
 @pytest.mark.parametrize("name", robots.BUILTIN_ARMS)

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from robots.urdf_samples import named_arm
-from support import REPOSITORY, TINY
+from support import REPOSITORY, TINY, write_net
 
 import polebench
 from polebench import robots
@@ -83,6 +83,18 @@ def test_dls_reproduces_labels_of_any_damping_and_tables_give_units(tmp_path, in
     assert tracking.columns[0].group == "error (mm)"
     assert "latency (µs)" in [column.group for column in steps.columns]
     assert "not deployed latency" in steps.legend
+
+
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [
+        ("return self.layers(x) / (self.training or 0.0)", "nonfinite_rate"),
+        ("return self.layers(x), torch.full((len(x),), not self.training)", "bottom_rate"),
+    ],
+)
+def test_a_models_bottom_is_told_from_its_nan(tmp_path, in_process, body, cause):
+    results = polebench.run(methods=write_net(tmp_path, body), out=tmp_path / "run", **TINY)
+    assert results.value(0, "Net", cause, "creep") == 1
 
 
 def test_exact_labels_take_no_damping():

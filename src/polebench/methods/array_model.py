@@ -30,9 +30,8 @@ class ArrayModel(Model):
                 valid = valid & (confidence >= self.threshold)
             confidence = np.where(readable & np.isfinite(confidence), confidence, np.float32(0))
         value = np.where(valid[:, None], given.value, np.nan)
-        return Prediction(
-            value, valid, None if given.gap is None else given.gap & valid, confidence
-        )
+        gap = None if given.gap is None else given.gap & valid
+        return Prediction(value, valid, gap, confidence, given.valid & ~given.answered)
 
     def forward(self, inputs: Tensor, **side: Tensor) -> Decoded:
         arrays = {name: values.numpy(force=True) for name, values in side.items()}

@@ -68,6 +68,16 @@ class Batch:
         """(B,): 1 in the buckets B0 to B2, else 0."""
         return self._column("near")
 
+    @property
+    def typical_size(self) -> Tensor:
+        """(B,): the training median of the targets' norm, the same in every row."""
+        return self._column("typical_size")
+
+    @property
+    def progress(self) -> Tensor:
+        """(B,): the share of the steps that is done, the same in every row."""
+        return self._column("progress")
+
     @cached_property
     def side(self) -> dict[str, Tensor]:
         """The side information that the method asked for."""

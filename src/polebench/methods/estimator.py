@@ -22,6 +22,8 @@ from polebench.schema.streams import Stream
 
 _SCALERS = "buffer.encoder"
 _STATE = "state"
+_COMPLEX_STATE = "complex"
+"""Complex arrays are stored as their two parts."""
 
 
 class EstimatorMethod(Method):
@@ -37,7 +39,7 @@ class EstimatorMethod(Method):
 
     def __init__(self, source: Any, id: str | None = None) -> None:
         super().__init__(source, id)
-        settings = [*self.own_space, *self.constants]
+        settings = [*arguments(source, ["signature"]), *self.own_space, *self.constants]
         try:
             inspect.signature(source).bind(**dict.fromkeys(settings))
         except TypeError as error:
@@ -71,7 +73,9 @@ class EstimatorMethod(Method):
         encoder.load_state_dict({name: torch.tensor(array) for name, array in scalers.items()})
         if self.keeps_arrays:
             estimator = self._build(setup, saved.settings)
-            estimator.restore(unnest(_STATE, saved.arrays))
+            pairs = unnest(_COMPLEX_STATE, saved.arrays)
+            joined = {name: pair[..., 0] + 1j * pair[..., 1] for name, pair in pairs.items()}
+            estimator.restore(unnest(_STATE, saved.arrays) | joined)
         else:
             assert saved.training_rows
             with warnings.catch_warnings(action="ignore"):
@@ -89,8 +93,9 @@ class EstimatorMethod(Method):
         return Fitted(0, self._model(problem, encoder, estimator), notices=notices)
 
     def _build(self, setup: Setup, settings: Settings) -> Any:
-        seed = dict.fromkeys(arguments(self.source, ["random_state"]), _seed(setup))
-        return self.source(**seed | dict(settings))
+        offered = {"random_state": _seed(setup), "signature": setup.signature}
+        wanted = {name: offered[name] for name in arguments(self.source, offered)}
+        return self.source(**wanted | dict(settings))
 
     def _fitted(self, setup: Setup, encoder: Encoder, settings: Settings, train: Dataset) -> Any:
         rows = np.flatnonzero(~train.bottom)
@@ -117,18 +122,23 @@ class EstimatorMethod(Method):
 
         stored = nest(_SCALERS, {name: each.numpy() for name, each in encoder.state_dict().items()})
         if self.keeps_arrays:
-            stored |= nest(_STATE, self._state(estimator))
+            stored |= _state(estimator)
         return ArrayModel(answer, stored)
 
-    def _state(self, estimator: Any) -> Arrays:
-        state = {name: np.asarray(array) for name, array in estimator.arrays().items()}
-        for name, array in state.items():
-            if array.dtype.kind not in "biuf":
-                raise InputError(
-                    f"arrays() gives {name!r} as {array.dtype}, which cannot be stored; "
-                    "give real numbers, and a complex array as its two parts"
-                )
-        return state
+
+def _state(estimator: Any) -> Arrays:
+    stored: Arrays = {}
+    for name, given in estimator.arrays().items():
+        array = np.asarray(given)
+        if array.dtype.kind == "c":
+            stored[f"{_COMPLEX_STATE}.{name}"] = np.stack([array.real, array.imag], axis=-1)
+        elif array.dtype.kind in "biuf":
+            stored[f"{_STATE}.{name}"] = array
+        else:
+            raise InputError(
+                f"arrays() gives {name!r} as {array.dtype}; only numbers can be stored"
+            )
+    return stored
 
 
 def _seed(setup: Setup) -> int:

@@ -10,6 +10,7 @@ from torch import Tensor
 
 from polebench.methods.batch import Batch
 from polebench.schema.settings import Settings
+from polebench.schema.signature import Signature
 from polebench.scm import Decoded
 
 
@@ -46,6 +47,7 @@ class Head(ABC):
     are tensors without axes, and integers and choices are plain values.
 
     Attributes:
+        signature: the task that it answers for.
         extra: what the trunk emits beside P. A `denominator` d starts near 1, and a `logit` like
             any other output.
         space: the settings to search beside the learning rate.
@@ -62,6 +64,9 @@ class Head(ABC):
     projective: ClassVar[bool] = False
     size_factor: ClassVar[int] = 1
 
+    def __init__(self, signature: Signature) -> None:
+        self.signature = signature
+
     @abstractmethod
     def value(self, emitted: Emitted, settings: Settings) -> Tensor:
         """Return the answers, of shape (B, outputs)."""
@@ -77,7 +82,7 @@ class Head(ABC):
     def decode(self, emitted: Emitted, settings: Settings) -> Decoded:
         """Return the answers at inference. Override it to refuse, or to flag a gap band."""
         value = self.value(emitted, settings)
-        valid = torch.isfinite(value).all(-1)
+        valid = torch.ones_like(value[:, 0], dtype=torch.bool)
         return Decoded(value, valid, None, self.confidence(emitted, settings))
 
     def scalars(self, settings: Settings) -> Sequence[float]:
@@ -93,4 +98,5 @@ class Head(ABC):
         values = torch.stack([answer.value for answer in answers])
         mean = values.mean(0)
         spread = (values - mean).square().sum(-1).mean(0).sqrt()
-        return Decoded(mean, torch.isfinite(mean).all(-1), None, 1 / (1 + spread))
+        valid = torch.stack([answer.valid for answer in answers]).all(0)
+        return Decoded(mean, valid, None, 1 / (1 + spread))

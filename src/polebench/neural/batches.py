@@ -1,6 +1,5 @@
 """The training rows on the device, and the seeded stream of batches that all methods see."""
 
-import itertools
 from collections.abc import Iterator
 
 import numpy as np
@@ -36,8 +35,8 @@ class TrainingRows:
         wanted = {name: train.all_side()[name] for name in problem.row.side}
         if self.training.distance_weight:
             wanted[POLE_SIDE] = _pole_distance(train)
-        floor = targets.norm(dim=1) + problem.relative_scale / encoder.target_scale
-        # The fused kernel expects the features first and the drive second.
+        typical_size = problem.relative_scale / encoder.target_scale
+        floor = targets.norm(dim=1) + typical_size
         quantities = {
             "features": torch.cat(features),
             "drive": torch.cat(drive),
@@ -46,6 +45,8 @@ class TrainingRows:
             "finite": lifted.q,
             "signed": torch.tensor(train.signed),
             "near": torch.tensor(problem.near),
+            "typical_size": typical_size.clamp_min(1e-6).expand(self.count),
+            "progress": torch.zeros(self.count),
             "floor": floor.clamp_min(1e-6),
             **{SIDE + name: torch.tensor(values) for name, values in wanted.items()},
         }
@@ -60,9 +61,16 @@ class TrainingRows:
     def batches(self, steps: int, rng: np.random.Generator) -> Iterator[Batch]:
         """Exactly `steps` full batches, cut from one shuffled epoch after another."""
         always = self.training.claim_metric == "relative_error"
-        blocks = (self.table[rows].mT.contiguous() for rows in self._row_blocks(steps, rng))
-        for step, packed in enumerate(itertools.chain.from_iterable(blocks)):
-            yield Batch(packed, self.columns, always or step < self.training.bounded_start * steps)
+        done = 0
+        for rows in self._row_blocks(steps, rng):
+            block = self.table[rows].mT.contiguous()
+            shares = torch.arange(done, done + len(block), device=block.device) / steps
+            block[:, self.columns["progress"].rows.start] = shares.unsqueeze(1)
+            for packed in block:
+                yield Batch(
+                    packed, self.columns, always or done < self.training.bounded_start * steps
+                )
+                done += 1
 
     def probes(self) -> list[Batch]:
         """Return two batches for each form of the loss that training uses, to try engines on."""

@@ -4,7 +4,7 @@ import bisect
 from collections.abc import Callable, Sequence
 
 from polebench.schema.plan import Start
-from polebench.schema.record import Capacity
+from polebench.schema.record import Capacity, Layers
 
 _WIDEST = 2**14
 
@@ -44,6 +44,7 @@ def capacity(
     widths: Sequence[int],
     members: int,
     start: Start,
+    layers: Layers,
 ) -> Capacity:
     infeasible = None
     if abs(parameters - target) > tolerance * target:
@@ -59,4 +60,5 @@ def capacity(
         members=members,
         infeasible=infeasible,
         start=start,
+        layers=layers,
     )

@@ -163,12 +163,13 @@ class HeadMethod(NetworkMethod):
         return fields
 
     def optimizer_maker(self, cohort: Cohort) -> Callable[..., object]:
-        return self.source().optimizer
+        member: Any = cohort.networks[0]
+        return member.mounted.head.optimizer
 
     def cohort(
         self, setup: Setup, encoder: Encoder, points: Points, device: torch.device
     ) -> Cohort:
-        head, first = self.source(), next(iter(points.values()))
+        head, first = self.source(setup.signature), next(iter(points.values()))
         size = self._capacity(setup, encoder, first)
         mounted = self._mounted(setup, encoder, first, size.widths)
         networks = []
@@ -186,20 +187,21 @@ class HeadMethod(NetworkMethod):
         return TrunkNetwork(mounted, torch.zeros(len(members), mounted.trunk.count), members)
 
     def _capacity(self, setup: Setup, encoder: Encoder, point: Settings) -> Capacity:
-        members = len(self.source().members(point))
+        members = len(self.source(setup.signature).members(point))
         target, tolerance = setup.row.parameters, setup.training.tolerance
 
         def count(widths: Sequence[int]) -> int:
             return members * self._mounted(setup, encoder, point, widths).trunk.count
 
         widths = solve_widths(count, setup.training.depth, target, tolerance)
-        return capacity(count(widths), target, tolerance, widths, members, "common")
+        return capacity(count(widths), target, tolerance, widths, members, "common", "trunk")
 
     def _mounted(
         self, setup: Setup, encoder: Encoder, point: Settings, widths: Sequence[int]
     ) -> MountedHead:
-        head = self.source()
+        head = self.source(setup.signature)
         last = encoder.outputs * encoder.drive_count + (head.extra is not None)
         scalars = len(head.scalars(head.members(point)[0]))
-        trunk = Trunk((encoder.feature_count, *widths, last), head.extra == "denominator", scalars)
+        sizes = (encoder.feature_count, *widths, last)
+        trunk = Trunk(sizes, head.extra == "denominator", scalars, setup.training.activation)
         return MountedHead(head, trunk, setup.training, encoder.outputs)

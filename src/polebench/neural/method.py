@@ -20,6 +20,7 @@ from polebench.neural.fused.engine import FusedAdam, FusedEngine
 from polebench.neural.optimizers import Adam, Optimizer
 from polebench.neural.own_optimizer import OwnOptimizer
 from polebench.neural.predictor import Predictor
+from polebench.neural.soap import Soap
 from polebench.neural.training import train
 from polebench.schema.plan import Kind, Row, Training
 from polebench.schema.settings import LEARNING_RATE, Range, Settings, Space
@@ -133,6 +134,8 @@ class NetworkMethod(Method):
         cohort, clip = engine.cohort, problem.training.clip
         if problem.row.own_optimizer:
             return OwnOptimizer(cohort, clip, self.optimizer_maker(cohort), problem.row.steps)
+        if problem.training.optimizer == "soap":
+            return Soap(cohort, clip)
         return FusedAdam(engine, clip) if isinstance(engine, FusedEngine) else Adam(cohort, clip)
 
     def _groups(self, setup: Setup, encoder: Encoder, points: Sequence[Settings]) -> list[Points]:

@@ -32,6 +32,7 @@ from polebench.neural.cohort import (
 from polebench.neural.method import NetworkMethod, Points
 from polebench.neural.wrapping import UserNetwork
 from polebench.schema.plan import LARGEST_EXCESS, Start, Training
+from polebench.schema.record import Layers
 from polebench.schema.settings import Settings
 from polebench.schema.streams import Stream
 
@@ -158,7 +159,8 @@ class ModuleMethod(NetworkMethod):
             objectives.append(Objective(network, settings).to(device).train())
             kinds.append(kind)
         target, tolerance = setup.row.parameters, setup.training.tolerance
-        size = capacity(_count(objectives[0]), target, tolerance, [width], 1, kinds[0])
+        layers: Layers = "study depth" if "depth" in self.from_ground else "own"
+        size = capacity(_count(objectives[0]), target, tolerance, [width], 1, kinds[0], layers)
         cohort = ModuleCohort(objectives, list(points.values()), size)
         cohort.varied = [
             name for name in self.built_with if len({point[name] for point in points.values()}) > 1

@@ -27,6 +27,10 @@ class Predictor(Model):
         self.eval()
 
     def forward(self, inputs: Tensor, **side: Tensor) -> Decoded:
+        return self._decode(inputs, side)[0]
+
+    def _decode(self, inputs: Tensor, side: dict[str, Tensor]) -> tuple[Decoded, Tensor]:
+        """Return the answers, and which of the invalid ones were NaN or infinite rather than ⊥."""
         inputs = inputs.double()
         # Validity is decided on the inputs too: a network can turn an infinity into a number.
         readable = inputs.isfinite().all(-1)
@@ -34,7 +38,8 @@ class Predictor(Model):
         side = {name: values.to(self.dtype) for name, values in side.items()}
         features, drive = features.to(self.dtype), drive.to(self.dtype)
         value, valid, gap, confidence = self.network(features, drive, side)
-        valid = valid & readable & value.isfinite().all(-1)
+        nonfinite = valid & ~value.isfinite().all(-1)
+        valid = valid & readable & ~nonfinite
         if confidence is not None:
             confidence = confidence.float()
             if self.threshold is not None:
@@ -42,7 +47,7 @@ class Predictor(Model):
             confidence = torch.where(readable & confidence.isfinite(), confidence, 0.0)
         value = value.double() * self.encoder.target_scale + self.encoder.target_shift
         value = torch.where(valid[:, None], value, torch.nan)
-        return Decoded(value, valid, None if gap is None else gap & valid, confidence)
+        return Decoded(value, valid, None if gap is None else gap & valid, confidence), nonfinite
 
     def predict(self, inputs: np.ndarray, side: Arrays | None = None) -> Prediction:
         device = self.encoder.target_scale.device
@@ -52,21 +57,22 @@ class Predictor(Model):
             for start in range(0, len(inputs), _PREDICTED_ROWS) or [0]:
                 rows = slice(start, start + _PREDICTED_ROWS)
                 given = {k: torch.tensor(v[rows], device=device) for k, v in (side or {}).items()}
-                decoded = self._answer(torch.tensor(inputs[rows], device=device), given)
-                parts.append([None if each is None else each.numpy(force=True) for each in decoded])
+                decoded, faults = self._answer(torch.tensor(inputs[rows], device=device), given)
+                tensors = (*decoded, faults)
+                parts.append([None if each is None else each.numpy(force=True) for each in tensors])
         fields = zip(*parts, strict=True)
-        value, valid, gap, confidence = (
+        value, valid, gap, confidence, nonfinite = (
             None if field[0] is None else np.concatenate(field) for field in fields
         )
         assert value is not None and valid is not None
-        return Prediction(value, valid, gap, confidence)
+        return Prediction(value, valid, gap, confidence, nonfinite)
 
-    def _answer(self, inputs: Tensor, side: dict[str, Tensor]) -> Decoded:
+    def _answer(self, inputs: Tensor, side: dict[str, Tensor]) -> tuple[Decoded, Tensor]:
         try:
             with torch.no_grad():
-                return self(inputs, **side)
+                return self._decode(inputs, side)
         except RuntimeError:  # A module may differentiate inside its forward.
-            return self(inputs, **side)
+            return self._decode(inputs, side)
 
     def arrays(self) -> Arrays:
         """Return the state. A complex number is stored, and counted, as its two parts."""

@@ -8,7 +8,10 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn.functional import silu
+from torch.nn import functional
+
+from polebench.methods.builtin.pade import RELU_LIKE, rational
+from polebench.schema.study import Activation
 
 HIDDEN_GAIN = 6**0.5
 """The start's gain between hidden layers, so that the signal does not fade (He et al. 2015)."""
@@ -22,11 +25,13 @@ class Trunk:
         sizes: the features, the hidden widths, and the last layer: P's matrix, then d.
         denominator: whether the last unit is a denominator's d.
         scalars: how many trainable numbers the head has of its own.
+        activation: a `rational` one has trainable coefficients in each hidden layer.
     """
 
     sizes: tuple[int, ...]
     denominator: bool
     scalars: int
+    activation: Activation
 
     @property
     def layers(self) -> list[tuple[int, int]]:
@@ -35,7 +40,11 @@ class Trunk:
 
     @property
     def shapes(self) -> list[tuple[int, ...]]:
-        return [*self.layers, (self.scalars,)]
+        return [*self.layers, (self._coefficient_sets * len(RELU_LIKE),), (self.scalars,)]
+
+    @property
+    def _coefficient_sets(self) -> int:
+        return len(self.sizes) - 2 if self.activation == "rational" else 0
 
     @property
     def count(self) -> int:
@@ -49,7 +58,8 @@ class Trunk:
         if self.denominator:
             layers[-1][-1, :-1] *= 0.1
             layers[-1][-1, -1] = 1.0
-        return [torch.tensor(part, dtype=torch.float32) for part in (*layers, scalars)]
+        parts = (*layers, RELU_LIKE * self._coefficient_sets, scalars)
+        return [torch.tensor(part, dtype=torch.float32) for part in parts]
 
     def parts(self, rows: Tensor) -> list[Tensor]:
         """Cut the rows of several networks into their parts, each with a leading axis."""
@@ -64,5 +74,14 @@ class Trunk:
         for index, (_, columns) in enumerate(self.layers):
             matrix, bias = parts[index].split([columns - 1, 1], dim=-1)
             multiply = torch.baddbmm if stacked else torch.addmm
-            hidden = multiply(bias, matrix, silu(hidden) if index else hidden)
+            hidden = multiply(bias, matrix, self._activated(hidden, parts[-2], index))
         return hidden
+
+    def _activated(self, hidden: Tensor, coefficients: Tensor, layer: int) -> Tensor:
+        """Return the input of a layer, from the output of the one before or from the features."""
+        if layer == 0:
+            return hidden
+        if self.activation != "rational":
+            return getattr(functional, self.activation)(hidden)
+        own = coefficients.split(len(RELU_LIKE), dim=-1)[layer - 1]
+        return rational(hidden, own[..., None, None, :])

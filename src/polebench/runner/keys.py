@@ -16,17 +16,18 @@ _EVERY_CELL = (
     "runner/cell.py",
     "runner/fits.py",
     "schema/arrays.py",
+    "schema/fit.py",
     "schema/settings.py",
     "schema/streams.py",
     "scoring/buckets.py",
     "scoring/metrics.py",
     "search/*.py",
 )
-_NETWORKS = ("neural/**/*.py", "neural/**/*.[ch]", "scm/*.py")
+_NETWORKS = ("methods/builtin/pade.py", "neural/**/*.py", "neural/**/*.[ch]", "scm/*.py")
 _ARMS = (
     "tasks/arm.py",
     *(f"robots/{name}.py" for name in ("arm", "arrays", "chain", "joints", "kinematics")),
-    *(f"robots/{name}.py" for name in ("rollouts", "rotations", "steps", "tracking")),
+    *(f"robots/{name}.py" for name in ("courses", "rollouts", "rotations", "steps", "tracking")),
 )
 """What rollouts run. A cell gets its arm from the record, so it uses no reader of robot files."""
 

@@ -18,10 +18,13 @@ from polebench.schema.plan import FALLBACK, Plan, Row, Training
 from polebench.schema.study import Refusal, Study, Variant
 from polebench.scoring.buckets import slices
 from polebench.tasks.base import Task
+from polebench.tasks.measured import MeasuredTask
 from polebench.tasks.signatures import shapes_of, signature_of
 
 DEFAULT_DEPTH = 2
 ALL_METHODS = "all"
+CLASSICAL_FITS = ("interpolate", "aaa", "vector-fit", "boosting")
+"""What people use on measured data, and so the references that such a study gets unasked."""
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ def prepare(
     pool: LocalPool,
 ) -> Prepared:
     """Resolve a study. `methods` and `extra` are its own, or objects in their place."""
-    named = [*(PROTOCOL_METHODS if methods is None else methods), *extra]
+    named = [*(_usual_methods(source.task) if methods is None else methods), *extra]
     expanded = (each for given in named for each in (BUILTIN if given == ALL_METHODS else [given]))
     asked: list[tuple[Entrant, Variant | None]]
     asked = [(enter(given), None) for given in dict.fromkeys(expanded)]
@@ -75,8 +78,10 @@ def prepare(
         rows.append(row)
         entered[row.label] = entrant, variant
     if not rows:
-        label, reason = list(not_applicable.items())[-1]
-        raise InputError(f"no method applies to {info.name} ({label}: {reason}); name another")
+        reasons = [
+            f" ({label}: {why})" for label, why in not_applicable.items() if label != "rollouts"
+        ]
+        raise InputError(f"no method applies to {info.name}{''.join(reasons[:1])}; name another")
     plan = Plan(
         task=info,
         samples=len(first.data),
@@ -95,6 +100,10 @@ def prepare(
     notices = [notice for entrant in entrants.values() for notice in entrant.method.notices]
     prepared = Prepared(plan, source, entrants, study.refusal, first, notices)
     return _rehearsed(prepared, {label: variant for label, (_, variant) in entered.items()}, pool)
+
+
+def _usual_methods(task: Task) -> tuple[str, ...]:
+    return PROTOCOL_METHODS + (CLASSICAL_FITS if isinstance(task, MeasuredTask) else ())
 
 
 def probe(
@@ -162,6 +171,8 @@ def _training(study: Study, task: Task, first: SeedData) -> Training:
         "steps": steps,
         "trials": study.amount("trials"),
         "learning_rates": ground.learning_rates,
+        "optimizer": ground.optimizer,
+        "activation": ground.activation,
     }
     return Training.parse(fields, "")
 

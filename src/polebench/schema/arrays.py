@@ -149,6 +149,8 @@ class Prediction:
     """Valid answers inside the gap band, for a method that has one."""
     confidence: np.ndarray | None = None
     """Higher is surer, for a method that can tell."""
+    nonfinite: np.ndarray | None = None
+    """The invalid answers that were NaN or infinite, and not ⊥. Only rollouts store it."""
 
     @property
     def answered(self) -> np.ndarray:
@@ -156,4 +158,5 @@ class Prediction:
         return self.valid & np.isfinite(self.value).all(axis=1)
 
     def arrays(self) -> Arrays:
-        return {name: array for name, array in vars(self).items() if array is not None}
+        stored = vars(self) | {"nonfinite": None}
+        return {name: array for name, array in stored.items() if array is not None}

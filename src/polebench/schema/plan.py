@@ -10,7 +10,15 @@ from polebench import limits
 from polebench.schema.base import FORMAT_VERSION, PROTOCOL_VERSION, Strict
 from polebench.schema.settings import Space, Value
 from polebench.schema.signature import Shapes
-from polebench.schema.study import LEARNING_RATES, ClaimMetric, Label, LearningRates, Refusal
+from polebench.schema.study import (
+    LEARNING_RATES,
+    Activation,
+    ClaimMetric,
+    Label,
+    LearningRates,
+    OptimizerName,
+    Refusal,
+)
 
 FALLBACK = "fallback"
 """The label of the row that gives the task's fallback answer."""
@@ -96,6 +104,8 @@ class Training(Strict):
     steps: int = Field(ge=1, le=limits.STEPS)
     trials: int = Field(ge=1, le=limits.TRIALS)
     learning_rates: LearningRates = LEARNING_RATES
+    optimizer: OptimizerName = "adam"
+    activation: Activation = "silu"
 
 
 class Row(Strict):

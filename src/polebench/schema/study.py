@@ -25,6 +25,8 @@ def _ascending(bounds: tuple[float, float]) -> tuple[float, float]:
 
 
 LearningRates = Annotated[tuple[float, float], AfterValidator(_ascending)]
+OptimizerName = Literal["adam", "soap"]
+Activation = Literal["silu", "rational", "tanh", "gelu", "relu"]
 LEARNING_RATES = (1e-3, 5e-2)
 
 PRESETS = {
@@ -53,6 +55,9 @@ class Ground(Strict):
     """The weight of a loss that ties every denominator's d to the distance from the pole."""
     learning_rates: LearningRates = LEARNING_RATES
     """The range of learning rates that every network searches."""
+    optimizer: OptimizerName = "adam"
+    activation: Activation = "silu"
+    """That of the trunk, which all heads share."""
 
 
 class Claim(Strict):

@@ -120,7 +120,10 @@ class ArmTask(Task):
     def follow(self, paths: Arrays, answer: Callable[[np.ndarray], Prediction]) -> Arrays:
         def step(inputs: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
             prediction = answer(inputs)
-            return prediction.value, prediction.valid, prediction.gap
+            offered = prediction.valid
+            if prediction.nonfinite is not None:
+                offered = offered | prediction.nonfinite
+            return prediction.value, offered, prediction.gap
 
         return robots.follow(self.arm, paths, step)
 

@@ -13,9 +13,6 @@ from polebench.schema.study import Ground
 from polebench.scoring.buckets import PROTOCOL_EDGES
 from polebench.tasks.splits import STRATIFIED, stratified_split
 
-Trace = tuple[np.ndarray, np.ndarray, np.ndarray]
-"""One rollout for a figure: the wanted and the reached path (S, 2), and the steps' sizes (S,)."""
-
 
 class Task:
     """A function to learn. A subclass needs only `name` and `sample`."""
@@ -81,10 +78,6 @@ class Task:
         self, paths: Arrays, trajectories: Arrays, answer: Callable[[np.ndarray], Prediction]
     ) -> Metrics:
         """Return how long single answers take along the trajectories, by family of paths."""
-        return {}
-
-    def traces(self, paths: Arrays, trajectories: Arrays) -> dict[str, Trace]:
-        """The first rollout of each family."""
         return {}
 
     def info(self, digest: str = "") -> TaskInfo:

@@ -1,14 +1,23 @@
 """The signature of a task, from its record and a few of its rows."""
 
+from typing import Any
+
 from polebench.schema.arrays import Dataset
 from polebench.schema.plan import Features, TaskInfo
 from polebench.schema.signature import Shapes, Signature
+from polebench.tasks.dose import LOG_DOSES
 from polebench.tasks.restore import restore_task
+
+_DOMAIN_NAMES: dict[str, tuple[Any, Any]] = {
+    "resonator": (["ratio", "log10_q"], ["real", "imag"]),
+    "dose": ([f"response{number}" for number in range(1, len(LOG_DOSES) + 1)], ["log10_ic50"]),
+}
 
 
 def shapes_of(info: TaskInfo, data: Dataset) -> Shapes:
     side = data.all_side()
     inputs, outputs = info.details.get("inputs"), info.details.get("targets")
+    inputs, outputs = _DOMAIN_NAMES.get(info.kind, (inputs, outputs))
     joints, rows = info.details.get("joints"), info.details.get("rows")
     if isinstance(joints, list) and isinstance(rows, list):
         inputs, outputs = [*joints, *(f"d{row}" for row in rows)], [f"d{name}" for name in joints]

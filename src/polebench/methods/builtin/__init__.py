@@ -4,9 +4,13 @@ Each uses only the public names of `polebench.methods` and `polebench.scm`, so a
 runs as a method of your own.
 """
 
+from polebench.methods.builtin.boosting import Boosting
+from polebench.methods.builtin.curves import Aaa, Interpolate, VectorFit
 from polebench.methods.builtin.dls import AdaptiveDls, Dls
 from polebench.methods.builtin.j_parse import JParse
 from polebench.methods.builtin.mlp import Mlp, MlpPoleHead
+from polebench.methods.builtin.operator import Operator
+from polebench.methods.builtin.pade import Pade
 from polebench.methods.builtin.projective import RationalEpsProjective, ScmBasic, ScmFull
 from polebench.methods.builtin.rational import (
     EpsEnsemble,
@@ -16,6 +20,7 @@ from polebench.methods.builtin.rational import (
     Smooth,
 )
 from polebench.methods.builtin.sdls import Sdls
+from polebench.methods.builtin.siren import Siren
 
 BUILTIN: dict[str, type] = {
     "dls": Dls,
@@ -30,6 +35,13 @@ BUILTIN: dict[str, type] = {
     "scm-full": ScmFull,
     "eps-ensemble-3x": EpsEnsemble3x,
     "rational-eps-projective": RationalEpsProjective,
+    "pade": Pade,
+    "siren": Siren,
+    "operator": Operator,
+    "interpolate": Interpolate,
+    "aaa": Aaa,
+    "vector-fit": VectorFit,
+    "boosting": Boosting,
     "sdls": Sdls,
     "j-parse": JParse,
 }

@@ -37,7 +37,8 @@ class _Writer:
         return "\n".join(
             [
                 '#include "vectors.h"',
-                f"enum {{ SAMPLES = {self.traced.graph.samples}, ROWS = {self.storage.sizes['tile']} }};",
+                f"enum {{ SAMPLES = {self.traced.graph.samples} }};",
+                f"enum {{ ROWS = {self.storage.sizes['tile']} }};",
                 *(f"static const int {name}[] = {{{text}}};" for text, name in self.tables.items()),
                 "EXPORTED void step(const Call *call, const float *batch) {",
                 "UNPACK(call);",

@@ -73,7 +73,7 @@ def strides(index: np.ndarray) -> tuple[int, ...] | None:
         int(index.take(1, axis).flat[0] - first) if length > 1 else 0
         for axis, length in enumerate(index.shape)
     ]
-    axes = np.indices(index.shape, sparse=True)
+    axes: list[np.ndarray] = list(np.indices(index.shape, sparse=True))
     even = first + sum(axis * step for axis, step in zip(axes, steps, strict=True))
     return tuple(steps) if (index == even).all() else None
 

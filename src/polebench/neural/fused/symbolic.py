@@ -209,7 +209,7 @@ def _entries_per_sample(codes: np.ndarray) -> int | None:
 
 
 def _elements(codes: np.ndarray, samples: int, inner: int) -> np.ndarray:
-    """Return the elements of an array that flattens to (outer, samples, inner), as (outer, inner)."""
+    """Return the (outer, inner) elements of an array that flattens to (outer, samples, inner)."""
     if codes.size % (samples * inner):
         raise UntraceableError(_MIXES)
     codes = codes.reshape(-1, samples, inner)

@@ -1,7 +1,7 @@
 """Following one step of a network through PyTorch, autograd included, to get its graph.
 
 Each tensor's memory has a shadow of the same layout, which holds its symbolic codes. A view of a
-tensor is the same view of its shadow, so views need no rules. A tensor without a shadow is constant.
+tensor is the same view of its shadow, so views need no rules. Other tensors are constants.
 """
 
 from collections.abc import Callable, Sequence
@@ -64,8 +64,8 @@ def trace(
         loss, gradient = step(batch)
     if tracer.problem:  # The network's own code caught it.
         raise tracer.problem
-    elements = [tracer.symbolic(each).uniform_elements().ravel() for each in (gradient, loss)]
-    return Traced(graph, graph.join(np.concatenate(elements), per_sample=False))
+    results = [tracer.symbolic(each).uniform_elements().ravel() for each in (gradient, loss)]
+    return Traced(graph, graph.join(np.concatenate(results), per_sample=False))
 
 
 class _Tracer(TorchDispatchMode):

@@ -72,5 +72,6 @@ def _spread(values: Sequence[float], show: Callable[[float], str] = number) -> l
 
 def _fixed(summary: Summary) -> Iterator[str]:
     for row in summary.plan.rows:
-        if values := [f"{name} = {_value(value)}" for name, value in row.fixed.items()]:
+        fixed = {name: value for name, value in row.fixed.items() if value is not None}
+        if values := [f"{name} = {_value(value)}" for name, value in fixed.items()]:
             yield f"Fixed in {row.name}: {', '.join(values)}."

@@ -13,13 +13,13 @@ SAMPLES = 20_000
 STEPS_PER_EPOCH = math.ceil(0.8 * SAMPLES / 256)
 
 
-class PeerResult(NamedTuple):
+class TheirResult(NamedTuple):
     seconds_per_step: float
     test_mse: float
     parameters: int
 
 
-def run_peer(folder: Path, dataset: Path | None, epochs: int) -> dict[str, PeerResult]:
+def run_zeroproof(folder: Path, dataset: Path | None, epochs: int) -> dict[str, TheirResult]:
     """Its eight learned methods on one thread, timed by its own clock around its own loop."""
 
     def call(*arguments: object) -> None:
@@ -50,14 +50,14 @@ def run_peer(folder: Path, dataset: Path | None, epochs: int) -> dict[str, PeerR
             found[f"SCM-{preset.title()}"] = json.loads(Path(out, "scm.json").read_text())
     steps = epochs * STEPS_PER_EPOCH
     return {
-        name: PeerResult(r["training_time"] / steps, r["test_metrics"]["mse"], r["n_parameters"])
+        name: TheirResult(r["training_time"] / steps, r["test_metrics"]["mse"], r["n_parameters"])
         for name, r in found.items()
     }
 
 
-def print_peer(results: dict[str, PeerResult]) -> None:
+def print_zeroproof(results: dict[str, TheirResult]) -> None:
     for name, result in results.items():
         print(
-            f"peer {name:16}{result.seconds_per_step * 1e6:8.0f} µs   "
+            f"ZeroProofML {name:16}{result.seconds_per_step * 1e6:8.0f} µs   "
             f"test MSE {result.test_mse:.3f}   {result.parameters:,} parameters"
         )

@@ -1,0 +1,102 @@
+"""The pair (P, Q) with a matrix for Q: y = Aᵀ(AAᵀ + λ²I)⁻¹x, where y is linear in the drive x.
+
+The trunk emits A, and λ is trained. This is the form of damped least squares (Wampler 1986), but A
+is learned from the labels alone and never sees the Jacobian.
+"""
+
+import math
+
+import torch
+from torch import Tensor
+
+from polebench import scm
+from polebench.methods import Batch, Emitted, Head, Log, Settings, Signature
+
+START_DAMPING = 0.3
+NO_DAMPING = 1e-7
+"""For true poles. It only keeps the arithmetic finite."""
+
+
+class Operator(Head):
+    """It trains on the logarithm of two misses, so that rows near a singularity cannot rule.
+
+    With w = (AAᵀ + λ²I)⁻¹x, a right answer y has Ay + λ²w = x and Aᵀw = y. The first miss is linear
+    in A, which leads the way from any start. The second fixes A along its null space, where the
+    first is blind. Each is divided by the size of what multiplies A in it.
+
+    For the share `lead_in` of the steps only ‖Ay − x‖ counts, and the rest fades in over as many:
+    the second miss and λ²w would hold a singular value of A that starts with the wrong sign.
+    """
+
+    name = "Operator"
+    caveat = "has the form of damped least squares, which matches that of the labels"
+    projective = True
+    learning_rate = 1e-2
+    space = {"decoded_weight": Log(0.6, 0.15, 2.0)}
+    constants = {"bound_weight": 1000.0, "floor": 1e-3, "lead_in": 0.15, "tau_infer": scm.TAU_INFER}
+
+    @staticmethod
+    def applies(signature: Signature) -> str | None:
+        if not signature.drive:
+            return "it needs an answer that is linear in some inputs, as with an arm's dx"
+        if signature.true_poles and signature.drive > len(signature.outputs):
+            return "with true poles it needs as many outputs as inputs that they are linear in"
+        return None
+
+    def scalars(self, settings: Settings) -> list[float]:
+        return [] if self.signature.true_poles else [math.log(START_DAMPING)]
+
+    def damping(self, emitted: Emitted) -> Tensor:
+        if self.signature.true_poles:
+            return emitted.drive.new_full((1,), NO_DAMPING)
+        return emitted.scalars.exp()
+
+    def value(self, emitted: Emitted, settings: Settings) -> Tensor:
+        return _solve(emitted, self.damping(emitted))[0]
+
+    def loss(self, emitted: Emitted, batch: Batch, settings: Settings) -> Tensor:
+        damping, typical = self.damping(emitted), batch.typical_size
+        answer, w, _ = _solve(emitted, damping)
+        p, finite = batch.lifted.p, batch.lifted.q  # At a pole, A must annul its direction.
+        moved = (emitted.matrix * p.unsqueeze(-1)).sum(1)
+        trust = (batch.progress / settings["lead_in"] - 1).clamp(0, 1)
+        damped_away = trust.unsqueeze(-1) * (damping.square() * w).detach()
+        residual = moved - finite * (emitted.drive - damped_away)
+        first = _norm(residual) / (finite.squeeze(-1) * typical + _norm(p))
+        second = _norm(finite * (answer - batch.targets)) / (typical.square() + _norm(w.detach()))
+        miss = typical * (first + trust * settings["decoded_weight"] * second)
+        # No answer can be larger than ‖x‖/2λ. Without this, λ grows to hide A's errors.
+        excess = torch.relu(2 * damping * _norm(batch.targets) / _norm(emitted.drive) - 1)
+        # At true poles A = 0 has no miss, so the logarithm must not be steep from the start.
+        floor = settings["floor"] + (1 - trust) * self.signature.true_poles
+        return (torch.log(miss + floor) + settings["bound_weight"] * excess).mean()
+
+    def decode(self, emitted: Emitted, settings: Settings) -> scm.Decoded:
+        answer, _, inverse_size = _solve(emitted, self.damping(emitted))
+        conditioning = 1 / (_norm(emitted.matrix.flatten(1)) * inverse_size)
+        least = settings["tau_infer"] if self.signature.true_poles else 0.0
+        return scm.Decoded(answer, conditioning >= least, None, conditioning)
+
+
+def _solve(emitted: Emitted, damping: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """Return the answer, w, and the root of the trace of (AAᵀ + λ²I)⁻¹.
+
+    Gram–Schmidt on the rows of [A, λI] keeps the digits that forming AAᵀ would lose.
+    """
+    outputs, count = emitted.matrix.shape[1:]
+    identity = torch.eye(count, device=damping.device).expand(emitted.matrix.shape[0], -1, -1)
+    rows, rest = torch.cat([emitted.matrix.mT, damping * identity], dim=-1), emitted.drive
+    solution, trace = torch.zeros_like(rows[:, 0]), torch.zeros_like(rest[:, 0])
+    for left in reversed(range(count)):
+        first, square = rows[:, 0], rows[:, 0].square().sum(-1, keepdim=True)
+        solution = solution + first * (rest[:, :1] / square)
+        trace = trace + ((first[:, outputs:] / damping).square() / square).sum(-1)
+        if left:
+            overlap = (rows[:, 1:] * first.unsqueeze(1)).sum(-1) / square
+            rows = rows[:, 1:] - overlap.unsqueeze(-1) * first.unsqueeze(1)
+            rest = rest[:, 1:] - overlap * rest[:, :1]
+    return solution[:, :outputs], solution[:, outputs:] / damping, trace.sqrt()
+
+
+def _norm(vectors: Tensor) -> Tensor:
+    return (vectors.square().sum(-1) + 1e-20).sqrt()
