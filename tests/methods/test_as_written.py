@@ -43,6 +43,19 @@ WRITTEN = {
         "        return y + torch.autograd.grad(y.sum(), x, create_graph=True)[0][:, :1]",
         "",
     ),
+    "two names": (
+        "return nn.functional.dropout(self.layers(x), 0.01, self.training)",
+        "self.first = self.layers[0]",
+    ),
+    "groups": (PLAIN, "self.layers.insert(1, nn.GroupNorm(4, width))"),
+    "expanded": (
+        "return self.layers(x * self.b)",
+        "self.register_buffer('b', torch.ones(1).expand(9))",
+    ),
+    "numpy at inference": (
+        "y = self.layers(x); return y if self.training else torch.tensor(y.detach().numpy())",
+        "",
+    ),
     "unused weights": (PLAIN, "self.spare = nn.Linear(2, 2)"),
     "mask of numbers": ("return self.layers(x), (x[:, 0] > 9).float()", ""),
 }

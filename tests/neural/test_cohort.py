@@ -94,6 +94,32 @@ class Complex(nn.Module):
         return (1 / (self.first(x) - self.poles) @ self.residues).real
 
 
+class Averaging(Normed):
+    def __init__(self, inputs, outputs, width):
+        super().__init__(inputs, outputs, width)
+        self.register_buffer("level", torch.zeros(outputs))
+
+    def forward(self, x):
+        y = self.layers(x)
+        self.level = 0.9 * self.level + 0.1 * y.mean(0).detach()
+        return y - self.level
+
+
+class Drawing(Normed):
+    def __init__(self, inputs, outputs, width):
+        super().__init__(inputs, outputs, width)
+        self.shifts = [np.random.rand()]
+
+    def forward(self, x):
+        return self.layers(torch.sin(x + 3 * self.shifts[0]))
+
+
+class Masking(Normed):
+    def __init__(self, inputs, outputs, width):
+        super().__init__(inputs, outputs, width)
+        self.layers[0].weight.register_hook(torch.zeros_like)
+
+
 class Clamping(Normed):
     def forward(self, x):
         self.layers[0].weight.data = self.layers[0].weight.data.clamp(-0.3, 0.3)
@@ -106,6 +132,9 @@ class Clamping(Normed):
         (Normed, "vmap", torch.float64, 1e-9),
         (Branching, "loop", torch.float64, 1e-9),
         (Clamping, "loop", torch.float64, 1e-9),
+        (Averaging, "loop", torch.float64, 1e-9),
+        (Drawing, "loop", torch.float64, 1e-9),
+        (Masking, "loop", torch.float64, 1e-9),
         (Complex, "loop", torch.float32, 1e-4),
     ],
 )
@@ -129,6 +158,23 @@ def test_each_trial_has_its_own_dropout_masks():
     engine.cohort.weights[:] = engine.cohort.weights[0].clone()
     assert engine.name == "vmap"
     assert len(set(engine.gradient(next(bench.batches()))[0].tolist())) == 4
+
+
+@pytest.mark.parametrize("asked", ["torch", "fused"])
+def test_members_that_differ_in_a_whole_number_each_train_with_their_own(asked, request):
+    class Powers(Head):
+        def members(self, settings):
+            return [{**settings, "power": power} for power in (1, 3)]
+
+        def value(self, emitted, settings):
+            return emitted.p ** settings["power"]
+
+    if asked == "fused":
+        request.getfixturevalue("compiler")
+    bench = Bench(Powers, trials=1)
+    engine, batch = bench.engine(asked), next(bench.batches())
+    alone = torch.stack([network(batch) for network in engine.cohort.networks])
+    torch.testing.assert_close(engine.gradient(batch)[0], alone.detach())
 
 
 def test_an_own_optimizer_follows_a_plain_loop_on_the_studys_schedule():

@@ -123,6 +123,7 @@ def module(forward, **more):
             super().__init__()
             self.first, self.last = nn.Linear(inputs, width), nn.Linear(width, outputs)
             self.gain, self.calls = gain, 0
+            self.log, self.rng = {"calls": 0}, np.random.default_rng(0)
             self.register_buffer("steps", torch.zeros(()))
 
     return type("Small", (Small,), {"forward": forward, **more})
@@ -146,6 +147,16 @@ def test_a_module_that_answers_with_a_pair(answer):
     assert_matches_float64(Bench(module(forward)))
 
 
+def averaging(self, x):
+    self.steps = 0.9 * self.steps + 0.1 * x.mean().detach()
+    return x
+
+
+def logging(self, x):
+    self.log["calls"] += 1
+    return x
+
+
 def counting(self, x):
     self.calls += 1
     return x
@@ -165,6 +176,9 @@ def counting(self, x):
         (lambda self, x: x + x[:1], "mixes the rows"),
         (lambda self, x: x + 0 * self.steps.add_(1), "changes its own state"),
         (counting, "its attribute 'calls'"),
+        (averaging, "its attribute 'steps'"),
+        (logging, "its attribute 'log'"),
+        (lambda self, x: x * 1.001 if self.rng.random() > 0.99 else x, "its attribute 'rng'"),
     ],
 )
 def test_what_cannot_be_compiled_still_trains_and_is_named(change, reason):

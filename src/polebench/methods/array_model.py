@@ -44,6 +44,8 @@ class ArrayModel(Model):
 
 def as_prediction(given: object, rows: int, outputs: int) -> Prediction:
     """Return what a formula or an estimator answered, checked, as a `Prediction`."""
+    if isinstance(given, tuple):
+        raise InputError("its answer must be one array; to add a mask, return a methods.Prediction")
     if not isinstance(given, Prediction):
         given = Prediction(np.asarray(given), np.ones(rows, bool))
     value = np.asarray(given.value)

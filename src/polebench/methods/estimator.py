@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -128,7 +128,9 @@ class EstimatorMethod(Method):
 
 def _state(estimator: Any) -> Arrays:
     stored: Arrays = {}
-    for name, given in estimator.arrays().items():
+    if not isinstance(arrays := estimator.arrays(), Mapping):
+        raise InputError("arrays() must return a dict of numpy arrays")
+    for name, given in arrays.items():
         array = np.asarray(given)
         if array.dtype.kind == "c":
             stored[f"{_COMPLEX_STATE}.{name}"] = np.stack([array.real, array.imag], axis=-1)

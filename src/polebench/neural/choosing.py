@@ -4,10 +4,13 @@ from collections.abc import Callable, Sequence
 
 from polebench.errors import InputError, describe
 from polebench.methods.batch import Batch
-from polebench.neural.cohort import Cohort, attributes, changed_attribute
+from polebench.neural.cohort import Cohort
 from polebench.neural.engines import Engine, LoopEngine, StackedEngine
 from polebench.neural.fused.engine import FusedEngine
 from polebench.neural.fused.graph import UntraceableError
+from polebench.neural.hidden_state import HiddenState
+
+_TOLERANCE = 1e-3
 
 
 def engine_for(
@@ -32,15 +35,35 @@ def engine_for(
 def _stacking_obstacle(cohort: Cohort, probe: Batch) -> str | None:
     if obstacle := cohort.stacking_obstacle():
         return obstacle
-    before, weights = attributes(cohort.networks[0]), cohort.weights.clone()
+    before, weights = HiddenState(cohort.networks[0]), cohort.weights.clone()
     try:
-        StackedEngine(cohort).gradient(probe)
+        engine = StackedEngine(cohort)
+        engine.gradient(probe)
+        if name := before.changed():
+            return f"it changes its attribute {name!r} as it runs"
+        if weights.is_meta:
+            return None
+        if not weights.equal(cohort.weights):
+            return "it changes its own parameters as it runs"
+        return (
+            None
+            if _agrees(engine, probe)
+            else "a stack of its trials does not give their gradients"
+        )
     except InputError:
         raise
     except Exception as error:  # Whatever it is, the loop either copes or meets it again.
         return f"vmap cannot stack it ({describe(error):.100})"
-    if name := changed_attribute(before, cohort.networks[0]):
-        return f"it sets its attribute {name!r} as it runs"
-    if not weights.is_meta and not weights.equal(cohort.weights):
-        return "it changes its own parameters as it runs"
-    return None
+
+
+def _agrees(engine: StackedEngine, probe: Batch) -> bool:
+    """Compare the stack, which runs the first network's code, with each network by itself."""
+    cohort = engine.cohort
+    cohort.update_modules()
+    for network in cohort.networks:
+        network.eval()  # Else dropout would differ.
+    for index, stacked in enumerate(engine.gradient(probe)[1]):
+        alone = cohort.loss_and_gradient(index, probe)[1]
+        if (stacked - alone).norm() > _TOLERANCE * alone.norm():
+            return False
+    return True

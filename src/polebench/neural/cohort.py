@@ -105,6 +105,11 @@ class Cohort(ABC):
     def stacked(self) -> StackedLosses:
         """Return a function that runs all networks at once. It may not work for a user's."""
 
+    @property
+    def is_alike(self) -> bool:
+        """Whether its networks are known to differ only in their parameters and buffers."""
+        return False
+
     def stacking_obstacle(self) -> str | None:
         """Return why `stacked` would be wrong, even if it runs."""
         return None
@@ -118,26 +123,3 @@ def input_dtype(network: nn.Module) -> torch.dtype:
     """Return float64 for a network that is written in it throughout, and else float32."""
     kinds = {tensor.dtype.to_real() for tensor in trained_parameters(network).values()}
     return torch.float64 if kinds == {torch.float64} else torch.float32
-
-
-def attributes(network: nn.Module) -> dict[str, object]:
-    """Return what the network keeps outside its parameters and buffers, to compare it later.
-
-    A container is given by its length and a tensor by its identity, which both show a change.
-    """
-    found: dict[str, object] = {}
-    for path, module in network.named_modules():
-        for name, value in vars(module).items():
-            if isinstance(value, list | dict | set):
-                value = len(value)
-            found[f"{path}.{name}"] = value
-    return found
-
-
-def changed_attribute(before: dict[str, object], network: nn.Module) -> str | None:
-    """Return the name of an attribute that the network has set since `before`, if there is one."""
-    for path, value in attributes(network).items():
-        old = before.get(path, before)
-        if value is not old and not (isinstance(value, int | float | str) and value == old):
-            return path.rpartition(".")[2]
-    return None

@@ -16,7 +16,7 @@ from polebench.methods.head import Emitted, Head
 from polebench.neural.batches import POLE_SIDE
 from polebench.neural.capacity import capacity, solve_widths
 from polebench.neural.cohort import Cohort, StackedLosses
-from polebench.neural.method import NetworkMethod, Points
+from polebench.neural.method import NetworkMethod, Points, discrete
 from polebench.neural.outputs import check_decoded, check_tensor
 from polebench.neural.trunk import Trunk
 from polebench.schema.plan import Training
@@ -113,6 +113,14 @@ class TrunkNetwork(nn.Module):
 class HeadCohort(Cohort):
     stacked_engine = "torch"
     networks: Sequence[Member]
+
+    @property
+    def is_alike(self) -> bool:
+        first, *others = (discrete(network.numbers.plain) for network in self.networks)
+        return all(each == first for each in others)
+
+    def stacking_obstacle(self) -> str | None:
+        return None if self.is_alike else "its members differ in more than real numbers"
 
     def stacked(self) -> StackedLosses:
         first, mounted = self.networks[0], self.networks[0].mounted

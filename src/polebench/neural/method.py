@@ -41,6 +41,16 @@ class NetworkMethod(Method):
         *("space", "side", "loss", "learning_rate", "optimizer", "raw_inputs"),
     )
 
+    def __init__(self, source: Any, id: str | None = None) -> None:
+        super().__init__(source, id)
+        optimizer = getattr(source, "optimizer", None)
+        self.own_optimizer = callable(optimizer)
+        if optimizer is not None and not self.own_optimizer:
+            self.notices.append(
+                f"{self.id}: its attribute 'optimizer' is ignored. Give a class of torch.optim, "
+                "or a method optimizer(self, parameters, lr)."
+            )
+
     @abstractmethod
     def cohort(
         self, setup: Setup, encoder: Encoder, points: Points, device: torch.device
@@ -61,7 +71,7 @@ class NetworkMethod(Method):
 
     def form(self, setup: Setup, encoder: Encoder, point: Settings) -> object:
         """Return what trials must have in common to share a cohort: their discrete settings."""
-        return [value for value in point.values() if not isinstance(value, float)]
+        return discrete(point)
 
     def space(self, training: Training, start: str | None) -> Space:
         low, high = training.learning_rates
@@ -69,8 +79,8 @@ class NetworkMethod(Method):
         return {LEARNING_RATE: Range(default=default, low=low, high=high), **self.own_space}
 
     def row_fields(self, training: Training) -> dict[str, Any]:
-        own_optimizer = callable(getattr(self.source, "optimizer", None))
-        return super().row_fields(training) | {"own_optimizer": own_optimizer, "start": "common"}
+        own = {"own_optimizer": self.own_optimizer, "start": "common"}
+        return super().row_fields(training) | own
 
     def fit(self, problem: Problem, points: Sequence[Settings]) -> Iterator[Fitted]:
         with problem.stopwatch.paused():
@@ -147,6 +157,11 @@ class NetworkMethod(Method):
                 groups.append((form, group := {}))
             group[index] = point
         return [group for _, group in groups]
+
+
+def discrete(settings: Settings) -> dict[str, str]:
+    """Return the settings as code may branch on them: all but the values of real numbers."""
+    return {name: "" if type(value) is float else repr(value) for name, value in settings.items()}
 
 
 def _cohort_size(row: Row) -> int:

@@ -1,5 +1,6 @@
 """A `torch.nn.Module` as a method."""
 
+import contextlib
 import inspect
 import warnings
 from collections.abc import Callable, Sequence
@@ -24,7 +25,6 @@ from polebench.neural.cohort import (
     Cohort,
     FlatView,
     StackedLosses,
-    attributes,
     input_dtype,
     trained_parameters,
     untrained_tensors,
@@ -37,8 +37,9 @@ from polebench.schema.settings import Settings
 from polebench.schema.streams import Stream
 
 MODULE_INTERFACE = "a torch.nn.Module class that is built as Name(inputs, outputs, width)"
-GROUND_KEYS = ("depth", "denominator")
+GROUND_KEYS = ("depth", "denominator", "activation")
 """What a module may ask of the common ground, as arguments of `__init__`."""
+_WIDTHS_TRIED = 32
 _STORABLE = (torch.float32, torch.float64, torch.complex64, torch.complex128)
 
 
@@ -73,10 +74,10 @@ class ModuleCohort(Cohort):
             return f"its search changes how it is built ({', '.join(self.varied)})"
         if any(tensor.dtype != self.weights.dtype for tensor in self.views[0].parameters):
             return "its parameters are complex, or of several types"
-        for path, value in attributes(self.networks[0]).items():
-            if isinstance(value, Tensor):  # A stack would give every trial the first one's.
-                name = path.rpartition(".")[2]
-                return f"it keeps the tensor {name!r} outside its parameters and buffers"
+        parts = [part for _, part in self.networks[0].named_modules(remove_duplicate=False)]
+        weighted = [part for part in parts if part._parameters or part._buffers]
+        if len(set(weighted)) < len(weighted):  # torch.func cannot put such a layer back.
+            return "it holds one layer under two names"
         return None
 
     def stacked(self) -> StackedLosses:
@@ -182,17 +183,24 @@ class ModuleMethod(NetworkMethod):
         # A twin is run, so that the module itself sees nothing but its batches.
         twin = self._build(setup, encoder, point, width, trial)
         with seeded(0):
-            inner = starts.inner_layers(twin, partial(_run_once, twin, setup, encoder))
+            inner = starts.inner_layers(twin, partial(_run_once, twin.train(), setup, encoder))
         starts.give_common_start(network, inner)
         return network, "common"
 
     def _width(self, setup: Setup, encoder: Encoder, point: Settings) -> int:
-        def count(width: int) -> int:
-            return _count(self._build(setup, encoder, point, width, 0))
+        def built(least: int) -> tuple[int, int]:
+            """Return the first width from `least` on that the module takes, and its count."""
+            for width in range(least, least + _WIDTHS_TRIED):
+                # It may need a multiple of its groups or heads.
+                with contextlib.suppress(
+                    AssertionError, RuntimeError, ValueError, ZeroDivisionError
+                ):
+                    return width, _count(self._build(setup, encoder, point, width, 0))
+            return least, _count(self._build(setup, encoder, point, least, 0))
 
         target = setup.row.parameters
-        width = nearest_width(count, target)
-        if not (parameters := count(width)):
+        width, parameters = built(nearest_width(lambda least: built(least)[1], target))
+        if not parameters:
             raise InputError("it has no trainable parameters; give it some")
         if parameters > (1 + LARGEST_EXCESS) * target:
             raise InputError(
@@ -212,7 +220,15 @@ class ModuleMethod(NetworkMethod):
             module = self.source(encoder.feature_count, entries, width, **given)
             network = UserNetwork(module, entries, self.inference_side, self.loss_takes_emitted)
             if any(map(nn.parameter.is_lazy, network.parameters())):
-                _run_once(network, setup, encoder)
+                with torch.no_grad():
+                    _run_once(network.eval(), setup, encoder)
+        for buffer in module.buffers():
+            buffer.data = buffer.data.contiguous()  # Else one that is expanded cannot be loaded.
+        if isinstance(getattr(module, "loss", None), nn.modules.loss._Loss):
+            raise InputError(
+                "its `loss` is called as loss(value, batch), which torch's own losses do not take; "
+                "rename it, and call it from such a method with batch.targets"
+            )
         for name, tensor in trained_parameters(module).items():
             if tensor.dtype not in _STORABLE:
                 raise InputError(
@@ -227,7 +243,7 @@ def _run_once(network: UserNetwork, setup: Setup, encoder: Encoder) -> None:
     ones = partial(torch.ones, dtype=input_dtype(network))
     side = {name: ones(rows, *setup.signature.side[name]) for name in network.inference_side}
     features = torch.randn_like(ones(rows, encoder.feature_count))
-    network.eval()(features, ones(rows, encoder.drive_count), side)
+    network(features, ones(rows, encoder.drive_count), side)
 
 
 def _count(network: nn.Module) -> int:

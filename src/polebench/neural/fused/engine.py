@@ -13,12 +13,13 @@ from torch import Tensor, nn
 
 from polebench.errors import InputError, describe
 from polebench.methods.batch import Batch
-from polebench.neural.cohort import Cohort, attributes, changed_attribute, untrained_tensors
+from polebench.neural.cohort import Cohort, untrained_tensors
 from polebench.neural.engines import Engine
 from polebench.neural.fused.compiler import HERE, CompileError, Compiler, find_compiler
 from polebench.neural.fused.generation import Program, generate
 from polebench.neural.fused.graph import UntraceableError
 from polebench.neural.fused.tracing import trace
+from polebench.neural.hidden_state import HiddenState
 from polebench.neural.optimizers import BETAS, CLIP_EPSILON, EPSILON, Adam
 
 _VECTORS_PER_ROW = 4
@@ -95,12 +96,8 @@ class FusedEngine(Engine):
 
     def _compile(self, probe: Batch) -> ctypes.Array[_Call]:
         cohort, calls = self.cohort, []
-        # Networks that could be stacked differ only in what a step is given.
-        alike = not cohort.stacking_obstacle() and all(
-            tensor.is_floating_point() for tensor in untrained_tensors(cohort.networks[0]).values()
-        )
         for index, network in enumerate(cohort.networks):
-            if index == 0 or not alike:
+            if index == 0 or not cohort.is_alike:
                 program = self._program(index, probe)
             state = [tensor.detach().flatten() for tensor in _state(network)]
             call = _Call(
@@ -118,7 +115,7 @@ class FusedEngine(Engine):
     def _program(self, index: int, probe: Batch) -> Program:
         network, weights = self.cohort.networks[index], self.cohort.views[index].parameters
         step = functools.partial(self.cohort.loss_and_gradient, index)
-        before, draws, start = attributes(network), _draws(), self.cohort.views[index].read()
+        before, draws, start = HiddenState(network), _draws(), self.cohort.views[index].read()
         try:
             traced = trace(step, probe, weights, _state(network))
             program = generate(traced)
@@ -126,8 +123,8 @@ class FusedEngine(Engine):
             raise
         except Exception as error:  # Another engine either copes, or meets it again.
             raise UntraceableError(f"it cannot be traced ({describe(error):.100})") from error
-        if name := changed_attribute(before, network):
-            raise UntraceableError(f"it sets its attribute {name!r} as it runs")
+        if name := before.changed():
+            raise UntraceableError(f"it changes its attribute {name!r} as it runs")
         if _draws() != draws:
             raise UntraceableError("it draws random numbers")
         if not self.cohort.views[index].read().equal(start):
