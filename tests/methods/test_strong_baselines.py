@@ -1,9 +1,11 @@
 """The methods beyond the protocol's ten, against closed forms and their libraries."""
 
+import re
+
 import numpy as np
 import pytest
 import torch
-from bench import Bench
+from bench import Bench, NoWorkers
 from support import REPOSITORY, TINY
 
 import polebench
@@ -11,6 +13,9 @@ from polebench import robots
 from polebench.methods import Emitted, Signature
 from polebench.methods.builtin import BUILTIN
 from polebench.methods.builtin.pade import RELU_LIKE, rational
+from polebench.runner.data import TaskSource
+from polebench.runner.planning import prepare
+from polebench.schema.study import Study
 
 FILTER = REPOSITORY / "examples" / "filter.s2p"
 
@@ -57,7 +62,7 @@ def test_the_operator_of_a_jacobian_gives_its_labels(shape, true_poles):
 
 
 def test_all_runs_what_applies_and_the_operator_is_marked(tmp_path, in_process, capsys):
-    plan = polebench.run(methods="all", dry_run=True, **TINY | {"trials": 1}, engine="torch").plan
+    plan = prepare(Study(samples=100), TaskSource.open(Study()), ["all"], [], NoWorkers()).plan
     assert set(plan.not_applicable) == {"interpolate", "aaa", "vector-fit"}
     assert len(plan.rows) == len(BUILTIN) - 3
     keys = TINY | {"steps": 1500, "samples": 4000, "quiet": False}
@@ -66,6 +71,14 @@ def test_all_runs_what_applies_and_the_operator_is_marked(tmp_path, in_process, 
         0, "fallback", "mse_filled"
     )
     assert "matches that of the labels" in " ".join(capsys.readouterr().out.split())
+
+
+def test_little_was_learned_names_flags_that_do_better(cli):
+    command = ["run", "--methods", "mlp", "--steps", 300, "--samples", 3000, "--trials", 1]
+    printed = " ".join(cli(*command)[1].split())
+    flags = re.search(r"Little was learned.* with (--method operator --steps \d+)", printed)[1]
+    status, printed, _ = cli(*command, *flags.split())
+    assert (status, "Little was learned" in printed) == (0, False)
 
 
 @pytest.mark.parametrize(

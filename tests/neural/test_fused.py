@@ -170,6 +170,7 @@ def counting(self, x):
         (lambda self, x: x.lgamma(), "it uses lgamma"),
         (lambda self, x: F.dropout(x, 0.1), "it draws random numbers (bernoulli"),
         (lambda self, x: x + 1e-9 * np.random.rand(), "it draws random numbers"),
+        (lambda self, x: x if random.random() < 2 else -x, "it draws random numbers"),
         (lambda self, x: x if x.sum() < 1e9 else -x, "reads a tensor's value"),
         (lambda self, x: x if x[0, 0].tolist() < 1e9 else -x, "reads a tensor's value"),
         (lambda self, x: x + x.flip(0), "mixes the rows"),

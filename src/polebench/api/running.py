@@ -39,7 +39,7 @@ def run(
         task: a built-in task, a file (robot, table or study), `file.py:Name`, a `Task`, or a
             table as a pandas DataFrame or as arrays.
         out: the run folder; by default one under `runs/` that is named after the study.
-        methods: the methods to run, as ids, `file.py:Name` or classes; by default the ten.
+        methods: the methods to run, as ids, `file.py:Name`, classes or `all`. Default: the ten.
         extra_methods: more of the same, beside those.
         workers: processes on this machine; by default one per core, up to eight.
         device: `cpu`, `cuda` or `cuda:N`.
@@ -52,30 +52,34 @@ def run(
 
     A cell that crashes does not raise: it is listed in the results' `unfinished`.
     """
+    from polebench.runner.local import LocalPool
     from polebench.runner.study_file import make_study
 
     named = isinstance(task, str | os.PathLike)
     asked = make_study(os.fspath(task) if isinstance(task, str | os.PathLike) else "", study)
     workers, timeout = worker_count(workers, device), timeout_seconds(cell_timeout)
 
-    from polebench.reporting.terminal import print_summary
-    from polebench.runner.data import TaskSource
-    from polebench.runner.environment import check_device, choose_engine
-    from polebench.runner.local import LocalPool
-    from polebench.runner.planning import prepare
-    from polebench.runner.run import Run, default_folder
-    from polebench.store.folder import RunFolder
-    from polebench.store.results import Results
-
-    engine = choose_engine(engine, check_device(device, here=scheduler is None))
-    source = TaskSource.open(asked, None if named else task)
-    chosen = asked.methods if methods is None else listed(methods)
-    extra = [*asked.extra_methods, *listed(extra_methods)]
     log = console_for(quiet, stderr=not dry_run)
-    if source.task.fixed_size and asked.samples:
-        log.print(f"{source.task.name} has a fixed number of rows, so samples has no effect.")
     with LocalPool(workers, timeout, log.print) as pool:
-        prepared = prepare(asked, source, chosen, extra, pool)
+        if scheduler is None:
+            pool.start()
+
+        from polebench.reporting.terminal import print_summary
+        from polebench.runner.data import TaskSource
+        from polebench.runner.environment import check_device, choose_engine
+        from polebench.runner.planning import prepare
+        from polebench.runner.run import Run, default_folder
+        from polebench.store.folder import RunFolder
+        from polebench.store.results import Results
+
+        engine = choose_engine(engine, check_device(device, here=scheduler is None), log.print)
+        source = TaskSource.open(asked, None if named else task)
+        if source.task.fixed_size and asked.samples:
+            log.print(f"{source.task.name} has a fixed number of rows, so samples has no effect.")
+        chosen = asked.methods if methods is None else listed(methods)
+        prepared = prepare(
+            asked, source, chosen, [*asked.extra_methods, *listed(extra_methods)], pool
+        )
         folder = RunFolder(default_folder(prepared.plan) if out is None else Path(out))
         job = Run(prepared, folder, log, device, engine, pool, scheduler)
         if dry_run:

@@ -55,8 +55,8 @@ def app() -> None:
 def run(method: tuple[str, ...], **flags: Any) -> None:
     """Run a study, or what is missing of it, and print its tables.
 
-    TASK is planar2r (the default), planar3r, ur5, resonator or dose; a URDF, table, Touchstone or
-    study file; or file.py:Name.
+    TASK is planar2r (the default), planar3r, ur5, resonator or dose; a robot (URDF, xacro, MJCF),
+    table, Touchstone or study file; or file.py:Name.
     """
     keys = study_keys(flags.pop("set"))
     extra = [*listed(keys.pop("extra_methods", None)), *method]

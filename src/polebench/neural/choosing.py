@@ -37,13 +37,14 @@ def _stacking_obstacle(cohort: Cohort, probe: Batch) -> str | None:
         return obstacle
     before, weights = HiddenState(cohort.networks[0]), cohort.weights.clone()
     try:
-        engine = StackedEngine(cohort)
-        engine.gradient(probe)
+        cohort.loss_and_gradient(0, probe)
         if name := before.changed():
             return f"it changes its attribute {name!r} as it runs"
+        engine = StackedEngine(cohort)
+        engine.gradient(probe)
         if weights.is_meta:
             return None
-        if not weights.equal(cohort.weights):
+        if not weights[0].equal(cohort.views[0].read()):
             return "it changes its own parameters as it runs"
         return (
             None

@@ -4,8 +4,10 @@ An engine that runs a network's Python code once, or once for all trials, would 
 """
 
 import random
-from collections.abc import Iterator, Mapping
+import sys
+from collections.abc import Callable, Iterator, Mapping
 from types import FunctionType, ModuleType
+from typing import Any
 
 import numpy as np
 from torch import Tensor, nn
@@ -57,6 +59,35 @@ class HiddenState:
             return [self._summary(each, depth - 1) for each in value]
         parts = value if isinstance(value, Mapping) else getattr(value, "__dict__", {})
         return id(value), [(key, self._summary(each, depth - 1)) for key, each in parts.items()]
+
+
+class GlobalDraws:
+    """The state of Python's and numpy's global generators at one moment."""
+
+    def __init__(self) -> None:
+        self._python, self._numpy = random.getstate(), _numpy_state()
+
+    def were_made_by(self, step: Callable[[], object]) -> bool:
+        """Return whether a step that has run since draws from either. It may be run again."""
+        if _numpy_state() != self._numpy:
+            return True
+        if random.getstate() == self._python:
+            return False
+        # In a Dask worker other threads draw from Python's too, so this one's calls are watched.
+        called, profiler = [], sys.getprofile()
+        sys.setprofile(
+            lambda frame, event, callee: called.append(getattr(callee, "__self__", None))
+        )
+        try:
+            step()
+        finally:
+            sys.setprofile(profiler)
+        return any(isinstance(owner, random.Random) for owner in called)
+
+
+def _numpy_state() -> bytes:
+    state: Any = np.random.get_state(legacy=False)["state"]
+    return b"".join(np.asarray(part).tobytes() for part in state.values())
 
 
 def _address(tensor: Tensor) -> int | None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from polebench.reporting.text import counted, listed, sentence
-from polebench.schema.plan import FALLBACK, Row
+from polebench.schema.plan import FALLBACK, Plan, Row
 from polebench.schema.settings import LEARNING_RATE
 from polebench.scoring.scores import Scores
 from polebench.store.results import Results
@@ -36,11 +36,7 @@ def caveats(results: Results, failed_checks: Sequence[str] = ()) -> list[Caveat]
             f"Exploratory: the study planned {counted(plan.planned_seeds, 'seed')} and was "
             f"extended to {len(plan.seeds)}, which inflates false claims"
         )
-    ratios = [scores.paired(row.label, FALLBACK) for row in plan.rows if row.learned]
-    if any(ratios) and all(paired.ratio >= 0.5 for paired in ratios if paired):
-        warnings.append(
-            "Little was learned: no learned method gets below half of the fallback's error"
-        )
+    warnings += [*_little_learned(scores), *_winning_estimator(scores)]
     notes = [*plan.task.notes]
     notes += [note for record in results.records.values() for note in record.notes]
     for reason in dict.fromkeys(plan.not_applicable.values()):
@@ -75,6 +71,42 @@ def edge_caveats(scores: Scores) -> list[Caveat]:
     if LEARNING_RATE in rows:
         text += " The key ground.learning_rates sets that range for all networks."
     return [Caveat(text, serious=False)] if found else []
+
+
+def _little_learned(scores: Scores) -> Iterator[str]:
+    plan = scores.plan
+    ratios = [scores.paired(row.label, FALLBACK) for row in plan.rows if row.learned]
+    if any(ratios) and all(paired.ratio >= 0.5 for paired in ratios if paired):
+        yield (
+            "Little was learned: no learned method gets below half of the fallback's error. "
+            f"To do better, run the same command in another --out with {_stronger_flags(plan)}"
+        )
+
+
+def _stronger_flags(plan: Plan) -> str:
+    """Return the flags that helped most on tasks like this one, and that the study lacks."""
+    training, methods = plan.training, {row.method for row in plan.rows}
+    # The operator is published for arms with no joint to spare, and has not learned the others.
+    is_square = plan.shapes and len(training.features.drive) == len(plan.shapes.outputs)
+    strongest = "operator" if training.features.drive and is_square else "pade"
+    if strongest in methods:
+        return f"--steps {4 * training.steps} --parameters {2 * training.parameters}"
+    return f"--method {strongest} --steps {2 * training.steps}"
+
+
+def _winning_estimator(scores: Scores) -> Iterator[str]:
+    errors = [
+        (error, row) for row in scores.plan.rows if (error := scores.typical(row.label)) is not None
+    ]
+    networks = [error for error, row in errors if row.learned]
+    winners = [
+        row.name
+        for error, row in errors
+        if row.kind == "estimator" and networks and error < min(networks)
+    ]
+    if winners:
+        have = "has" if len(winners) == 1 else "have"
+        yield f"{listed(winners)} {have} a lower error than every network"
 
 
 def _unfinished(results: Results) -> Iterator[str]:
@@ -129,6 +161,9 @@ def _about_row(scores: Scores, row: Row) -> Iterator[str]:
     training_rows = max((len(each.split.train) for each in scores.records.values()), default=0)
     if row.max_rows and row.max_rows < training_rows:
         yield f"is fitted on at most {row.max_rows:,} of the {training_rows:,} training rows"
+    is_module = any(each.layers in ("study depth", "own") for each in capacities)
+    if is_module and scores.plan.training.distance_weight:
+        yield "is not on the shared trunk, so the loss of ground.distance_weight does not reach it"
     if row.caveat:
         yield row.caveat
     if _is_left_uncalibrated(scores, row):

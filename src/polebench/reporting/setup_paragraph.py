@@ -13,6 +13,13 @@ from polebench.scoring.statistics import ALPHA
 
 _DENOMINATORS = {"squared": "Q = d²", "signed": "Q = d"}
 _FALLBACKS = {"zero": "zero", "mean": "the training mean"}
+_ACTIVATIONS = {
+    "silu": "SiLU",
+    "rational": "trainable rational",
+    "tanh": "tanh",
+    "gelu": "GELU",
+    "relu": "ReLU",
+}
 _STARTS = {"common": "the common start", "own": "the start that their own code gives"}
 
 
@@ -61,8 +68,9 @@ def _networks(summary: Summary) -> Iterator[str]:
     if not (counts := summary.parameter_counts):
         return
     depth = counted(training.depth, "hidden layer")
+    activation = _ACTIVATIONS[training.activation]
     layers = {
-        "trunk": f"a shared form of trunk with {depth}",
+        "trunk": f"a shared form of trunk with {depth} and {activation} activations",
         "study depth": f"{depth}, in a form of their own",
         "own": "the layers that their own code builds",
     }
@@ -212,5 +220,5 @@ def _scalars(details: Mapping[str, JsonValue]) -> str:
     return ", ".join(
         f"{name.replace('_', ' ')}: {value:{'g' if isinstance(value, float) else ''}}"
         for name, value in details.items()
-        if isinstance(value, str | int | float)
+        if isinstance(value, str | int | float) and name != "no_verdict"
     )

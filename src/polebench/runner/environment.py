@@ -7,7 +7,7 @@ import platform
 import re
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -35,17 +35,23 @@ def check_device(name: str, here: bool = True) -> torch.device:
     return device
 
 
-def choose_engine(name: str, device: torch.device) -> str:
-    """`auto` is `fused` on a CPU with a C compiler. It never depends on timing."""
+def choose_engine(
+    name: str, device: torch.device, tell: Callable[[str], None] | None = None
+) -> str:
+    """Return the engine. `auto` is `fused` on a CPU with a C compiler; `tell` hears why if not."""
     if name not in ENGINES:
         raise InputError(f"There is no engine {name!r}. {choices(name, ENGINES)}")
     if name == "fused" and device.type != "cpu":
         raise InputError("--engine fused needs --device cpu")
     if name == "torch" or device.type != "cpu":
         return "torch"
-    if name == "fused" and (problem := compiler_problem()):
+    if (problem := compiler_problem()) is None:
+        return "fused"
+    if name == "fused":
         raise InputError(f"--engine fused needs a C compiler, but {problem}")
-    return "torch" if compiler_problem() else "fused"
+    if tell:
+        tell(f"Training is slower without the fused engine: {problem}.")
+    return "torch"
 
 
 def compiler_problem() -> str | None:

@@ -57,7 +57,7 @@ class _Worker:
 
     def perform(self, work: Work[Result], pack: Pack, progress: Progress) -> Result:
         for _ in range(ATTEMPTS):
-            process, packed = self._started(), pack(work)
+            process, packed = self.started(), pack(work)
             assert process.stdin and process.stdout
             attempt = None
             try:
@@ -99,7 +99,7 @@ class _Worker:
         self._stop()
         self._starter.shutdown()
 
-    def _started(self) -> subprocess.Popen[bytes]:
+    def started(self) -> subprocess.Popen[bytes]:
         with self._guard:
             if self.closed:
                 raise InterruptedError
@@ -160,6 +160,11 @@ class LocalPool:
     def __exit__(self, *_: object) -> None:
         for worker in self._workers:
             worker.close()
+
+    def start(self) -> None:
+        """Start the workers now, so that they import torch while this process does."""
+        for worker in self._workers:
+            worker.started()
 
     def run(
         self,

@@ -25,7 +25,7 @@ from polebench.store.seed import StoredSeed
 from polebench.store.writer import DrawnSeed, Writer, writing
 from polebench.tasks.restore import restore_task
 
-_LATER_KEYS = ("learning_rates",)
+_LATER_KEYS = ("learning_rates", "optimizer", "activation")
 """At their defaults these are no part of a folder's name, so that older folders are still found."""
 
 

@@ -11,6 +11,7 @@ from polebench.errors import InputError
 from polebench.schema.plan import Plan
 from polebench.schema.record import Cell, Resources, RunRecord
 from polebench.store.folder import RESULTS, RunFolder, record_path, seed_path
+from polebench.text import as_spreadsheet_text
 
 _NOT_NUMBERS = {"unavailable", "step_latency"}
 COSTS = {"parameters", "steps", "epochs", "trials", *Resources.model_fields} - _NOT_NUMBERS
@@ -111,8 +112,8 @@ def as_csv(results: Results) -> bytes:
 
 
 def _csv_field(field: object) -> object:
-    if isinstance(field, str) and field.startswith(("=", "+", "-", "@", "\t", "\r")):
-        return f"'{field}"  # A spreadsheet would run it as a formula.
+    if isinstance(field, str):
+        return as_spreadsheet_text(field)
     return int(field) if isinstance(field, float) and field.is_integer() and field < 1e15 else field
 
 

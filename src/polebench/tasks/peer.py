@@ -9,9 +9,8 @@ from polebench import robots
 from polebench.readers.peer import read_peer_dataset
 from polebench.schema.arrays import Dataset, Split
 from polebench.schema.study import Ground
-from polebench.scoring.buckets import bucket_of
 from polebench.tasks.arm import ArmTask, training_side
-from polebench.tasks.splits import VALIDATION_SHARE, hold_out
+from polebench.tasks.splits import leading_split
 
 
 class PeerTask(ArmTask):
@@ -36,9 +35,7 @@ class PeerTask(ArmTask):
         return Dataset(inputs, self.file.steps, self.file.distance, side=side)
 
     def split(self, data: Dataset, rng: np.random.Generator) -> Split:
-        train, test = np.split(np.arange(len(data), dtype=np.int64), [self.file.train_count])
-        bucket = bucket_of(data.distance, self.edges)
-        return Split(*hold_out(train, bucket, VALIDATION_SHARE, rng), test)
+        return leading_split(data, self.edges, self.file.train_count, rng)
 
     def details(self) -> dict[str, JsonValue]:
         return super().details() | {

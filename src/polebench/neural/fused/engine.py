@@ -3,11 +3,9 @@
 import ctypes
 import functools
 import math
-import random
 from collections.abc import Sequence
 from dataclasses import replace
 
-import numpy as np
 import torch
 from torch import Tensor, nn
 
@@ -19,7 +17,7 @@ from polebench.neural.fused.compiler import HERE, CompileError, Compiler, find_c
 from polebench.neural.fused.generation import Program, generate
 from polebench.neural.fused.graph import UntraceableError
 from polebench.neural.fused.tracing import trace
-from polebench.neural.hidden_state import HiddenState
+from polebench.neural.hidden_state import GlobalDraws, HiddenState
 from polebench.neural.optimizers import BETAS, CLIP_EPSILON, EPSILON, Adam
 
 _VECTORS_PER_ROW = 4
@@ -115,7 +113,7 @@ class FusedEngine(Engine):
     def _program(self, index: int, probe: Batch) -> Program:
         network, weights = self.cohort.networks[index], self.cohort.views[index].parameters
         step = functools.partial(self.cohort.loss_and_gradient, index)
-        before, draws, start = HiddenState(network), _draws(), self.cohort.views[index].read()
+        before, draws, start = HiddenState(network), GlobalDraws(), self.cohort.views[index].read()
         try:
             traced = trace(step, probe, weights, _state(network))
             program = generate(traced)
@@ -125,7 +123,7 @@ class FusedEngine(Engine):
             raise UntraceableError(f"it cannot be traced ({describe(error):.100})") from error
         if name := before.changed():
             raise UntraceableError(f"it changes its attribute {name!r} as it runs")
-        if _draws() != draws:
+        if draws.were_made_by(lambda: step(replace(probe))):
             raise UntraceableError("it draws random numbers")
         if not self.cohort.views[index].read().equal(start):
             raise UntraceableError("it changes its own parameters as it runs")
@@ -176,11 +174,6 @@ class FusedEngine(Engine):
 def _state(network: nn.Module) -> list[Tensor]:
     """Return the numbers that a step is given beside the weights, such as a trial's settings."""
     return [each for each in untrained_tensors(network).values() if each.is_floating_point()]
-
-
-def _draws() -> object:
-    """Return something that changes whenever Python's or numpy's global generator is used."""
-    return random.getstate(), str(np.random.get_state(legacy=False)["state"]["pos"])
 
 
 class FusedAdam(Adam):
