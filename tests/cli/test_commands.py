@@ -181,16 +181,6 @@ def test_a_missing_extra_names_the_install_command(
     assert (status, f'pip install ".[{extra}]"' in errors) == (2, True)
 
 
-def test_without_a_compiler_the_torch_engine_trains(cli, monkeypatch):
-    from polebench.neural.fused.kernel import compile_kernel
-
-    monkeypatch.setenv("CC", "no-such-compiler")
-    monkeypatch.setattr("polebench.runner.environment.load_kernel", lambda: compile_kernel([]))
-    assert cli("run", "dose", *TINY_FLAGS, "--methods", "mlp", "--engine", "fused")[0] == 2
-    assert cli("run", "dose", *TINY_FLAGS, "--methods", "mlp", "--out", "run")[0] == 0
-    assert polebench.load("run").records[0].cells["mlp"].search.engine == "torch"
-
-
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
 def test_a_gpu_run_records_its_peak_memory(cli):
     assert cli("run", *TINY_FLAGS, "--device", "cuda", "--out", "run")[0] == 0

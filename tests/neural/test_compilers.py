@@ -7,6 +7,7 @@ import pytest
 from bench import Bench
 from support import TINY_FLAGS, needs_compiler
 
+import polebench
 from polebench.neural.fused import compiler as compilers
 
 RUN = ["run", "dose", "--out", "run", "--methods", "mlp", *TINY_FLAGS]
@@ -33,6 +34,14 @@ def test_a_lost_compiler_is_explained_and_retrains_nothing(
     assert "false failed (exit status 1)" in log
     status, _, errors = cli(*RUN, "--engine", "fused")
     assert (status, ".[compiler]" in errors) == (2, True)
+
+
+def test_without_a_compiler_the_torch_engine_trains(cli, monkeypatch, searching_anew):
+    monkeypatch.setenv("CC", "no-such-compiler")
+    searching_anew()
+    status, _, log = cli(*RUN)
+    assert (status, "no-such-compiler cannot be run" in log) == (0, True)
+    assert polebench.load("run").records[0].cells["mlp"].search.engine == "torch"
 
 
 @needs_compiler
