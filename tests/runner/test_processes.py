@@ -61,6 +61,8 @@ def start(tmp_path):
     def launch(*arguments, **options):
         env = os.environ | {"PAUSE_IN": str(tmp_path)}
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL, "cwd": tmp_path}
+        # A shell that starts the tests in the background makes all their children ignore Ctrl-C.
+        options["preexec_fn"] = lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
         started.append(subprocess.Popen([sys.executable, *arguments], env=env, **quiet | options))
         return started[-1]
 

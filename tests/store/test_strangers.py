@@ -16,6 +16,7 @@ from support import REPOSITORY, TINY, edit_json, snapshot, strict_json, write_ne
 
 import polebench
 from polebench.schema.record import RunRecord
+from polebench.store.folder import RunFolder
 
 FILES = [
     "study.json",
@@ -166,4 +167,20 @@ def test_a_run_of_format_1_still_opens_whole(tmp_path):
     for method in ("scm-full", "eps-ensemble"):
         stored = load_file(folder / f"seed-0/cells/{method}/predictions.safetensors")["test.value"]
         found = polebench.load_model(folder, method)(inputs).value
+        torch.testing.assert_close(found, stored, rtol=1e-3, atol=1e-5)
+
+
+@pytest.mark.parametrize(
+    ("name", "methods"), [("format-2-arm", ["operator"]), ("format-2-table", ["pade", "aaa"])]
+)
+def test_a_run_of_format_2_still_opens_whole(tmp_path, name, methods):
+    """The stored folders must never be regenerated: they stand for what users have."""
+    folder = RunFolder(shutil.copytree(FORMAT_1.with_name(name), tmp_path / "run"))
+    assert polebench.verify(folder.root).ok
+    assert polebench.report(folder.root).is_file()
+    data = folder.dataset(0)
+    test = data.take(folder.split(0, len(data)).test)
+    for method in methods:
+        stored = torch.tensor(folder.prediction(0, method, "test", test).value)
+        found = polebench.load_model(folder.root, method)(torch.tensor(test.inputs)).value
         torch.testing.assert_close(found, stored, rtol=1e-3, atol=1e-5)
