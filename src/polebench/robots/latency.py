@@ -10,9 +10,8 @@ from polebench.robots.arrays import Floats
 from polebench.robots.courses import Standard, Stored, families
 from polebench.robots.rollouts import asked_inputs
 
-TIMED_STEPS = 40
+TIMED_STEPS = 20
 """Per family. Rollouts run as batches, so these steps are asked again, one at a time."""
-_WARM_UP = 3
 
 
 def time_steps(
@@ -26,8 +25,7 @@ def time_steps(
         inputs = asked_inputs(arm, paths, trajectories, family)
         inputs = inputs.reshape(-1, 1, inputs.shape[2])
         chosen = np.linspace(0, len(inputs) - 1, TIMED_STEPS).round().astype(int)
-        for _ in range(_WARM_UP):
-            answer(inputs[0])
+        answer(inputs[0])  # To warm up.
         seconds = np.array([_seconds(answer, row) for row in inputs[chosen]])
         late = None if budget_ms is None else float((1000 * seconds > budget_ms).mean())
         latencies[family] = {

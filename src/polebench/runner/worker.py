@@ -1,6 +1,7 @@
 """A local worker: `python -m polebench.runner.worker` performs the work that arrives on stdin."""
 
 import ctypes
+import gc
 import importlib
 import os
 import pickle
@@ -38,6 +39,7 @@ def main() -> NoReturn:
     importlib.import_module("polebench.runner.cell")  # Slow, so it does not wait for a job.
     from polebench.runner.resources import memory_in_use
 
+    gc.freeze()  # Else each look at the memory would search all of torch for garbage.
     at_start = memory_in_use()
 
     def report(message: Any) -> None:

@@ -18,7 +18,17 @@ from pathlib import Path
 from polebench.errors import describe
 
 HERE = Path(__file__).parent
-_FLAGS = ("-fno-math-errno", "-fno-trapping-math", "-ffp-contract=fast", "-shared", "-fPIC", "-w")
+# The code is already in vectors, so a low level with these two builds faster and runs as fast.
+_FLAGS = (
+    "-fexpensive-optimizations",
+    "-ftree-vectorize",
+    "-fno-math-errno",
+    "-fno-trapping-math",
+    "-ffp-contract=fast",
+    "-shared",
+    "-fPIC",
+    "-w",
+)
 _X86_FLAGS = ("-march=native", "-mprefer-vector-width=512")
 _TRIAL = """
 typedef float Vector __attribute__((vector_size(16)));
@@ -44,7 +54,7 @@ class Compiler:
         """Its name and version, for the record."""
         return f"{self.name} {self._run('-dumpfullversion', '-dumpversion')}"
 
-    def build(self, source: str, level: str = "-O2") -> ctypes.CDLL:
+    def build(self, source: str, level: str = "-O1") -> ctypes.CDLL:
         # Nothing of the C library is linked in, which saves Zig from building one.
         bare = ["-nostdlib"] if sys.platform == "linux" else []
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:

@@ -42,7 +42,7 @@ class _Call(ctypes.Structure):
 
 @functools.cache
 def _kernel(compiler: Compiler) -> ctypes.CDLL:
-    library = compiler.build((HERE / "kernel.c").read_text("utf-8"), "-O3")
+    library = compiler.build((HERE / "kernel.c").read_text("utf-8"), "-O2")
     pointer, count = ctypes.c_void_p, ctypes.c_int64
     library.vector_lanes.restype = count
     library.step_all.argtypes = [pointer, count, pointer]

@@ -95,7 +95,13 @@ FUNCTION nearest(Vector a) { return blend(absolute(a) < 0x1p22f, (a + ROUNDER) -
 
 /* a, held between -bound and bound. A NaN stays. */
 FUNCTION bounded(Vector a, float bound) {
+#ifdef __AVX__ /* GCC would not use these two, for fear of what they do with a NaN. */
+    __asm__("vminps %1, %2, %0" : "=v"(a) : "v"(a), "v"(splat(bound)));
+    __asm__("vmaxps %1, %2, %0" : "=v"(a) : "v"(a), "v"(splat(-bound)));
+    return a;
+#else
     return blend(absolute(a) > bound, copy_sign(splat(bound), a), a);
+#endif
 }
 
 /* exp(a) = scale (1 + rest), with the scale a power of two. It needs |a| <= 87. */
