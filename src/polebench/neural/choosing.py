@@ -46,15 +46,13 @@ def _stacking_obstacle(cohort: Cohort, probe: Batch) -> str | None:
             return None
         if not weights[0].equal(cohort.views[0].read()):
             return "it changes its own parameters as it runs"
-        return (
-            None
-            if _agrees(engine, probe)
-            else "a stack of its trials does not give their gradients"
-        )
+        if not _agrees(engine, probe):
+            return "a stack of its trials does not give their gradients"
     except InputError:
         raise
     except Exception as error:  # Whatever it is, the loop either copes or meets it again.
         return f"vmap cannot stack it ({describe(error):.100})"
+    return None
 
 
 def _agrees(engine: StackedEngine, probe: Batch) -> bool:

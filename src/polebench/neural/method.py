@@ -1,5 +1,6 @@
 """What heads and modules have in common as methods: they train in cohorts."""
 
+import copy
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterator, Sequence
@@ -85,6 +86,7 @@ class NetworkMethod(Method):
     def fit(self, problem: Problem, points: Sequence[Settings]) -> Iterator[Fitted]:
         with problem.stopwatch.paused():
             encoder = fitted_encoder(problem)
+            answering = copy.deepcopy(encoder).to(problem.device)  # Rows are encoded on the CPU.
             groups = self._groups(problem, encoder, points)
         rows_in = cache(partial(TrainingRows, problem, encoder))
         done = 0
@@ -93,8 +95,6 @@ class NetworkMethod(Method):
                 engine, rows, notices = self.engine(problem, encoder, group, rows_in)
                 optimizer = self.optimizer(problem, engine)
             cohort = engine.cohort
-            answering = blank_encoder(problem).to(problem.device)
-            answering.load_state_dict(encoder.state_dict())
             steps, losses, scores = [], [], []
             with seeded(Stream.DROPOUT.integer(problem.seed, min(group)), problem.device):
                 batches = rows.batches(problem.row.steps, Stream.BATCHES.rng(problem.seed))

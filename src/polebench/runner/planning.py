@@ -110,11 +110,11 @@ def probe(
     prepared: Prepared, rows: Sequence[Row], pool: LocalPool, **how: Any
 ) -> dict[str, Findings]:
     """Rehearse some rows on workers, and return the findings by label."""
-    probes = []
+    probes, few = [], prepared.probe_rows
     for row in rows:
         entrant = prepared.entrants.get(row.label)
         code = entrant.code if entrant else None
-        probes.append(Probe(prepared.plan, row, code, prepared.probe_rows, **how))
+        probes.append(Probe(prepared.plan, row, code, few, **how))
     return {rows[place].label: findings for place, findings in sorted(pool.run(probes))}
 
 

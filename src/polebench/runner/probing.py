@@ -7,6 +7,7 @@ import numpy as np
 from polebench.errors import InputError, describe
 from polebench.methods.contract import Fitted, Method, Model, Problem, Saved
 from polebench.methods.usercode.loading import UserCode
+from polebench.neural.method import COHORT_TRIALS
 from polebench.runner.cell import received
 from polebench.runner.environment import check_device, repeatable
 from polebench.runner.work import Progress
@@ -18,7 +19,6 @@ from polebench.store.files import dump_arrays, parse_arrays
 PROBE_ROWS = 512
 _CHECKED_STEPS = 2
 _TIMED_STEPS = 96
-_MOST_TRIALS = 8
 
 
 @dataclass(frozen=True)
@@ -61,7 +61,7 @@ class Probe:
 
     def _rehearse(self, method: Method) -> Findings:
         steps = _TIMED_STEPS if self.timed else _CHECKED_STEPS
-        trials = min(self.row.trials, _MOST_TRIALS) if self.row.learned else 1
+        trials = min(self.row.trials, COHORT_TRIALS) if self.row.learned else 1
         row = self.row.model_copy(update={"steps": steps, "trials": trials})
         searcher = Searcher(self.plan, row, self.plan.seeds[0], self.rows, self.rows)
         problem = searcher.problem(check_device(self.device), self.engine, lambda share: None)
