@@ -16,12 +16,14 @@ if TYPE_CHECKING:
     from polebench.audit.verify import Verification
     from polebench.schema.arrays import Dataset
     from polebench.store.results import Results
+    from polebench.store.suite import SuiteResults
     from polebench.tasks.base import Task
 
 __all__ = [
     "Dataset",
     "InputError",
     "Results",
+    "SuiteResults",
     "Task",
     "Verification",
     "__version__",
@@ -40,6 +42,7 @@ __all__ = [
 _LATE = {
     "Dataset": "polebench.schema.arrays",
     "Results": "polebench.store.results",
+    "SuiteResults": "polebench.store.suite",
     "Task": "polebench.tasks.base",
     "Verification": "polebench.audit.verify",
 }

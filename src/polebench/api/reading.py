@@ -9,13 +9,18 @@ from polebench.errors import InputError
 if TYPE_CHECKING:
     from polebench.audit.findings import Verification
     from polebench.store.results import Results
+    from polebench.store.suite import SuiteResults
 
 
-def load(path: PathLike) -> "Results":
-    """Return a run's results, as rows that `pandas.DataFrame` takes. No code in it is run."""
-    from polebench.store import results
+def load(path: PathLike) -> "Results | SuiteResults":
+    """Return a run's or a suite's results, as rows that `pandas.DataFrame` takes.
 
-    return results.load(Path(path))
+    No code in the folder is run.
+    """
+    from polebench.store import results, suite
+
+    folder = Path(path)
+    return suite.load_suite(folder) if suite.is_suite(folder) else results.load(folder)
 
 
 def verify(
@@ -25,30 +30,31 @@ def verify(
     methods: Methods | None = None,
     workers: int | None = None,
 ) -> "Verification":
-    """Check a run folder against the protocol's rules.
+    """Check the folder of a run or a suite against the protocol's rules.
 
     With `rerun`, a folder that passes is also drawn again from its seeds, predicted again from its
     weights and retrained. A user's method is rerun only if its code is given in `methods`; the
     result's `reservations` say what was not repeated bit for bit.
     """
+    from polebench.audit import suites
     from polebench.audit import verify as checking
+    from polebench.store.suite import is_suite
 
     if methods and not rerun:
         raise InputError("a method's code is used only by a rerun; add --rerun")
-    verification = checking.verify(Path(path))
+    folder = Path(path)
+    verification = suites.verify_suite(folder) if is_suite(folder) else checking.verify(folder)
     if not (rerun and verification.ok):
         return verification
 
-    from polebench.audit.rerun import Rerun
+    from polebench.audit.rerun import rerun_checks
     from polebench.runner.execution import Executor
     from polebench.runner.local import LocalPool
-    from polebench.store.folder import RunFolder
 
     log = console_for(False, stderr=True)
     with LocalPool(worker_count(workers, "cpu"), warn=log.print) as pool:
-        executor = Executor(RunFolder(Path(path)), log, pool)
-        rerun_checks = Rerun(executor, listed(methods)).checks()
-    return checking.Verification(verification.checks + rerun_checks)
+        checks = rerun_checks(folder, Executor(log, pool), listed(methods))
+    return checking.Verification(verification.checks + checks)
 
 
 def report(path: PathLike, *more: PathLike, out: PathLike | None = None) -> Path:

@@ -14,7 +14,10 @@ from polebench.api.arguments import (
 )
 
 if TYPE_CHECKING:
+    from polebench.runner.planning import Prepared
+    from polebench.schema.study import Study
     from polebench.store.results import Results
+    from polebench.store.suite import SuiteResults
     from polebench.tasks.base import Task
 
 
@@ -32,12 +35,12 @@ def run(
     dry_run: bool = False,
     quiet: bool = False,
     **study: Any,
-) -> "Results":
+) -> "Results | SuiteResults":
     """Run a study, or what is missing of it, and return its results.
 
     Args:
-        task: a built-in task, a file (robot, table or study), `file.py:Name`, a `Task`, or a
-            table as a pandas DataFrame or as arrays.
+        task: a built-in task or suite, a file (robot, table or study), `file.py:Name`, a `Task`,
+            or a table as a pandas DataFrame or as arrays.
         out: the run folder; by default one under `runs/` that is named after the study.
         methods: the methods to run, as ids, `file.py:Name`, classes or `all`. Default: the ten.
         extra_methods: more of the same, beside those.
@@ -50,13 +53,14 @@ def run(
         quiet: print nothing.
         **study: any key of a study file, such as `preset`, `seeds`, `target` or `ground.depth`.
 
+    A suite, or a study with `tasks` or a `sweep`, gives `SuiteResults`.
     A cell that crashes does not raise: it is listed in the results' `unfinished`.
     """
     from polebench.runner.local import LocalPool
-    from polebench.runner.study_file import make_study
+    from polebench.runner.request import make_request
 
     named = isinstance(task, str | os.PathLike)
-    asked = make_study(os.fspath(task) if isinstance(task, str | os.PathLike) else "", study)
+    request = make_request(os.fspath(task) if isinstance(task, str | os.PathLike) else "", study)
     workers, timeout = worker_count(workers, device), timeout_seconds(cell_timeout)
 
     log = console_for(quiet, stderr=not dry_run)
@@ -68,23 +72,27 @@ def run(
         from polebench.runner.data import TaskSource
         from polebench.runner.environment import check_device, choose_engine
         from polebench.runner.planning import prepare
-        from polebench.runner.run import Run, default_folder
-        from polebench.store.folder import RunFolder
-        from polebench.store.results import Results
+        from polebench.runner.runner import Runner
+        from polebench.runner.suite import Suite
+
+        def prepared(asked: "Study") -> "Prepared":
+            source = TaskSource.open(asked, None if named else task)
+            if source.task.fixed_size and asked.samples:
+                name = source.task.name
+                log.print(f"{name} has a fixed number of rows, so samples has no effect.")
+            chosen = asked.methods if methods is None else listed(methods)
+            extra = [*asked.extra_methods, *listed(extra_methods)]
+            return prepare(asked, source, chosen, extra, pool)
 
         engine = choose_engine(engine, check_device(device, here=scheduler is None), log.print)
-        source = TaskSource.open(asked, None if named else task)
-        if source.task.fixed_size and asked.samples:
-            log.print(f"{source.task.name} has a fixed number of rows, so samples has no effect.")
-        chosen = asked.methods if methods is None else listed(methods)
-        prepared = prepare(
-            asked, source, chosen, [*asked.extra_methods, *listed(extra_methods)], pool
-        )
-        folder = RunFolder(default_folder(prepared.plan) if out is None else Path(out))
-        job = Run(prepared, folder, log, device, engine, pool, scheduler)
-        if dry_run:
-            job.preview()
-            return Results(folder.root, prepared.plan, {})
-        results = job.execute()
-    print_summary(results, console_for(quiet))
+        runner = Runner(log, device, engine, pool, scheduler)
+        folder = None if out is None else Path(out)
+        results: Results | SuiteResults
+        if request.parts:
+            suite = Suite.plan(request, folder, prepared)
+            results = suite.preview(runner) if dry_run else suite.execute(runner)
+        else:
+            results = runner.run_one(prepared(request.studies[0]), folder, dry_run)
+    if not (dry_run or quiet):
+        print_summary(results, console_for(quiet))
     return results

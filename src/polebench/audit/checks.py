@@ -10,18 +10,21 @@ import numpy as np
 from polebench.audit.findings import Problems, differences
 from polebench.audit.study_checks import StudyChecks
 from polebench.runner.records import ScoredSeed
-from polebench.schema.arrays import hash_arrays, unnest
+from polebench.schema.arrays import Arrays, hash_arrays, unnest
 from polebench.schema.base import PROTOCOL_VERSION
 from polebench.schema.plan import LARGEST_EXCESS, Row
 from polebench.schema.record import Cell, RunRecord, Search, Trial
 from polebench.schema.settings import LEARNING_RATE, Options, Range, Value
-from polebench.schema.streams import Stream
 from polebench.scoring.metrics import claim_score
 from polebench.search.calibration import calibrate
 from polebench.search.selection import at_edge, choose_winner
 from polebench.store.folder import array_file, cell_path, notes_path
 from polebench.tasks.base import Task
 from polebench.tasks.restore import restore_task
+from polebench.tasks.sampling import Sampling
+
+_SINCE_FORMAT_3 = ("peak_yield", "phase_error_deg", "right_direction_rate")
+"""The metrics of built-in tasks that older records do not have."""
 
 
 @dataclass(frozen=True)
@@ -76,20 +79,23 @@ class SeedChecks(ScoredSeed):
             yield f"the arrays do not have the hashes in {notes_path(self.seed)}"
         if len(self.data) != self.plan.samples:
             yield f"the dataset has {len(self.data):,} rows, not {self.plan.samples:,}"
+        if self.stated.clean_hash != self.clean_hash:
+            yield "the labels before noise do not have the hash in run.json"
+        labelled = self._sampling.labelled(self.data.without_noise(), self.split, self.seed)
+        if not np.allclose(labelled.targets, self.data.targets, rtol=1e-9, atol=0):
+            yield "the labels do not have the study's noise, on training and validation rows alone"
 
     def one_split(self) -> Problems:
         parts = {k: np.array(v, np.int64) for k, v in self.stated.split.model_dump().items()}
         if not np.array_equal(np.sort(np.concatenate([*parts.values()])), range(len(self.data))):
             yield "the parts of the split overlap, or do not cover the dataset"
-        elif (group := self.data.group) is not None:
-            in_parts = sum(len(np.unique(group[rows])) for rows in parts.values())
-            if in_parts > len(np.unique(group)):
-                yield "a group straddles the split"
+        else:
+            yield from self._kept_apart(parts)
         if hash_arrays(parts) != self.hashes["split"]:
             yield "the split in run.json is not the stored one"
         yield from self._same_for_all("split")
         if task := self.study.task:
-            drawn = task.split(self.data, Stream.SPLIT.rng(self.seed))
+            drawn = self._sampling.split(task, self.data, self.seed)
             if hash_arrays(drawn.arrays()) != self.hashes["split"]:
                 yield "the stored split is not the one that the task gives this seed"
 
@@ -178,6 +184,11 @@ class SeedChecks(ScoredSeed):
                 found[label]["all"] = (
                     self.stated.metrics[label].get("all", {}) | found[label]["all"]
                 )
+        elif self.plan.format_version < 3:
+            for metrics in found.values():
+                metrics["all"] = {
+                    k: v for k, v in metrics["all"].items() if k not in _SINCE_FORMAT_3
+                }
         yield from differences(self.stated.metrics, found, "metrics")
         yield from differences(
             self.stated.invalid_policy.model_dump(), self.policy.model_dump(), "policy"
@@ -193,6 +204,21 @@ class SeedChecks(ScoredSeed):
         }:
             if version != PROTOCOL_VERSION:
                 yield f"the protocol version is {version!r}, not {PROTOCOL_VERSION!r}"
+
+    @property
+    def _sampling(self) -> Sampling:
+        return Sampling(self.plan.task.gap, self.plan.task.noise)
+
+    def _kept_apart(self, parts: Arrays) -> Problems:
+        """Only rows beyond the gap may train. Among those, a group stays in one part."""
+        gap, group = self.plan.task.gap, self.data.group
+        is_far = self.data.distance > (-math.inf if gap is None else gap)
+        if not (is_far[parts["train"]].all() and is_far[parts["validation"]].all()):
+            yield "a row inside the gap is trained or validated on"
+        if group is not None:
+            in_parts = sum(len(np.unique(group[rows[is_far[rows]]])) for rows in parts.values())
+            if in_parts > len(np.unique(group[is_far])):
+                yield "a group straddles the split"
 
     def _finished_cells(self) -> Iterator[tuple[Row, Cell]]:
         """Yield each cell as `cell.json` has it, and as `run.json` does where that differs."""

@@ -38,8 +38,8 @@ class Pair:
         return same_status and abs(self.gap) <= agreement.CLOSE_SCORE
 
 
-def paired_checks(by_label: Mapping[str, Sequence[Pair]]) -> Iterator[Check]:
-    alpha = agreement.level(len(by_label))
+def paired_checks(by_label: Mapping[str, Sequence[Pair]], studies: int = 1) -> Iterator[Check]:
+    alpha = agreement.level(len(by_label) * studies)
     problems: list[str] = []
     limits, unjudged = {}, []
     for label, pairs in by_label.items():

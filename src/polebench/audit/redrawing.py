@@ -31,11 +31,14 @@ def check_data(stored: StoredSeed, task: Task, same_machine: bool) -> Problems:
     """Yield how a seed's data differs from what its task draws, or from the digest of its file."""
     plan, seed = stored.plan, stored.seed
     if task.fixed_size:
-        if digest({"": stored.hashes["dataset"].encode()}) != plan.task.digest:
+        if (
+            digest({"": (stored.clean_hash or stored.hashes["dataset"]).encode()})
+            != plan.task.digest
+        ):
             yield "the dataset is not the one whose digest the study holds"
         return
     drawn = task.sample(plan.samples, Stream.DATA.rng(seed))
-    alike = rows_alike(stored.data, drawn)
+    alike = rows_alike(stored.data.without_noise(), drawn)
     off_pole = stored.data.distance > plan.task.edges[0]
     if alike.mean() < LEAST_ALIKE or (same_machine and not alike[off_pole].all()):
         yield f"the dataset is not the seed's: {(~alike).sum():,} rows differ"

@@ -10,7 +10,8 @@ from polebench.tasks.arm import ArmTask
 from polebench.tasks.base import Task
 from polebench.tasks.catalog import BUILTIN_TASKS, open_task
 from polebench.tasks.measured import MeasuredTask
-from polebench.tasks.restore import restore_task
+from polebench.tasks.restore import recorded_options, restore_task
+from polebench.tasks.sampling import Sampling
 from polebench.tasks.splits import ORDERED, leading_split
 from polebench.tasks.table import TableTask
 from polebench.tasks.table_notes import table_notes
@@ -18,6 +19,8 @@ from polebench.tasks.table_notes import table_notes
 
 class _PeerRows(Task):
     """The stored rows of a ZeroProofML file, which says how many of them train."""
+
+    default_gap = ArmTask.default_gap
 
     def __init__(self, info: TaskInfo, data: Dataset) -> None:
         self.edges, self.fixed_size = info.edges, len(data)
@@ -29,7 +32,7 @@ class _PeerRows(Task):
 
 def reopen(info: TaskInfo, data: Dataset) -> Task | None:
     """Return the task from its record, with `data` in place of any file. None for a user's task."""
-    options = TaskOptions.parse(info.options or {}, "study.json, task.options")
+    options = recorded_options(info)
     if info.kind == Task.kind:
         return None
     if (name := info.builtin or info.kind) in BUILTIN_TASKS:
@@ -38,11 +41,13 @@ def reopen(info: TaskInfo, data: Dataset) -> Task | None:
         if info.digest:
             return _PeerRows(info, data)
         return ArmTask(info.name, restored.arm, str(info.details["labels"]), asked=options)
-    return _measured(info, data, options)
+    return _measured(info, data.without_noise(), options)
 
 
 def check_description(info: TaskInfo, task: Task) -> Problems:
     """Yield how a record differs from what its task says. It may say more, from the task's file."""
+    sampling = Sampling.resolve(task, recorded_options(info))
+    yield from differences({"gap": info.gap, "noise": info.noise}, vars(sampling), "task")
     if isinstance(task, _PeerRows):
         return
     own = task.info()

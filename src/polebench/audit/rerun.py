@@ -4,6 +4,7 @@ import collections
 import contextlib
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import torch
 
@@ -12,7 +13,8 @@ from polebench.audit.pairing import Pair, Scored, paired_checks
 from polebench.audit.redrawing import check_data, check_points
 from polebench.audit.reopening import reopen
 from polebench.audit.repeating import NudgedJob, PredictAgain
-from polebench.entrants import enter
+from polebench.audit.suites import joined, part_folders
+from polebench.entrants import Entrant, enter
 from polebench.methods.builtin import BUILTIN
 from polebench.models.loading import own_rows
 from polebench.runner.cell import Computed, Job
@@ -25,7 +27,9 @@ from polebench.schema.plan import Row
 from polebench.scoring.metrics import claim_score, constant_prediction
 from polebench.search.searching import setup_of
 from polebench.store.files import parse_arrays
+from polebench.store.folder import RunFolder
 from polebench.store.results import load
+from polebench.store.suite import is_suite
 from polebench.tasks.arm import ArmTask
 
 _CPU = torch.device("cpu")
@@ -43,20 +47,39 @@ class _Repeat:
     """Whether the code, the packages and the kind of machine are the recorded ones."""
 
 
+def rerun_checks(path: Path, executor: Executor, own_methods: Sequence[object]) -> list[Check]:
+    """Rerun a study, or each part of a suite."""
+    folder, entrants = RunFolder(path), [enter(each) for each in own_methods]
+    if not is_suite(path):
+        return Rerun(folder, executor, entrants).checks()
+    found = {}
+    parts = part_folders(folder)
+    for name, part in parts.items():
+        # A method that does not apply to this part has no row in it.
+        skipped = part.plan().not_applicable
+        present = [entrant for entrant in entrants if entrant.method.id not in skipped]
+        found[name] = Rerun(part, executor, present, len(parts)).checks()
+    return joined(found)
+
+
 class Rerun:
     """Repeats a folder that has passed `verify`, and compares the results.
 
     Args:
-        executor: runs the folder's cells.
-        own_methods: the user's code. Without it, the rows that were trained from it are left out.
+        folder: the run.
+        executor: runs its cells.
+        own: the user's code. Without it, the rows that were trained from it are left out.
+        studies: how many studies share the chance that an honest one fails.
     """
 
-    def __init__(self, executor: Executor, own_methods: Sequence[object]) -> None:
-        self.executor, self.folder = executor, executor.folder
+    def __init__(
+        self, folder: RunFolder, executor: Executor, own: Sequence[Entrant], studies: int = 1
+    ) -> None:
+        self.executor, self.folder, self.studies = executor, folder, studies
         self.results = load(self.folder.root)
         self.plan = self.results.plan
         self.entrants = {row.label: enter(row.method) for row in self.plan.rows if not row.custom}
-        for entrant in map(enter, own_methods):
+        for entrant in own:
             rows = own_rows(self.folder, self.plan, entrant)
             self.entrants |= {row.label: entrant for row in rows}
 
@@ -155,7 +178,7 @@ class Rerun:
             fact = f"Retraining gives the same cell, bit for bit ({exact} cells)."
             yield Check("rerun", fact, "recomputed", problems)
         if loose:
-            yield from paired_checks(self._with_nudged(loose))
+            yield from paired_checks(self._with_nudged(loose), self.studies)
 
     def _with_nudged(self, loose: Sequence[tuple[Job, Pair]]) -> dict[str, list[Pair]]:
         """Return the pairs by label, after training once more the rows whose scores differ."""
@@ -169,9 +192,9 @@ class Rerun:
         return by_label
 
     def _train(self, jobs: Sequence[Job]) -> list[Scored]:
-        with contextlib.closing(self.executor.run(jobs)) as results:
-            found = {(each.cell.seed, each.cell.label): self._scored(each) for each in results}
-        return [found[job.seed, job.row.label] for job in jobs]
+        with contextlib.closing(self.executor.run([(self.folder, job) for job in jobs])) as results:
+            found = {place: self._scored(computed) for place, computed in results}
+        return [found[place] for place in range(len(jobs))]
 
     def _scored(self, computed: Computed) -> Scored:
         stored = self._seed(computed.cell.seed)

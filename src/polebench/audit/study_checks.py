@@ -15,7 +15,7 @@ from polebench.audit.reopening import check_description, reopen
 from polebench.schema.arrays import Dataset
 from polebench.schema.plan import Plan
 from polebench.store.folder import RESULTS, RunFolder, notes_path
-from polebench.store.results import Results, as_csv, load
+from polebench.store.results import Results, TidyRows, as_csv, load
 from polebench.tasks.base import Task
 from polebench.tasks.signatures import shapes_of
 
@@ -68,7 +68,7 @@ class StudyChecks:
 
     def independent_seeds(self) -> Problems:
         records = self._results.records
-        datasets = {seed: record.dataset_hash for seed, record in records.items()}
+        datasets = {seed: each.clean_hash or each.dataset_hash for seed, each in records.items()}
         if self.task and not self.task.fixed_size:
             yield from (f"{seeds} have the same dataset" for seeds in _copies(datasets.items()))
         elif self.task and len(set(datasets.values())) > 1:
@@ -83,13 +83,7 @@ class StudyChecks:
                 )
 
     def table(self) -> Problems:
-        pairs = itertools.zip_longest(
-            *map(_lines, (self.folder.read(RESULTS), as_csv(self._results)))
-        )
-        for line, (stated, found) in enumerate(pairs, start=1):
-            if stated != found:
-                yield f"line {line} of {RESULTS} does not follow from the records"
-                return
+        return check_table(self.folder, self._results)
 
     @cached_property
     def _results(self) -> Results:
@@ -98,6 +92,14 @@ class StudyChecks:
     @cached_property
     def _first_data(self) -> Dataset:
         return self.folder.dataset(self.plan.seeds[0])
+
+
+def check_table(folder: RunFolder, rows: TidyRows) -> Problems:
+    pairs = itertools.zip_longest(*map(_lines, (folder.read(RESULTS), as_csv(rows))))
+    for line, (stated, found) in enumerate(pairs, start=1):
+        if stated != found:
+            yield f"line {line} of {RESULTS} does not follow from the records"
+            return
 
 
 def _copies(hashes: Iterable[tuple[int, str]]) -> list[str]:

@@ -75,10 +75,10 @@ def verify(path: str | Path) -> Verification:
     for seed in plan.seeds:
         subject = SeedChecks(folder, plan, seed, study)
         for check, (_, _, method, _) in zip(checks, _SEED_CHECKS, strict=True):
-            found = _attempt(partial(method, subject), unreadable)
+            found = attempt(partial(method, subject), unreadable)
             check.problems.extend(f"seed {seed}: {problem}" for problem in found)
     for rule, check_study, fact in _STUDY_CHECKS:
-        problems = _attempt(partial(check_study, study), unreadable)
+        problems = attempt(partial(check_study, study), unreadable)
         checks.append(Check(rule, fact, "recomputed", problems))
     if not unreadable and (foreign := foreign_files(folder, plan)):
         fact = f"These are no part of the study, and were not read: {', '.join(foreign):.300}."
@@ -88,7 +88,7 @@ def verify(path: str | Path) -> Verification:
     return Verification(sorted(checks, key=lambda check: list(RULES).index(check.rule)))
 
 
-def _attempt(check: Callable[[], Problems], unreadable: list[str]) -> list[str]:
+def attempt(check: Callable[[], Problems], unreadable: list[str]) -> list[str]:
     """Return the check's problems. A check that cannot be made has failed."""
     try:
         with np.errstate(all="ignore"):

@@ -12,6 +12,7 @@ from polebench.api.arguments import listed
 from polebench.cli import arms, models, tables
 from polebench.cli.flags import FAILED, count, flag, given, workers_flag
 from polebench.cli.inspection import inspect
+from polebench.cli.listing import list_names
 from polebench.cli.setting import study_keys
 from polebench.cli.verification import verify
 
@@ -41,6 +42,9 @@ def app() -> None:
 @flag("--methods", "id,id", "Or all. Default: the protocol's ten.")
 @flag("--method", "file.py:Name", "One more method; repeatable.", multiple=True)
 @flag("--penalty", "X", "The cost of an invalid answer, for mse_with_penalty.", float)
+@flag("--split", "random|near|ordered", "near tests inside a gap; ordered is for tables.")
+@flag("--gap", "X", "Train only beyond this distance from the pole.", float)
+@flag("--noise", "X", "Relative noise on the training labels.", float)
 @arms.study_flags
 @arms.reading_flags
 @tables.study_flags
@@ -53,10 +57,10 @@ def app() -> None:
 @flag("--cell-timeout", "SECONDS", "Fail a cell that takes longer. Default: no limit.", float)
 @click.option("--dry-run", is_flag=True, help="Print the cells and an estimated time.")
 def run(method: tuple[str, ...], **flags: Any) -> None:
-    """Run a study, or what is missing of it, and print its tables.
+    """Run a study, or what is missing of it, and print its result.
 
-    TASK is planar2r (the default), planar3r, ur5, resonator or dose; a robot (URDF, xacro, MJCF),
-    table, Touchstone or study file; or file.py:Name.
+    TASK is a task or a suite that `polebench list` shows (default: planar2r); a robot (URDF, xacro,
+    MJCF), table, Touchstone or study file; or file.py:Name.
     """
     keys = study_keys(flags.pop("set"))
     extra = [*listed(keys.pop("extra_methods", None)), *method]
@@ -77,5 +81,5 @@ def report(folders: tuple[Path, ...], out: Path | None) -> None:
     print(api.report(*folders, out=out))
 
 
-for command in (inspect, verify, *models.COMMANDS):
+for command in (inspect, verify, list_names, *models.COMMANDS):
     app.add_command(command)

@@ -10,15 +10,17 @@ from polebench.errors import InputError, choices
 def study_keys(assignments: Sequence[str]) -> dict[str, Any]:
     """Return the values by key. A value is read as TOML, and else as plain text."""
     from polebench.schema.study import Study  # Late, so that `--help` is quick.
+    from polebench.schema.suite import SuiteKeys
 
+    known = [*Study.model_fields, *SuiteKeys.model_fields]
     keys = {}
     for assignment in assignments:
         key, equals, text = (part.strip() for part in assignment.partition("="))
         if not (key and equals):
             raise InputError(f"--set {assignment}: write it as key=value, such as ground.depth=3")
         key = key.replace("-", "_")
-        if (table := key.partition(".")[0]) not in Study.model_fields:
-            valid = choices(table, Study.model_fields, most=40)
+        if (table := key.partition(".")[0]) not in known:
+            valid = choices(table, known, most=50)
             raise InputError(f"--set {assignment}: a study has no key {table!r}. {valid}")
         key = f"study.{key}" if key == "task" else key  # The command's TASK may be a study file.
         try:

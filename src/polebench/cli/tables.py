@@ -32,7 +32,6 @@ study_flags = together(
     flag("--distance", "COLUMN", "Table: the distance from the pole."),
     flag("--edges", "X,X", "Table: the inner edges of the buckets.", callback=_commas),
     flag("--group", "COLUMN", "Table: groups that never straddle the split."),
-    flag("--split", "random|ordered", "Table. Default: random."),
     flag("--bottom", "VALUE", "Table: a target that means no finite answer.", multiple=True),
     flag("--poles", "true|finite", "Table: whether the target diverges or only peaks."),
 )

@@ -41,6 +41,17 @@ class Model(nn.Module, ABC):
     def predict(self, inputs: np.ndarray, side: Arrays | None = None) -> Prediction:
         """Do the same as `forward`, for numpy arrays of any length."""
 
+    def leaning(self, inputs: np.ndarray, side: Arrays) -> np.ndarray:
+        """Return the signs of the answers that the model would give if it could not refuse."""
+        threshold, self.threshold = self.threshold, None
+        try:
+            return np.sign(np.nan_to_num(self._unrefused(inputs, side))).astype(np.int8)
+        finally:
+            self.threshold = threshold
+
+    def _unrefused(self, inputs: np.ndarray, side: Arrays) -> np.ndarray:
+        return self.predict(inputs, side).value
+
     @abstractmethod
     def arrays(self) -> Arrays:
         """Return what is stored of the model. R3 counts the arrays under `parameter`."""

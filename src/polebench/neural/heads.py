@@ -1,7 +1,7 @@
 """A `Head` on the shared trunk as a method."""
 
 import inspect
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -97,17 +97,25 @@ class TrunkNetwork(nn.Module):
         self.members = nn.ModuleList(map(_Numbers, members)).to(weights.device)
 
     def forward(self, features: Tensor, drive: Tensor, side: Mapping[str, Tensor]) -> Decoded:
-        mounted, head = self.mounted, self.mounted.head
-        parts = mounted.trunk.parts(self.weights)
-        last_layers = mounted.trunk.last_layer(parts, features)
-        answers = []
+        head, answers = self.mounted.head, []
+        for emitted, settings in self._emit(features, drive):
+            answers.append(head.decode(emitted, settings))
+            culprit = head.value if type(head).decode is Head.decode else head.decode
+            check_decoded(culprit, answers[-1], (features.shape[0], self.mounted.outputs))
+        return answers[0] if len(answers) == 1 else head.combine(answers)
+
+    def soft_value(self, features: Tensor, drive: Tensor, side: Mapping[str, Tensor]) -> Tensor:
+        """Return the answers as training sees them, where none is refused."""
+        values = [self.mounted.head.value(*each) for each in self._emit(features, drive)]
+        return torch.stack(values).mean(0)
+
+    def _emit(self, features: Tensor, drive: Tensor) -> Iterator[tuple[Emitted, Settings]]:
+        parts = self.mounted.trunk.parts(self.weights)
+        last_layers = self.mounted.trunk.last_layer(parts, features)
         for index, numbers in enumerate(self.members):
             assert isinstance(numbers, _Numbers)
-            emitted = mounted.emitted(last_layers[index], parts[-1][index], drive)
-            answers.append(head.decode(emitted, numbers.settings()))
-            culprit = head.value if type(head).decode is Head.decode else head.decode
-            check_decoded(culprit, answers[-1], (features.shape[0], mounted.outputs))
-        return answers[0] if len(answers) == 1 else head.combine(answers)
+            emitted = self.mounted.emitted(last_layers[index], parts[-1][index], drive)
+            yield emitted, numbers.settings()
 
 
 class HeadCohort(Cohort):

@@ -1,6 +1,7 @@
 """A trained model: raw inputs in, answers in the targets' units out."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import torch
@@ -66,6 +67,20 @@ class Predictor(Model):
         )
         assert value is not None and valid is not None
         return Prediction(value, valid, gap, confidence, nonfinite)
+
+    def _unrefused(self, inputs: np.ndarray, side: Arrays) -> np.ndarray:
+        """A pair that decodes to ⊥ still points one way, which its value in training shows."""
+        value = self.predict(inputs, side).value
+        if not (refused := np.isnan(value).any(axis=1)).any():
+            return value
+        device = self.encoder.target_scale.device
+        features, drive = self.encoder(torch.tensor(inputs[refused], device=device))
+        given = {k: torch.tensor(v[refused], device=device).to(self.dtype) for k, v in side.items()}
+        network: Any = self.network
+        soft = network.soft_value(features.to(self.dtype), drive.to(self.dtype), given)
+        soft = soft.double() * self.encoder.target_scale + self.encoder.target_shift
+        value[refused] = soft.numpy(force=True)
+        return value
 
     def _answer(self, inputs: Tensor, side: dict[str, Tensor]) -> tuple[Decoded, Tensor]:
         try:

@@ -46,6 +46,10 @@ class UserNetwork(nn.Module):
             return scm.Decoded(answer, emitted[1] == 0)
         return scm.Decoded(answer, torch.ones_like(answer[:, 0], dtype=torch.bool))
 
+    def soft_value(self, features: Tensor, drive: Tensor, side: Mapping[str, Tensor]) -> Tensor:
+        """Return the answers as training sees them, where none is refused."""
+        return _trainable(_driven(self._emit(features, side), drive))
+
     def loss(self, batch: Batch, settings: Mapping[str, Any]) -> Tensor:
         emitted = self._emit(batch.features, batch.side)
         answer = _driven(emitted, batch.drive)

@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from polebench.reporting.text import counted, listed, sentence
-from polebench.schema.plan import FALLBACK, Plan, Row
+from polebench.reporting.text import counted, given, listed, sentence
+from polebench.schema.plan import FALLBACK, Plan, Row, TaskInfo
 from polebench.schema.settings import LEARNING_RATE
 from polebench.scoring.scores import Scores
 from polebench.store.results import Results
@@ -30,14 +30,9 @@ class Caveat:
 
 def caveats(results: Results, failed_checks: Sequence[str] = ()) -> list[Caveat]:
     plan, scores = results.plan, Scores(results.plan, results.records)
-    warnings = [*failed_checks, *_unfinished(results)]
-    if plan.exploratory:
-        warnings.append(
-            f"Exploratory: the study planned {counted(plan.planned_seeds, 'seed')} and was "
-            f"extended to {len(plan.seeds)}, which inflates false claims"
-        )
+    warnings = [*failed_checks, *run_warnings(results)]
     warnings += [*_little_learned(scores), *_winning_estimator(scores)]
-    notes = [*plan.task.notes]
+    notes = [*sampling_notes(plan.task), *plan.task.notes]
     notes += [note for record in results.records.values() for note in record.notes]
     for reason in dict.fromkeys(plan.not_applicable.values()):
         names = [name for name, why in plan.not_applicable.items() if why == reason]
@@ -52,10 +47,34 @@ def caveats(results: Results, failed_checks: Sequence[str] = ()) -> list[Caveat]
         *(
             Caveat(sentence(f"{row.name} {text}"), label=row.label)
             for row in plan.rows
-            for text in _about_row(scores, row)
+            for text in row_remarks(scores, row)
         ),
         *(Caveat(sentence(text), serious=False) for text in dict.fromkeys(notes)),
     ]
+
+
+def run_warnings(results: Results) -> Iterator[str]:
+    """Yield how the run departs from the study that was first planned."""
+    plan = results.plan
+    yield from _unfinished(results)
+    if plan.exploratory:
+        yield (
+            f"Exploratory: the study planned {counted(plan.planned_seeds, 'seed')} and was "
+            f"extended to {len(plan.seeds)}, which inflates false claims"
+        )
+
+
+def sampling_notes(task: TaskInfo) -> Iterator[str]:
+    if task.gap is not None:
+        yield (
+            f"This study extrapolates: rows with {task.distance_name} ≤ {given(task.gap)} are "
+            "inside the gap and only tested, and winners are chosen on far validation rows"
+        )
+    if task.noise:
+        yield (
+            f"Training and validation labels are multiplied by 1 + {given(task.noise)}·N(0, 1); "
+            "test labels are clean"
+        )
 
 
 def edge_caveats(scores: Scores) -> list[Caveat]:
@@ -66,7 +85,7 @@ def edge_caveats(scores: Scores) -> list[Caveat]:
         for name, seeds in Counter(name for each in searches for name in each.at_edge).items():
             often = f" on {seeds} of {len(searches)}" if len(searches) > 1 else ""
             rows.setdefault(name, []).append(row.name + often)
-    found = "; ".join(f"{name} ({', '.join(names)})" for name, names in rows.items())
+    found = "; ".join(f"{name} ({listed(names, most=3)})" for name, names in rows.items())
     text = f"Winners at the edge of a searched range: {found}."
     if LEARNING_RATE in rows:
         text += " The key ground.learning_rates sets that range for all networks."
@@ -127,7 +146,8 @@ def _unfinished(results: Results) -> Iterator[str]:
         yield f"{listed(names)} crashed on {crash}"
 
 
-def _about_row(scores: Scores, row: Row) -> Iterator[str]:
+def row_remarks(scores: Scores, row: Row) -> Iterator[str]:
+    """Yield what a reader must know of a row, each to follow its name."""
     cells = scores.cells(row.label)
     if diverged := scores.diverged(row.label):
         causes = dict.fromkeys(cells[seed].cause or _NO_CAUSE for seed in diverged)

@@ -4,10 +4,13 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from polebench.reporting.evidence import Rule, check_folder, failures, rules
+from polebench.audit.verify import verify
+from polebench.reporting.caveats import Caveat
+from polebench.reporting.evidence import Rule, failures, recorded_evidence, rules, without_paths
 from polebench.reporting.figures.drawing import Picture
 from polebench.reporting.figures.gallery import draw_all
 from polebench.reporting.fits import read_fits
+from polebench.reporting.sentences import Finding, findings, reservations
 from polebench.reporting.setup_paragraph import setup_paragraph
 from polebench.reporting.summary import Summary
 from polebench.reporting.tables import accuracy, claims, poles, resources, rollouts, settings
@@ -32,7 +35,11 @@ class Chapter:
     prefix: str
     """Starts the name of each of its files and anchors."""
     title: str
-    summary: Summary
+    budget: str
+    claim: str
+    caveats: Sequence[Caveat]
+    reservations: Sequence[str]
+    findings: Sequence[Finding]
     verdicts: Section
     rules: Sequence[Rule]
     results: Sequence[Section]
@@ -48,11 +55,15 @@ class Chapter:
         return [each for section in (self.verdicts, *self.results) for each in section.pictures]
 
 
+def numbered(name: str, number: int | None) -> tuple[str, str]:
+    """Return a chapter's prefix and title. `number` tells the runs of one report apart."""
+    return (f"run-{number}-", f"{number}. {name}") if number else ("", name)
+
+
 def chapter(folder: Path, number: int | None) -> Chapter:
-    """`number` tells the runs of one report apart."""
     results = load(folder)
-    checks = check_folder(folder)
-    summary = Summary(results, failures(checks, results.plan))
+    checks = without_paths(verify(folder).checks, folder)
+    summary = Summary(results, failures(checks, results.plan.violations()))
     fits = read_fits(summary)
     pictures = draw_all(summary, fits)
 
@@ -72,18 +83,22 @@ def chapter(folder: Path, number: int | None) -> Chapter:
         Section("Resources", [resources.resource_table(summary)], drawn("cost")),
         Section("Search", settings.settings_tables(summary), drawn("curves")),
     ]
-    name = results.plan.task.name
+    prefix, title = numbered(results.plan.task.name, number)
     return Chapter(
-        prefix=f"run-{number}-" if number else "",
-        title=f"{number}. {name}" if number else name,
-        summary=summary,
+        prefix=prefix,
+        title=title,
+        budget=summary.budget,
+        claim=summary.claim,
+        caveats=summary.caveats,
+        reservations=reservations(summary),
+        findings=findings(summary),
         verdicts=Section(
             "Verdicts",
             [accuracy.claim_table(summary)],
             drawn("ratios"),
-            claims.verdict_tables(summary),
+            [*claims.verdict_tables(summary), *claims.spread_tables(summary)],
         ),
-        rules=rules(checks, summary),
+        rules=rules(checks, recorded_evidence(summary)),
         results=[section for section in sections if section.tables or section.pictures],
         setup=setup_paragraph(summary),
     )

@@ -1,14 +1,12 @@
 """The protocol's rules, each with what the run recorded and what `verify` made of it."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from polebench.audit.findings import RULES, Check
-from polebench.audit.verify import verify
 from polebench.reporting.summary import Summary
 from polebench.reporting.text import listed, span
-from polebench.schema.plan import Plan
 
 LEGEND = (
     "The checks show consistency, not authenticity. A recomputed fact comes from the stored data, "
@@ -27,25 +25,23 @@ class Rule:
         return all(check.ok for check in self.checks)
 
 
-def check_folder(folder: Path) -> list[Check]:
+def without_paths(checks: Sequence[Check], folder: Path) -> list[Check]:
     """Return `verify`'s checks, naming files from the run folder so that no path is published."""
     start = str(folder / "_")[:-1]
     return [
         replace(check, problems=[problem.replace(start, "") for problem in check.problems])
-        for check in verify(folder).checks
+        for check in checks
     ]
 
 
-def failures(checks: Sequence[Check], plan: Plan) -> list[str]:
+def failures(checks: Sequence[Check], stated: Sequence[str]) -> list[str]:
     """Return a sentence on the failed checks, but for violations that tables state anyway."""
-    stated = plan.violations()
     problems = [(c.rule, each) for c in checks for each in c.problems if each not in stated]
     names = listed(dict.fromkeys(rule for rule, _ in problems))
     return [f"The run fails verify ({names}). First: {problems[0][1]}"] if problems else []
 
 
-def rules(checks: Sequence[Check], summary: Summary) -> list[Rule]:
-    recorded = _recorded(summary)
+def rules(checks: Sequence[Check], recorded: Mapping[str, str]) -> list[Rule]:
     return [
         Rule(f"{rule.capitalize()}: {title}", recorded.get(rule, ""), own)
         for rule, title in RULES.items()
@@ -53,7 +49,8 @@ def rules(checks: Sequence[Check], summary: Summary) -> list[Rule]:
     ]
 
 
-def _recorded(summary: Summary) -> dict[str, str]:
+def recorded_evidence(summary: Summary) -> dict[str, str]:
+    """Return by rule what a run recorded of it."""
     records, training = summary.results.records, summary.plan.training
     if not records:
         return {}

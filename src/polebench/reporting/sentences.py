@@ -5,8 +5,10 @@ from dataclasses import dataclass
 
 from polebench import limits
 from polebench.reporting.summary import Summary
-from polebench.reporting.text import listed, number
+from polebench.reporting.text import interval, listed, number
 from polebench.schema.comparators import COMPARATORS
+from polebench.schema.plan import FALLBACK
+from polebench.scoring.statistics import Paired
 from polebench.scoring.verdicts import Verdict
 
 LEGEND = (
@@ -15,11 +17,21 @@ LEGEND = (
 
 
 @dataclass(frozen=True)
+class Statement:
+    """A verdict in words."""
+
+    outcome: str | None
+    text: str
+    is_own: bool = False
+    """Whether it is about a method of the user's."""
+
+
+@dataclass(frozen=True)
 class Finding:
     """One heading, and the verdicts under it."""
 
     heading: str
-    verdicts: Sequence[Verdict]
+    statements: Sequence[Statement]
 
 
 def findings(summary: Summary) -> list[Finding]:
@@ -33,10 +45,29 @@ def findings(summary: Summary) -> list[Finding]:
         contenders = [v for v in methods if v.row.custom or v.row.kind == "projective"]
         shown = contenders if found and contenders else methods
         if shown:
-            found.append(Finding(f"Against {comparator_name(summary, label)}", shown))
+            found.append(_finding(f"Against {comparator_name(summary, label)}", shown))
     if claims.ablations:
-        found.append(Finding("Ablations, against their own method", claims.ablations))
+        found.append(_finding("Ablations, against their own method", claims.ablations))
     return found
+
+
+def _finding(heading: str, verdicts: Sequence[Verdict]) -> Finding:
+    return Finding(
+        heading, [Statement(v.outcome, verdict_sentence(v), v.row.custom) for v in verdicts]
+    )
+
+
+def leader_sentence(summary: Summary) -> str | None:
+    """Return which fitted method has the lowest error. That alone is no verdict."""
+    scores = summary.scores
+    errors = {row.label: scores.typical(row.label) for row in summary.searched}
+    ranked = [row for row in summary.searched if errors[row.label] is not None]
+    if not ranked:
+        return None
+    leader = min(ranked, key=lambda row: errors[row.label] or 0)
+    said = f"The lowest error is {number(errors[leader.label])}, by {leader.name}"
+    paired = scores.paired(leader.label, FALLBACK)
+    return f"{said}: {number(paired.ratio)} times the fallback's." if paired else f"{said}."
 
 
 def comparator_name(summary: Summary, label: str) -> str:
@@ -71,24 +102,36 @@ def reservations(summary: Summary) -> list[str]:
 
 
 def verdict_sentence(verdict: Verdict) -> str:
-    name, other, paired = verdict.row.name, verdict.against.name, verdict.paired
-    if verdict.outcome is None or paired is None or paired.interval is None:
-        return f"{name} has no verdict against {other}: {verdict.reason}."
-    low, high = map(number, paired.interval)
+    more = ", counting diverged cells" if verdict.diverged else ""
+    if verdict.outcome == "not shown" and not verdict.reason:
+        needed = f"{seeds_needed(verdict)} fresh seeds"
+        more += "; a new study would need "
+        more += "more rows, not more seeds" if _lacks_rows(verdict) else needed
+    names = verdict.row.name, verdict.against.name
+    return claim_sentence(*names, verdict.outcome, verdict.reason, verdict.paired, "seed", more)
+
+
+def claim_sentence(
+    name: str,
+    other: str,
+    outcome: str | None,
+    reason: str | None,
+    paired: Paired | None,
+    unit: str,
+    more: str = "",
+) -> str:
+    """Return a verdict whose pairs are seeds or tasks, as `unit` says. `more` ends its evidence."""
+    if outcome is None or paired is None or paired.interval is None:
+        return f"{name} has no verdict against {other}: {reason}."
     evidence = (
-        f"ratio {number(paired.ratio)} [{low}, {high}], won {paired.won} of {paired.seeds} seeds"
-        + (", counting diverged cells" if verdict.diverged else "")
+        f"ratio {number(paired.ratio)} {interval(paired.interval)}, "
+        f"won {paired.won} of {paired.seeds} {unit}s{more}"
     )
-    if verdict.outcome != "not shown":
-        return f"{name} is {verdict.outcome} than {other}: {evidence}."
-    if verdict.reason:
-        return f"{name} is not shown to be better than {other}: {evidence}, but {verdict.reason}."
-    needed = f"{seeds_needed(verdict)} fresh seeds"
-    if _lacks_rows(verdict):
-        needed = "more rows, not more seeds"
-    return (
-        f"{name} is not shown to differ from {other}: {evidence}; a new study would need {needed}."
-    )
+    if outcome != "not shown":
+        return f"{name} is {outcome} than {other}: {evidence}."
+    if reason:
+        return f"{name} is not shown to be better than {other}: {evidence}, but {reason}."
+    return f"{name} is not shown to differ from {other}: {evidence}."
 
 
 def seeds_needed(verdict: Verdict) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from pydantic import JsonValue
 
+from polebench.reporting.caveats import sampling_notes
 from polebench.reporting.summary import Summary
 from polebench.reporting.text import counted, given, listed, number, sentence, span
 from polebench.schema.plan import Row
@@ -42,6 +43,7 @@ def _data(summary: Summary) -> Iterator[str]:
             "On each seed all methods share one dataset and one split "
             f"({summary.split_description.rstrip('.')}) into {summary.split_sizes}"
         )
+    yield from sampling_notes(task)
     edges = listed(map(given, task.edges), most=len(task.edges))
     yield f"Test rows are bucketed by {task.distance_name}, with inclusive upper edges {edges}"
     if summary.families:

@@ -12,7 +12,7 @@ from polebench.schema.comparators import COMPARATORS
 from polebench.schema.plan import FALLBACK, Row
 from polebench.schema.record import Search
 from polebench.schema.streams import Stream
-from polebench.scoring.buckets import NEAR_BUCKETS, bucket_names
+from polebench.scoring.buckets import FAR, INSIDE, NEAR_BUCKETS, bucket_names
 from polebench.scoring.scores import Scores
 from polebench.scoring.verdicts import judge
 from polebench.store.folder import RunFolder
@@ -60,7 +60,7 @@ class Summary:
     @property
     def families(self) -> list[str]:
         """The families of rollout paths: whatever has metrics and is not a slice of the rows."""
-        slices = {"all", "near", *self.buckets}
+        slices = {"all", "near", INSIDE, FAR, *self.buckets}
         return [name for name in self._metric_names if name not in slices]
 
     @property
@@ -88,7 +88,7 @@ class Summary:
         stored = StoredSeed(RunFolder(self.results.path), self.plan, seed)
         try:
             rng = Stream.SPLIT.rng(seed)
-            return describe_split(task.split, stored.data, stored.split, task.edges, rng)
+            return describe_split(task, stored.data, stored.split, rng)
         except InputError:  # The report says elsewhere that they are damaged.
             return task.split
 
@@ -114,7 +114,8 @@ class Summary:
 
     def slice_name(self, bucket: str) -> str:
         near = f"B0–{self.buckets[:NEAR_BUCKETS][-1]}"
-        return {"all": "all rows", "near": near}.get(bucket, bucket)
+        names = {"all": "all rows", "near": near, INSIDE: "rows inside the gap", FAR: "far rows"}
+        return names.get(bucket, bucket)
 
     def count(self, bucket: str) -> float:
         """Return the test rows, summed over the seeds."""

@@ -1,63 +1,105 @@
-"""What every run ends with: the first tables, the caveats and the verdicts."""
+"""What a run ends with: one table, its caveats, the result, and the commands to give next."""
 
-from collections.abc import Iterator
+import shlex
+from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
 
 from polebench.console import WIDTH
-from polebench.reporting.caveats import edge_caveats
+from polebench.reporting.caveats import Caveat, edge_caveats
 from polebench.reporting.formats.grid import grid
-from polebench.reporting.sentences import LEGEND, findings, reservations, verdict_sentence
+from polebench.reporting.sentences import Finding, findings, leader_sentence, reservations
+from polebench.reporting.suites import tables as suite_tables
+from polebench.reporting.suites.board import Board
 from polebench.reporting.summary import Summary
 from polebench.reporting.tables import accuracy, rollouts
+from polebench.reporting.tables.model import Table
 from polebench.reporting.text import printable
 from polebench.store.results import Results
+from polebench.store.suite import SuiteResults
 
 _OUTCOME_STYLES = {"better": "bold green", "worse": "red"}
 
 
-def print_summary(results: Results, console: Console) -> None:
+def print_summary(results: Results | SuiteResults, console: Console) -> None:
     # A pipe or a file has no width of its own, though rich assumes one.
     width = min(console.width, WIDTH) if console.is_terminal else WIDTH
-    for text in _paragraphs(Summary(results), width):
-        indent = text.plain.startswith("- ") * 2
-        if text.cell_len <= width:
-            console.print(text, soft_wrap=True)
-            continue
-        lines = text[indent:].wrap(console, width - indent)
-        for index, line in enumerate(lines):
-            line.rstrip()
-            console.print(
-                Text(" " * indent) if index else text[:indent], line, sep="", soft_wrap=True
-            )
+    if isinstance(results, SuiteResults):
+        paragraphs = _of_suite(Board(results), width)
+    else:
+        paragraphs = _of_study(Summary(results), width)
+    for text in paragraphs:
+        _print_wrapped(text, console, width)
+    console.print()
+    for line in _next_commands(results.path):  # Whole, so that they can be copied.
+        console.print(line, soft_wrap=True)
 
 
-def _paragraphs(summary: Summary, width: int) -> Iterator[Text]:
+def _of_study(summary: Summary, width: int) -> Iterator[Text]:
     yield _text(f"{summary.plan.task.name}: {summary.budget}", "bold")
-    tables = [accuracy.first_table(summary), accuracy.claim_table(summary)]
-    for table in [*tables, *accuracy.own_tables(summary), *rollouts.brief_tables(summary)]:
+    tables = [accuracy.brief_table(summary, rollouts.brief_measures(summary))]
+    yield from _tables([*tables, *accuracy.own_tables(summary), *rollouts.own_path(summary)], width)
+    yield from _caveats([*summary.caveats, *edge_caveats(summary.scores)])
+    yield Text()
+    yield _text(f"Verdicts, by {summary.claim}", "bold")
+    yield from map(_text, filter(None, [leader_sentence(summary), *reservations(summary)]))
+    yield from _findings(findings(summary))
+
+
+def _of_suite(board: Board, width: int) -> Iterator[Text]:
+    yield _text(f"{board.manifest.name}: {board.budget}", "bold")
+    is_sweep = board.manifest.swept
+    tables = suite_tables.sweep_tables(board) if is_sweep else [suite_tables.ranking_table(board)]
+    yield from _tables(tables, width)
+    yield from _caveats(board.caveats)
+    yield Text()
+    yield from map(_text, board.reservations())
+    # The table has every verdict, so only the user's own are put into words.
+    own = [Finding(f.heading, [s for s in f.statements if s.is_own]) for f in board.findings()]
+    yield from _findings([finding for finding in own if finding.statements])
+
+
+def _tables(tables: Sequence[Table], width: int) -> Iterator[Text]:
+    for table in tables:
         yield Text()
-        yield _text(table.title, "bold")
+        if table.title:
+            yield _text(table.title, "bold")
         yield from grid(table, width)
         yield _text(table.legend, "dim")
 
-    if caveats := [*summary.caveats, *edge_caveats(summary.scores)]:
-        yield Text()
-        yield Text("Caveats, for every table above", "bold")
-        for caveat in caveats:
-            yield _text(f"- {caveat.text}", "yellow" if caveat.serious else "")
 
-    yield Text()
-    yield _text(f"Verdicts, by {summary.claim}", "bold")
-    if found := findings(summary):
-        yield Text(LEGEND, "dim")
+def _caveats(caveats: Sequence[Caveat]) -> Iterator[Text]:
+    if caveats:
+        yield Text()
+    for caveat in caveats:
+        yield _text(f"- {caveat.text}", "yellow" if caveat.serious else "dim")
+
+
+def _findings(found: Sequence[Finding]) -> Iterator[Text]:
     for finding in found:
         yield _text(f"{finding.heading}:")
-        for verdict in finding.verdicts:
-            style = _OUTCOME_STYLES.get(verdict.outcome or "", "")
-            yield _text(f"- {verdict_sentence(verdict)}", style)
-    yield from map(_text, reservations(summary))
+        for statement in finding.statements:
+            yield _text(f"- {statement.text}", _OUTCOME_STYLES.get(statement.outcome or "", ""))
+
+
+def _next_commands(folder: Path) -> Iterator[Text]:
+    place = str(folder)
+    place = shlex.quote(f"./{place}" if place.startswith("-") else place)
+    yield Text("Next", "bold")
+    yield _text(f"  polebench report {place}   # all tables and figures")
+    yield _text(f"  polebench verify {place}   # did the rules hold?")
+
+
+def _print_wrapped(text: Text, console: Console, width: int) -> None:
+    if text.cell_len <= width:
+        console.print(text, soft_wrap=True)
+        return
+    indent = text.plain.startswith("- ") * 2
+    for index, line in enumerate(text[indent:].wrap(console, width - indent)):
+        line.rstrip()
+        console.print(Text(" " * indent) if index else text[:indent], line, sep="", soft_wrap=True)
 
 
 def _text(words: str, style: str = "") -> Text:

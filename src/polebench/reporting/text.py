@@ -41,6 +41,10 @@ def whole(value: float | None) -> str:
     return NULL if value is None else f"{value:,.0f}" if abs(value) < 1e12 else number(value)
 
 
+def interval(bounds: tuple[float, float] | None) -> str:
+    return f"[{number(bounds[0])}, {number(bounds[1])}]" if bounds else NULL
+
+
 def p_value(p: float | None) -> str:
     return NULL if p is None else "<0.0001" if p < 1e-4 else f"{p:.4f}"
 

@@ -9,8 +9,10 @@ from polebench.reporting.document import chapter
 from polebench.reporting.formats.latex import latex_files
 from polebench.reporting.formats.markdown import markdown
 from polebench.reporting.formats.page import page
+from polebench.reporting.suites.chapter import suite_chapter
 from polebench.store.files import write_whole
 from polebench.store.folder import RunFolder
+from polebench.store.suite import is_suite
 
 PAGE = "report.html"
 
@@ -25,10 +27,10 @@ def write_report(folders: Sequence[Path], out: Path | None = None) -> Path:
     out = folders[0] / "report" if out is None else out
     for directory in (out, out / "tables", out / "figures"):
         _refuse_links(directory, folders)
-    chapters = [
-        chapter(folder.absolute(), number if len(folders) > 1 else None)
-        for number, folder in enumerate(folders, 1)
-    ]
+    chapters = []
+    for number, folder in enumerate(folders, 1):
+        write = suite_chapter if is_suite(folder) else chapter
+        chapters.append(write(folder.absolute(), number if len(folders) > 1 else None))
     texts = {"report.md": markdown(chapters), **latex_files(chapters), PAGE: page(chapters)}
     files = {
         f"figures/{each.prefix}{picture.key}.{kind}": content

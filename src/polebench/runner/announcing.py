@@ -1,11 +1,11 @@
 """Telling the user what is about to run, and why."""
 
 import collections
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
+from polebench.runner.cell import Job
 from polebench.runner.execution import duration
 from polebench.runner.resume import NEW, Pending
-from polebench.schema.plan import Plan
 
 
 def rerun_reasons(pending: Sequence[Pending]) -> Iterator[str]:
@@ -17,18 +17,20 @@ def rerun_reasons(pending: Sequence[Pending]) -> Iterator[str]:
         yield f"{label} reruns on {_seeds(numbers)}: {reason}."
 
 
-def estimate(
-    plan: Plan, pending: Sequence[Pending], cell_seconds: Mapping[str, float | None], workers: int
-) -> Iterator[str]:
-    """A line on each row's cells, and one on the whole."""
-    total = 0.0
-    for row in plan.rows:
-        if seeds := [each.job.seed for each in pending if each.job.row.label == row.label]:
-            seconds = cell_seconds[row.label]
-            total += (seconds or 0.0) * len(seeds)
-            cost = "time unknown" if seconds is None else f"about {duration(seconds)} each"
-            yield f"  {row.label}: {_seeds(seeds)}, {cost}"
-    workers = max(1, min(workers, len(pending)))
+def estimate(timed: Sequence[tuple[Job, float | None]], workers: int) -> Iterator[str]:
+    """Yield a line on each row's cells, and one on the whole. Each cell comes with its seconds."""
+    by_label = collections.defaultdict(list)
+    for job, seconds in timed:
+        by_label[job.row.label].append((job, seconds))
+    for label, cells in by_label.items():
+        seeds = _seeds(sorted({job.seed for job, _ in cells}))
+        if (tasks := len({job.plan.task.name for job, _ in cells})) > 1:
+            seeds += f" of {tasks} studies"
+        known = [seconds for _, seconds in cells if seconds is not None]
+        cost = f"about {duration(sum(known) / len(known))} each" if known else "time unknown"
+        yield f"  {label}: {seeds}, {cost}"
+    total = sum(seconds or 0.0 for _, seconds in timed)
+    workers = max(1, min(workers, len(timed)))
     yield (
         f"Estimated training time: about {duration(total / workers)} on {workers} "
         "worker(s) like this machine's. Nothing was written."

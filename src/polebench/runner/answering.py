@@ -23,9 +23,12 @@ class Answerer:
     model: Model
 
     def __call__(self, inputs: np.ndarray, stored: Arrays | None = None) -> Prediction:
+        return self.model.predict(inputs, self._side(inputs, stored))
+
+    def _side(self, inputs: np.ndarray, stored: Arrays | None) -> Arrays:
         wanted = self.row.inference_side
         offered = self.task.side(inputs, wanted) or stored or {}
-        return self.model.predict(inputs, {name: offered[name] for name in wanted})
+        return {name: offered[name] for name in wanted}
 
     def arrays(
         self, train: Dataset, validation: Dataset, test: Dataset, paths: Arrays
@@ -33,6 +36,9 @@ class Answerer:
         predictions: Arrays = {}
         for name, rows in (("validation", validation), ("test", test)):
             predictions |= nest(name, self(rows.inputs, rows.all_side()).arrays())
+        if test.signed.any():
+            side = self._side(test.inputs, test.all_side())
+            predictions["test.leaning"] = self.model.leaning(test.inputs, side)
         if not self.row.inference_side:
             inputs = np.concatenate([train.inputs, validation.inputs, test.inputs])
             predictions |= fit_arrays(self, inputs)

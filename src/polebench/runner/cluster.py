@@ -41,10 +41,10 @@ def connect(address: str) -> Iterator[Any]:
 
 def run_on_cluster(
     jobs: Sequence[Job], pack: Pack, client: Any, timeout: float | None
-) -> Generator[Computed]:
-    """Yield the jobs' cells as they finish. Dask itself reruns the cell of a worker that dies."""
-    waiting = collections.deque(jobs)
-    running: dict[Any, Job] = {}
+) -> Generator[tuple[int, Computed]]:
+    """Yield each job's place and its cell as they finish. Dask reruns that of a dead worker."""
+    waiting = collections.deque(range(len(jobs)))
+    running: dict[Any, int] = {}
     largest = 0
     try:
         while waiting or running:
@@ -53,14 +53,15 @@ def run_on_cluster(
             # An adaptive cluster grows only for cells that wait, but each carries its dataset.
             least = 2 * len(client.nthreads()) + 1
             while waiting and (len(running) < least or len(running) * largest < _QUEUED_BYTES):
-                job = waiting.popleft()
-                packed, key = pack(job), f"polebench-{uuid.uuid4().hex}"
+                place = waiting.popleft()
+                packed, key = pack(jobs[place]), f"polebench-{uuid.uuid4().hex}"
                 largest = max(largest, len(packed))
                 with warnings.catch_warnings(action="ignore", category=UserWarning):
-                    running[client.submit(compute_packed, packed, timeout, key=key)] = job
+                    running[client.submit(compute_packed, packed, timeout, key=key)] = place
             time.sleep(_POLL_SECONDS)
             for future in [future for future in running if future.done()]:
-                yield _outcome(future, running.pop(future))
+                place = running.pop(future)
+                yield place, _outcome(future, jobs[place])
     finally:
         with contextlib.suppress(Exception):
             client.cancel(list(running))

@@ -20,9 +20,10 @@ from polebench.schema.plan import Plan, TaskInfo
 from polebench.schema.streams import Stream
 from polebench.schema.study import Study, TaskOptions
 from polebench.schema.table_options import ReadingOptions
-from polebench.scoring.buckets import slices
+from polebench.scoring.metrics import claimed_rows
 from polebench.tasks.base import Task
 from polebench.tasks.catalog import BUILTIN_TASKS, check_options, open_task
+from polebench.tasks.sampling import Sampling
 from polebench.tasks.table import TableTask
 
 _COPIES_OF_DATA = 6
@@ -50,15 +51,27 @@ class SeedData:
 
     def check(self, plan: Plan) -> None:
         """Refuse data that has nothing to train on, to choose a winner by, or to test on."""
-        bucket = plan.training.claim_bucket
-        claimed = slices(self.data.distance, plan.task.edges)[bucket]
+        place, gap = f"{plan.task.name}, seed {self.seed}", plan.task.gap
+        if gap is not None:
+            self._check_gap(place, gap, plan.task.distance_name)
         for part, rows in self.split.arrays().items():
-            wanted = "all" if part == "train" else bucket
-            if not (~self.data.bottom & (claimed | (wanted == "all")))[rows].any():
+            data = self.data.take(rows)
+            wanted = "all" if part == "train" else plan.training.claim_bucket
+            if not (~data.bottom if part == "train" else claimed_rows(plan, data)).any():
                 raise InputError(
-                    f"{plan.task.name}, seed {self.seed}: no {part} row in {wanted!r} has a finite "
-                    "target; use more rows, or a wider bucket for the claim"
+                    f"{place}: no {part} row in {wanted!r} has a finite target; "
+                    "use more rows, or a wider bucket for the claim"
                 )
+
+    def _check_gap(self, place: str, gap: float, distance_name: str) -> None:
+        distance = self.data.distance[~self.data.bottom]
+        has_far_rows = len(self.split.train) and len(self.split.validation)
+        if not (has_far_rows and (distance <= gap).any()):
+            missing, cure = ("test inside", "larger") if has_far_rows else ("train on", "smaller")
+            raise InputError(
+                f"{place}: a gap of {gap:g} leaves too few rows to {missing}, as {distance_name} "
+                f"runs from {distance.min():.3g} to {distance.max():.3g}; give a {cure} --gap"
+            )
 
 
 @dataclass(frozen=True)
@@ -69,6 +82,7 @@ class TaskSource:
     sources: Sources
     """Empty unless the task is the user's own code."""
     study: Study
+    sampling: Sampling
 
     @classmethod
     def open(cls, study: Study, given: Any = None) -> Self:
@@ -87,11 +101,12 @@ class TaskSource:
             task = _own_task(given)
             sources = sources or ObjectSources(type(task)).files
         check_options(task, study)
-        return cls(task, sources, study)
+        return cls(task, sources, study, Sampling.resolve(task, study))
 
     def draw(self, seed: int, samples: int) -> SeedData:
-        data = self._sample(self.task.fixed_size or samples, Stream.DATA.rng(seed))
-        split = self.task.split(data, Stream.SPLIT.rng(seed))
+        clean = self._sample(self.task.fixed_size or samples, Stream.DATA.rng(seed))
+        split = self.sampling.split(self.task, clean, seed)
+        data = self.sampling.labelled(clean, split, seed)
         paths = {} if self.sources else self.task.paths(Stream.PATHS.rng(seed))
         return SeedData(seed, data, split, paths)
 
@@ -99,9 +114,9 @@ class TaskSource:
         """Return what identifies the task. Data that a description cannot pin down is hashed."""
         pinned = dict(self.sources)
         if self.sources or self.task.fixed_size:
-            pinned[""] = hash_arrays(first.data.arrays()).encode()
+            pinned[""] = hash_arrays(first.data.without_noise().arrays()).encode()
         info = self.task.info(digest(pinned) if pinned else "")
-        info = info.model_copy(update={"name": name or info.name})
+        info = info.model_copy(update={"name": name or info.name, **vars(self.sampling)})
         if self.sources:
             return info.model_copy(update={"kind": Task.kind})
         recorded = set(TaskOptions.model_fields) - _FILE_OPTIONS

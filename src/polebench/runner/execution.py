@@ -1,7 +1,9 @@
 """Where cells run, and the progress bar that shows them."""
 
 import contextlib
+import math
 import pickle
+import time
 from collections.abc import Generator, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,53 +17,58 @@ from polebench.runner.cluster import run_on_cluster
 from polebench.runner.local import LocalPool
 from polebench.store.folder import SEED_ARRAYS, RunFolder, array_file, seed_path
 
+_LOG_SECONDS = 15
+"""A log file gets a line of progress this often, instead of a bar."""
+
+Order = tuple[RunFolder, Job]
+"""A cell to compute, with the folder that holds its data."""
+
 
 @dataclass(frozen=True)
 class Executor:
-    """Runs the cells of a folder on a pool or a cluster. The pool's timeout holds for both."""
+    """Runs cells on a pool or a cluster. The pool's timeout holds for both."""
 
-    folder: RunFolder
     console: Console
     pool: LocalPool
     client: Any = None
     """A Dask client, if cells run on a cluster."""
 
-    def run(self, jobs: Sequence[Job]) -> Generator[Computed]:
-        """Yield the cells as they finish. Close the generator, so that a cluster stops at once."""
-        if not jobs:
-            return
-        done = {(job.seed, job.row.label): 0.0 for job in jobs}
-        work = {(job.seed, job.row.label): _work(job) for job in jobs}
-        with self._bar() as bar:
-            task = bar.add_task(f"0/{len(jobs)} cells", total=sum(work.values()))
+    def run(self, orders: Sequence[Order]) -> Generator[tuple[int, Computed]]:
+        """Yield each cell as it finishes, with its place in `orders`.
 
-            def advance(cell: tuple[int, str], share: float) -> None:
-                bar.advance(task, (share - done[cell]) * work[cell])
-                done[cell] = share
+        Close the generator, so that a cluster stops at once.
+        """
+        if not orders:
+            return
+        jobs = [job for _, job in orders]
+        folders = {id(job): folder for folder, job in orders}
+        done = dict.fromkeys(folders, 0.0)
+        with self._bar() as bar:
+            task = bar.add_task(f"0/{len(jobs)} cells", total=sum(map(_work, jobs)))
+
+            def advance(job: Job, share: float) -> None:
+                bar.advance(task, (share - done[id(job)]) * _work(job))
+                done[id(job)] = share
+
+            def pack(job: Job) -> bytes:
+                return _with_data(job, folders[id(job)])
 
             if self.client:
-                results = run_on_cluster(jobs, self._pack, self.client, self.pool.timeout)
+                results = run_on_cluster(jobs, pack, self.client, self.pool.timeout)
             else:
-                finished = self.pool.run(
-                    jobs, self._pack, lambda job, share: advance((job.seed, job.row.label), share)
-                )
-                results = (computed for _, computed in finished)
+                results = self.pool.run(jobs, pack, advance)
+            logged = -math.inf
             with contextlib.closing(results):
-                for count, computed in enumerate(results, start=1):
-                    yield computed
-                    cell = computed.cell
-                    advance((cell.seed, cell.label), 1.0)
+                for count, (place, computed) in enumerate(results, start=1):
+                    yield place, computed
+                    advance(jobs[place], 1.0)
                     bar.update(task, description=f"{count}/{len(jobs)} cells")
-                    if not self.console.is_terminal:  # A log file gets lines instead of a bar.
+                    cell, now = computed.cell, time.monotonic()
+                    is_due = now - logged > _LOG_SECONDS or cell.status != "ok"
+                    if is_due and not self.console.is_terminal:
                         line = f"{count}/{len(jobs)} seed {cell.seed} {cell.label}: {cell.status}"
                         self.console.print(line + _time_left(bar.tasks[0]))
-
-    def _pack(self, job: Job) -> bytes:
-        files = {
-            name: self.folder.read(f"{seed_path(job.seed)}/{array_file(name)}", limits.ARRAY_BYTES)
-            for name in SEED_ARRAYS
-        }
-        return pickle.dumps(replace(job, files=files))
+                        logged = now
 
     def _bar(self) -> bars.Progress:
         return bars.Progress(
@@ -76,6 +83,14 @@ class Executor:
             speed_estimate_period=600,
             disable=not self.console.is_terminal,
         )
+
+
+def _with_data(job: Job, folder: RunFolder) -> bytes:
+    files = {
+        name: folder.read(f"{seed_path(job.seed)}/{array_file(name)}", limits.ARRAY_BYTES)
+        for name in SEED_ARRAYS
+    }
+    return pickle.dumps(replace(job, files=files))
 
 
 def _work(job: Job) -> float:

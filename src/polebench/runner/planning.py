@@ -16,7 +16,7 @@ from polebench.schema.arrays import Dataset
 from polebench.schema.comparators import PROTOCOL_METHODS
 from polebench.schema.plan import FALLBACK, Plan, Row, Training
 from polebench.schema.study import Refusal, Study, Variant
-from polebench.scoring.buckets import slices
+from polebench.scoring.buckets import INSIDE, slices
 from polebench.tasks.base import Task
 from polebench.tasks.measured import MeasuredTask
 from polebench.tasks.signatures import shapes_of, signature_of
@@ -25,6 +25,10 @@ DEFAULT_DEPTH = 2
 ALL_METHODS = "all"
 CLASSICAL_FITS = ("interpolate", "aaa", "vector-fit", "boosting")
 """What people use on measured data, and so the references that such a study gets unasked."""
+
+
+class NothingAppliesError(InputError):
+    """None of a study's methods applies to its task."""
 
 
 @dataclass(frozen=True)
@@ -62,7 +66,7 @@ def prepare(
     seeds = list(range(study.first_seed, study.first_seed + study.amount("seeds")))
     source.check_memory(study)
     first = source.draw(seeds[0], study.amount("samples"))
-    training = _training(study, source.task, first)
+    training = _training(study, source, first)
     info = source.info(first, study.name)
     shapes = shapes_of(info, first.data)
     signature = signature_of(info, training.features, shapes)
@@ -81,7 +85,8 @@ def prepare(
         reasons = [
             f" ({label}: {why})" for label, why in not_applicable.items() if label != "rollouts"
         ]
-        raise InputError(f"no method applies to {info.name}{''.join(reasons[:1])}; name another")
+        problem = f"no method applies to {info.name}{''.join(reasons[:1])}"
+        raise NothingAppliesError(f"{problem}; name another")
     plan = Plan(
         task=info,
         samples=len(first.data),
@@ -142,17 +147,17 @@ def _rehearsed(
     return replace(prepared, plan=plan, notices=list(dict.fromkeys(notices)))
 
 
-def _training(study: Study, task: Task, first: SeedData) -> Training:
+def _training(study: Study, source: TaskSource, first: SeedData) -> Training:
+    task, gap = source.task, source.sampling.gap
     ground = task.ground.model_copy(
         update=study.ground.model_dump(exclude_unset=True, exclude_none=True)
     )
     steps = study.amount("steps")
     if study.epochs is not None:
-        rows = len(first.split.train)
+        rows = max(1, len(first.split.train))
         steps = math.ceil(study.epochs * rows / min(ground.batch_size, rows))
-    known = slices(first.data.distance[:0], task.edges)
-    if study.claim.bucket not in known:
-        bucket = study.claim.bucket
+    bucket = study.claim.bucket or ("all" if gap is None else INSIDE)
+    if bucket not in (known := slices(first.data.distance[:0], task.edges, gap)):
         raise InputError(f"claim: there is no bucket {bucket!r}. {choices(bucket, known)}")
     larger = task.paper_parameters if study.preset == "paper" else None
     fields = {
@@ -166,7 +171,7 @@ def _training(study: Study, task: Task, first: SeedData) -> Training:
         "distance_weight": ground.distance_weight or 0.0,
         "claim_metric": study.claim.metric
         or ("relative_error" if task.true_poles else "mse_filled"),
-        "claim_bucket": study.claim.bucket,
+        "claim_bucket": bucket,
         "parameters": study.parameters or larger or study.amount("parameters"),
         "steps": steps,
         "trials": study.amount("trials"),

@@ -29,6 +29,7 @@ class ScoredSeed(StoredSeed):
             study=self.plan,
             violations=self.plan.violations(),
             dataset_hash=self.hashes["dataset"],
+            clean_hash=self.clean_hash,
             paths_hash=self.hashes["paths"],
             notes=self.folder.notes(self.seed).notes,
             buckets=self.buckets(),

@@ -3,6 +3,7 @@
 import contextlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from polebench.entrants import enter
 from polebench.errors import InputError
@@ -20,6 +21,7 @@ from polebench.schema.plan import Plan, Row
 from polebench.schema.record import Cell
 from polebench.store.files import PARTIAL, NewerFormatError
 from polebench.store.folder import (
+    MANIFEST,
     PLAN,
     RESULTS,
     SOURCES,
@@ -44,7 +46,7 @@ class Pending:
     """`NEW`, or why the stored cell will not do."""
 
 
-def identity(plan: Plan) -> dict[str, object]:
+def identity(plan: Plan) -> dict[str, Any]:
     """Return what makes two studies the same, whatever seeds and methods are added to them."""
     task = plan.task.model_dump(exclude={"notes", "digest", "builtin", "options"})
     task["content"] = plan.task.digest
@@ -54,6 +56,8 @@ def identity(plan: Plan) -> dict[str, object]:
 def merge(folder: RunFolder, prepared: Prepared) -> Plan:
     """Return the plan, together with whatever the folder holds of the same study."""
     plan = prepared.plan.model_copy(update={"sources": _source_hashes(folder, prepared)})
+    if folder.has(MANIFEST):
+        raise InputError(f"{folder.root} holds a suite, and this is one study; use another --out")
     if not folder.has(PLAN):
         if folder.has(RESULTS) or any(folder.root.glob("seed-*")):
             raise InputError(f"{folder.root} holds results but no {PLAN}; use another --out")

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from polebench.errors import InputError
 
 Arrays = dict[str, np.ndarray]
+_OPTIONAL = ("bottom", "direction", "signed", "group")
 
 
 def hash_arrays(arrays: Mapping[str, np.ndarray]) -> str:
@@ -72,6 +73,7 @@ class Dataset:
         self.group = None if group is None else np.asarray(group, np.int64)
         self.side = {name: np.asarray(array) for name, array in (side or {}).items()}
         self.notes = notes
+        self.clean_targets: np.ndarray | None = None  # Set only where a study adds noise.
         self._check_shapes()
         self.targets = np.where(self.bottom[:, None], 0.0, self.targets)
         self._check_values()
@@ -81,17 +83,26 @@ class Dataset:
 
     def arrays(self) -> Arrays:
         """Everything that is stored and hashed."""
-        names = ("inputs", "targets", "distance", "bottom", "direction", "signed", "group")
+        names = ("inputs", "targets", "distance", *_OPTIONAL, "clean_targets")
         own = {name: array for name in names if (array := getattr(self, name)) is not None}
         return own | nest("side", self.side)
 
     @classmethod
-    def from_arrays(cls, arrays: Mapping[str, np.ndarray]) -> Self:
-        optional = {name: arrays.get(name) for name in ("bottom", "direction", "signed", "group")}
-        side = unnest("side", arrays)
-        return cls(
-            arrays["inputs"], arrays["targets"], arrays["distance"], **optional, side=side, notes=()
-        )
+    def from_arrays(cls, arrays: Mapping[str, np.ndarray], notes: tuple[str, ...] = ()) -> Self:
+        inputs, targets, distance = arrays["inputs"], arrays["targets"], arrays["distance"]
+        optional = {name: arrays.get(name) for name in _OPTIONAL}
+        data = cls(inputs, targets, distance, **optional, side=unnest("side", arrays), notes=notes)
+        data.clean_targets = arrays.get("clean_targets")
+        data._check_shapes()
+        return data
+
+    def without_noise(self) -> Self:
+        """Return the samples as their task gave them, before a study added noise to any label."""
+        if self.clean_targets is None:
+            return self
+        arrays = self.arrays()
+        arrays["targets"] = arrays.pop("clean_targets")
+        return self.from_arrays(arrays, self.notes)
 
     def take(self, rows: np.ndarray) -> Self:
         return self.from_arrays({name: array[rows] for name, array in self.arrays().items()})
@@ -101,7 +112,7 @@ class Dataset:
         return {"distance": self.distance, **self.side}
 
     def _check_shapes(self) -> None:
-        expected = {"direction": self.targets.shape}
+        expected = {"direction": self.targets.shape, "clean_targets": self.targets.shape}
         expected |= dict.fromkeys(("distance", "bottom", "signed", "group"), (len(self),))
         for name, array in self.arrays().items():
             if array.shape[:1] != (len(self),) or array.shape != expected.get(name, array.shape):
@@ -151,6 +162,8 @@ class Prediction:
     """Higher is surer, for a method that can tell."""
     nonfinite: np.ndarray | None = None
     """The invalid answers that were NaN or infinite, and not ⊥. Only rollouts store it."""
+    leaning: np.ndarray | None = None
+    """(N, O): the sign of each answer, refused ones too. Stored where ⊥ truths have a sign."""
 
     @property
     def answered(self) -> np.ndarray:

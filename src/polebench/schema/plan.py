@@ -8,6 +8,7 @@ from pydantic import Field, JsonValue, model_validator
 
 from polebench import limits
 from polebench.schema.base import FORMAT_VERSION, PROTOCOL_VERSION, Strict
+from polebench.schema.sampling_options import Gap, Noise
 from polebench.schema.settings import Space, Value
 from polebench.schema.signature import Shapes
 from polebench.schema.study import (
@@ -57,7 +58,7 @@ class TaskInfo(Strict):
 
     name: str
     kind: str
-    """`arm`, `table`, `touchstone`, `resonator`, `dose`, or `custom` for a user's task."""
+    """`arm`, `table`, `touchstone`, the name of a built-in domain, or `custom`."""
     digest: str = ""
     """SHA-256 of a fixed table's values, or of a user's task's source."""
     distance_name: str
@@ -74,6 +75,10 @@ class TaskInfo(Strict):
     """The name that opens it, if it is built in. Format 1 has none."""
     options: dict[str, JsonValue] | None = None
     """The task's options, but for those that tell how to read a file. Format 1 has none."""
+    gap: Gap | None = None
+    """Rows at most this far from the pole are only tested."""
+    noise: Noise = 0.0
+    """The relative noise on training and validation labels."""
 
     def seal(self) -> str:
         """Return the digest that ties this description to the data that was drawn under it."""
@@ -207,6 +212,15 @@ class Plan(Strict):
         ]
         del parts[1]["source_digest"]
         return _digest(parts)
+
+    def ground_digest(self) -> str:
+        """Return the digest of the task, common ground and budget, the same on any machine."""
+        parts = [
+            self.task.model_dump(exclude={"notes", "builtin", "options"}, exclude_defaults=True),
+            self.training.model_dump(exclude_defaults=True),
+            self.samples,
+        ]
+        return _digest(json.loads(json.dumps(parts), parse_float=lambda x: f"{float(x):.9g}"))
 
     def violations(self) -> list[str]:
         """Return the rules that the user asked to break, one sentence each."""

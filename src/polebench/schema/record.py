@@ -161,6 +161,8 @@ class RunRecord(Strict):
     study: Plan
     violations: list[str]
     dataset_hash: str
+    clean_hash: str | None = None
+    """Of the dataset before noise was added to its labels, if any was."""
     paths_hash: str
     """Of the rollout paths."""
     notes: list[str] = []

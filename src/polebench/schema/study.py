@@ -12,6 +12,7 @@ from polebench.schema.table_options import TableOptions
 
 Label = Annotated[str, Field(min_length=1, max_length=80, pattern=r"^[^\x00-\x1f\x7f]+$")]
 Steps = Annotated[int, Field(ge=1, le=limits.STEPS, strict=True)]
+Samples = Annotated[int, Field(ge=20, le=limits.SAMPLES, strict=True)]
 Trials = Annotated[int, Field(ge=1, le=limits.TRIALS, strict=True)]
 Parameters = Annotated[int, Field(ge=10, le=limits.PARAMETERS, strict=True)]
 Share = Annotated[float, Field(ge=0, le=1)]
@@ -64,7 +65,8 @@ class Claim(Strict):
     """The metric and slice that choose winners and decide verdicts, fixed before training."""
 
     metric: ClaimMetric | None = None
-    bucket: str = "all"
+    bucket: str | None = None
+    """By default `all`, or `inside` where the study has a gap."""
 
 
 class Refusal(Strict):
@@ -100,6 +102,9 @@ class Variant(Strict):
 class TaskOptions(TableOptions, ArmOptions):
     """How to read the task. Each kind of task takes some of these and refuses the rest."""
 
+    prior: bool | None = None
+    """Give every method the form of the task's answer, where the task has one to give."""
+
     def given(self) -> list[str]:
         """The names of the options that are set."""
         return [name for name in TaskOptions.model_fields if getattr(self, name) is not None]
@@ -110,11 +115,11 @@ class Study(TaskOptions):
 
     task: str = "planar2r"
     name: Label | None = None
-    """What tables call the suite."""
+    """What tables call the task."""
     preset: Literal["quick", "paper"] = "quick"
     seeds: int | None = Field(default=None, ge=1, le=limits.SEEDS, strict=True)
     first_seed: int = Field(default=0, ge=0, le=1_000_000, strict=True)
-    samples: int | None = Field(default=None, ge=20, le=limits.SAMPLES, strict=True)
+    samples: Samples | None = None
     steps: Steps | None = None
     epochs: float | None = Field(default=None, gt=0, le=limits.STEPS)
     trials: Trials | None = None

@@ -6,6 +6,7 @@ from pydantic import BeforeValidator, Field
 
 from polebench import limits
 from polebench.schema.base import Names, Strict
+from polebench.schema.sampling_options import SamplingOptions
 
 RowCount = Annotated[int, Field(ge=0, le=limits.TABLE_ROWS, strict=True)]
 
@@ -32,7 +33,7 @@ class ReadingOptions(Strict):
         return [name for entry in self.names or [] for name in entry.split(",")]
 
 
-class TableOptions(ReadingOptions):
+class TableOptions(ReadingOptions, SamplingOptions):
     """How to read measured data, and what to predict from it."""
 
     target: Names | None = None
@@ -40,7 +41,6 @@ class TableOptions(ReadingOptions):
     distance: str | None = None
     edges: list[float] | None = Field(default=None, min_length=1, max_length=15)
     group: str | None = None
-    split: Literal["random", "ordered"] | None = None
     bottom: Names | None = None
     poles: Annotated[Literal["true", "finite"], BeforeValidator(_true_as_word)] | None = None
     """Whether the target diverges at its poles. By default it does if any row is ⊥."""

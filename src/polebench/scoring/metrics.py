@@ -8,7 +8,7 @@ import numpy as np
 from polebench.schema.arrays import Dataset, Prediction
 from polebench.schema.plan import Plan
 from polebench.schema.record import InvalidPolicy, Metrics
-from polebench.scoring.buckets import slices
+from polebench.scoring.buckets import INSIDE, slices
 
 _LARGEST = float(np.finfo(np.float64).max)
 
@@ -68,8 +68,17 @@ def claim_score(
 ) -> float | None:
     """The study's claim metric on its slice of `data`."""
     errors = Errors.of(data, prediction, policy)
-    rows = slices(data.distance, plan.task.edges)[plan.training.claim_bucket] & errors.finite
-    return mean_or_none(errors.claimed(plan.training.claim_metric)[rows])
+    return mean_or_none(errors.claimed(plan.training.claim_metric)[claimed_rows(plan, data)])
+
+
+def claimed_rows(plan: Plan, data: Dataset) -> np.ndarray:
+    """Return the finite rows of the claim's slice.
+
+    Where a study extrapolates, no validation row lies inside its gap, so all of them count.
+    """
+    masks = slices(data.distance, plan.task.edges, plan.task.gap)
+    is_validation = INSIDE in masks and not masks[INSIDE].any()
+    return masks["all" if is_validation else plan.training.claim_bucket] & ~data.bottom
 
 
 def bucket_metrics(
@@ -78,7 +87,7 @@ def bucket_metrics(
     """Every metric of every slice. `common` marks the rows that all compared methods answered."""
     errors = Errors.of(data, prediction, policy)
     metrics: Metrics = {}
-    for name, rows in slices(data.distance, plan.task.edges).items():
+    for name, rows in slices(data.distance, plan.task.edges, plan.task.gap).items():
         finite = rows & errors.finite
         metrics[name] = {
             "count": int(rows.sum()),

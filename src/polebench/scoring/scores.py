@@ -36,8 +36,9 @@ class Scores:
 
     @property
     def shares_rows(self) -> bool:
-        """Whether several seeds have one and the same dataset."""
-        return len({record.dataset_hash for record in self.records.values()}) < len(self.records)
+        """Whether several seeds have one and the same dataset, noise aside."""
+        hashes = {record.clean_hash or record.dataset_hash for record in self.records.values()}
+        return len(hashes) < len(self.records)
 
     @property
     def blocks(self) -> int:

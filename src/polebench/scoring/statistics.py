@@ -107,6 +107,35 @@ def compare(
     return Paired(logs, math.exp(mean), interval, p, rows)
 
 
+@dataclass(frozen=True)
+class Spread:
+    """How much one method's error varies over the seeds, against another's."""
+
+    variance_ratio: float | None
+    """Of the errors themselves. It falls with the error's level, and so shows no steadiness."""
+    factor: float
+    """The geometric standard deviation of the first method's errors."""
+    other_factor: float
+    p: float
+    """Of the test that the log errors of both lie equally far from their medians."""
+
+
+def compare_spreads(
+    errors: Sequence[float | None], others: Sequence[float | None]
+) -> Spread | None:
+    """Compare two spreads by Brown and Forsythe's test, paired by seed. None for too few seeds."""
+    pairs = np.array([pair for pair in zip(errors, others, strict=True) if all(pair)], float)
+    if len(pairs) < MIN_SEEDS:
+        return None
+    logs = np.log(pairs)
+    deviations = np.exp(np.abs(logs - np.median(logs, axis=0)).clip(max=_WIDEST_REACH))
+    paired = compare(*deviations.T.tolist())
+    assert paired
+    own, other = np.var(pairs / pairs.max(), axis=0, ddof=1)
+    factors = np.exp(logs.std(axis=0, ddof=1).clip(max=_WIDEST_REACH)).tolist()
+    return Spread(float(own / other) if other else None, factors[0], factors[1], paired.p)
+
+
 def sign_flip_p(logs: Sequence[float]) -> float:
     """Return the share of sign patterns whose sum is as far from zero as the observed one."""
     observed = abs(math.fsum(logs)) - TIE * math.fsum(map(abs, logs))

@@ -17,6 +17,7 @@ from polebench.schema.record import Cell, RunRecord, SeedNotes
 from polebench.store.files import Model, parse_arrays, parse_model
 
 PLAN = "study.json"
+MANIFEST = "suite.json"
 RESULTS = "results.csv"
 NOTES = "notes.json"
 CELL = "cell.json"
@@ -88,6 +89,8 @@ class RunFolder:
         return limits.read_limited(self.path(relative), limit)
 
     def plan(self) -> Plan:
+        if self.has(MANIFEST):
+            raise InputError(f"{self.root} holds a suite; give the folder of one of its parts")
         if not self.has(PLAN):
             raise InputError(
                 f"{self.root / PLAN} is missing; give the folder that `polebench run` wrote"
@@ -138,6 +141,7 @@ class RunFolder:
         rows = (len(data),)
         forms = {"value": (data.targets.shape, "f"), "valid": (rows, "b")}
         optional = {"gap": (rows, "b"), "confidence": (rows, "f")}
+        optional["leaning"] = (data.targets.shape, "i")
         forms |= {name: form for name, form in optional.items() if name in arrays}
         if {name: (array.shape, array.dtype.kind) for name, array in arrays.items()} != forms:
             file = self.root / cell_path(seed, label) / array_file("predictions")

@@ -27,7 +27,25 @@ class TidyRow(TypedDict):
     value: float | None
 
 
-class Results(Sequence[TidyRow]):
+class TidyRows(Sequence[TidyRow]):
+    """The rows of a `results.csv`, in a form that `pandas.DataFrame` takes."""
+
+    @cached_property
+    def _rows(self) -> list[TidyRow]:
+        raise NotImplementedError
+
+    def __len__(self) -> int:
+        return len(self._rows)
+
+    @overload
+    def __getitem__(self, index: int) -> TidyRow: ...
+    @overload
+    def __getitem__(self, index: slice) -> list[TidyRow]: ...
+    def __getitem__(self, index: int | slice) -> TidyRow | list[TidyRow]:
+        return self._rows[index]
+
+
+class Results(TidyRows):
     """The rows of `results.csv`, so that `pandas.DataFrame(results)` takes them.
 
     Attributes:
@@ -56,16 +74,6 @@ class Results(Sequence[TidyRow]):
             or (cell := self.records[seed].cells.get(row.label)) is None
             or cell.status == "crashed"
         ]
-
-    def __len__(self) -> int:
-        return len(self._rows)
-
-    @overload
-    def __getitem__(self, index: int) -> TidyRow: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[TidyRow]: ...
-    def __getitem__(self, index: int | slice) -> TidyRow | list[TidyRow]:
-        return self._rows[index]
 
     def __repr__(self) -> str:
         return f"<Results of {self.plan.task.name}: {len(self)} rows in {self.path}>"
@@ -103,7 +111,7 @@ def load(path: str | Path) -> Results:
     return Results(folder.root, plan, records)
 
 
-def as_csv(results: Results) -> bytes:
+def as_csv(results: TidyRows) -> bytes:
     text = io.StringIO()
     writer = csv.writer(text, lineterminator="\n")
     writer.writerow(TidyRow.__annotations__)

@@ -34,6 +34,12 @@ class StoredSeed:
         return {name: hash_arrays(each) for name, each in arrays.items()}
 
     @cached_property
+    def clean_hash(self) -> str | None:
+        """The hash of the dataset before noise was added, if any was."""
+        clean = self.data.without_noise()
+        return None if clean is self.data else hash_arrays(clean.arrays())
+
+    @cached_property
     def cells(self) -> dict[str, Cell]:
         stored = {row.label: self.folder.cell(self.seed, row.label) for row in self.plan.rows}
         return {label: cell for label, cell in stored.items() if cell}

@@ -13,9 +13,9 @@ from polebench.store.results import Results
 def read_block_sums(results: Results) -> dict[str, np.ndarray]:
     """Return the claim metric's sums by label, from the predictions of a finished study."""
     folder, plan = RunFolder(results.path), results.plan
-    data = folder.dataset(plan.seeds[0])
-    claimed = slices(data.distance, plan.task.edges).get(plan.training.claim_bucket, False)
-    claimed = claimed & ~data.bottom
+    data = folder.dataset(plan.seeds[0]).without_noise()
+    masks = slices(data.distance, plan.task.edges, plan.task.gap)
+    claimed = masks.get(plan.training.claim_bucket, False) & ~data.bottom
     tests = [folder.split(seed, len(data)).test for seed in plan.seeds]
     blocks = assign_blocks([rows[claimed[rows]] for rows in tests], data.group)
 

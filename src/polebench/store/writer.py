@@ -70,7 +70,7 @@ class Writer:
     def reseal(self, seed: int, task: TaskInfo) -> None:
         """Tie a seed to today's description of its task, whose notes may have changed."""
         notes = self.folder.notes(seed)
-        if notes.task != task.seal():
+        if (notes.format_version, notes.task) != (FORMAT_VERSION, task.seal()):
             sealed = notes.model_copy(
                 update={"format_version": FORMAT_VERSION, "task": task.seal()}
             )

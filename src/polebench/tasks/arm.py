@@ -40,6 +40,7 @@ class ArmTask(Task):
     kind = "arm"
     distance_name = "|det J|"
     fallback = "zero"
+    default_gap = 1e-2  # All of the poses that are drawn near a singularity.
     options: tuple[str, ...] = tuple(ArmOptions.model_fields)
 
     def __init__(

@@ -28,6 +28,9 @@ class Task:
     """True poles get a signed denominator, and `relative_error` as their claim metric."""
     fallback: Literal["zero", "mean"] = "mean"
     split_description: str = STRATIFIED
+    default_split: Literal["near"] | None = None
+    default_gap: float | None = None
+    """The gap of the split `near`. Without one it is the upper edge of B2."""
     notes: Sequence[str] = ()
     """What every table must say about this task."""
     fixed_size: int | None = None
@@ -37,7 +40,7 @@ class Task:
     paper_parameters: int | None = None
     """The default size of models under the `paper` preset, if the usual one is too small."""
     options: tuple[str, ...] = ()
-    """The `TaskOptions` that apply to it."""
+    """The `TaskOptions` that apply to it, beside those that every task takes."""
 
     def sample(self, count: int, rng: np.random.Generator) -> Dataset:
         """`count` samples, drawn with `rng` alone."""

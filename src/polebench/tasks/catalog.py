@@ -1,22 +1,32 @@
 """From what a user names, a built-in task or a file, to the task."""
 
-from collections.abc import Callable
 from pathlib import Path
 
 from polebench import robots
 from polebench.errors import InputError, choices
 from polebench.readers.table import TABLE_SUFFIXES, is_table
 from polebench.readers.touchstone import is_touchstone
+from polebench.schema.sampling_options import SamplingOptions
 from polebench.schema.study import TaskOptions
+from polebench.suites import BUILTIN_SUITES
+from polebench.tasks import physics
 from polebench.tasks.base import Task
 from polebench.tasks.dose import DoseTask
+from polebench.tasks.lennard_jones import LennardJonesTask
 from polebench.tasks.peer import PeerTask
-from polebench.tasks.resonator import ResonatorTask
+from polebench.tasks.resonator import HighQTask, ResonatorTask
 from polebench.tasks.robot_files import ROBOT_SUFFIXES, is_robot, open_arm_task
 from polebench.tasks.table import TableTask
 from polebench.tasks.touchstone import TouchstoneTask
 
-DOMAINS: dict[str, Callable[[], Task]] = {"resonator": ResonatorTask, "dose": DoseTask}
+DOMAINS: dict[str, type[Task]] = {
+    task.name: task
+    for task in (
+        *(ResonatorTask, HighQTask, DoseTask, LennardJonesTask),
+        *(physics.ThinLens, physics.Coulomb, physics.Lorentz, physics.Stub, physics.Slit),
+    )
+}
+"""The built-in tasks that are no arms. Each is built with the options that it lists."""
 BUILTIN_TASKS = (*robots.BUILTIN_ARMS, *DOMAINS)
 
 
@@ -24,7 +34,8 @@ def open_task(name: str, options: TaskOptions) -> Task:
     if is_robot(name):
         return open_arm_task(name, options)
     if name in DOMAINS:
-        return DOMAINS[name]()
+        domain = DOMAINS[name]
+        return domain(**options.model_dump(include={*domain.options}, exclude_none=True))
     path = Path(name)
     if is_table(path):
         return TableTask(path, options)
@@ -35,14 +46,16 @@ def open_task(name: str, options: TaskOptions) -> Task:
     kinds = ", ".join([*ROBOT_SUFFIXES, *TABLE_SUFFIXES, ".sNp", ".json", ".toml"])
     if path.suffix:
         raise InputError(f"{name}: polebench does not read this kind of file; it reads {kinds}")
-    raise InputError(f"There is no task {name!r}. {choices(name, BUILTIN_TASKS)} Or name a file.")
+    valid = choices(name, [*BUILTIN_TASKS, *BUILTIN_SUITES], most=20)
+    raise InputError(f"There is no task {name!r}. {valid} Or name a file.")
 
 
 def check_options(task: Task, options: TaskOptions) -> None:
     """An option that does not apply is an error, so that nobody believes it had an effect."""
+    taken = dict.fromkeys([*task.options, *SamplingOptions.model_fields])
     for name in options.given():
-        if name not in task.options:
-            takes = ", ".join(task.options) or "none"
+        if name not in taken:
+            takes = ", ".join(taken)
             raise InputError(
                 f"the option {name!r} does not apply to {task.name}, so leave it out; "
                 f"its options are: {takes}"

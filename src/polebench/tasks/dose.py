@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from polebench.schema.arrays import Dataset
+from polebench.schema.arrays import Dataset, Prediction
+from polebench.scoring.metrics import mean_or_none
 from polebench.tasks.base import Task
 
 LOG_RANGE = 2.0
@@ -15,7 +16,7 @@ NOISE = 0.03
 
 
 class DoseTask(Task):
-    """From the noisy responses 1 / (1 + (dose/IC50)ⁿ) at nine doses, predict log₁₀(IC50/µM).
+    """Censored answers: log₁₀(IC50/µM), from noisy responses 1/(1 + (dose/IC50)ⁿ) at nine doses.
 
     An IC50 outside the tested range is censored: the truth is ⊥, pointing up or down. The domain
     metric is `false_finite_rate`, the share of those that a method answers with a number.
@@ -48,3 +49,14 @@ class DoseTask(Task):
             direction=np.where(censored, np.sign(log_ic50), 0),
             signed=censored,
         )
+
+    def metrics(self, data: Dataset, prediction: Prediction) -> dict[str, float | None]:
+        """`right_direction_rate` is the share of censored rows put at the right end of the range.
+
+        A refused row counts by the sign that its answer would have had.
+        """
+        leaning = prediction.value if prediction.leaning is None else prediction.leaning
+        is_right = (leaning * data.direction > 0)[:, 0]
+        if prediction.leaning is None:
+            is_right &= prediction.answered
+        return {"right_direction_rate": mean_or_none(is_right[data.signed])}

@@ -10,6 +10,8 @@ from polebench.scoring.metrics import mean_or_none
 
 PEAK_SHARE = 0.1
 """The peak is this share of the rows: those nearest to a resonance."""
+PEAK_KEPT = 0.9
+"""A peak is kept if the lower of its true and its answered height is this share of the higher."""
 _PROMINENCE = 0.2
 """A resonance stands out by this share of the range of the magnitude."""
 _NOISE_DEVIATIONS = 12
@@ -53,20 +55,36 @@ def _noise(values: np.ndarray) -> float:
 
 
 def peak_metrics(data: Dataset, prediction: Prediction) -> dict[str, float | None]:
-    """`peak_retention`: the mean of min(|ŷ|, |y|) / max(|ŷ|, |y|) over the peak.
+    """Score the rows of the peak. Columns pair up as real and imaginary parts.
 
-    Columns pair up as real and imaginary parts. A perfect answer keeps 1, half or twice the true
-    magnitude keeps 0.5, and an invalid answer keeps 0.
+    `peak_retention` is the mean of min(|ŷ|, |y|) / max(|ŷ|, |y|): a perfect answer keeps 1, half
+    or twice the true magnitude keeps 0.5, and an invalid answer keeps 0. `peak_yield` is the share
+    of the rows that keep `PEAK_KEPT`.
     """
     rows = np.argsort(data.distance, kind="stable")[: math.ceil(PEAK_SHARE * len(data))]
     answered = prediction.answered[rows, None]
-    true = _magnitudes(data.targets[rows])
-    given = _magnitudes(np.where(answered, prediction.value[rows], 0.0))
-    larger = np.maximum(true, given)
-    kept = np.divide(np.minimum(true, given), larger, out=np.ones_like(true), where=larger > 0)
-    return {"peak_retention": mean_or_none(kept * answered)}
-
-
-def _magnitudes(parts: np.ndarray) -> np.ndarray:
+    true = as_complex(data.targets[rows])
+    given = as_complex(np.where(answered, prediction.value[rows], 0.0))
     with np.errstate(over="ignore"):
-        return np.hypot(parts[:, 0::2], parts[:, 1::2], dtype=np.float64)
+        smaller, larger = np.sort([np.abs(true), np.abs(given)], axis=0)
+    kept = np.divide(smaller, larger, out=np.ones_like(larger), where=larger > 0) * answered
+    return {
+        "peak_retention": mean_or_none(kept),
+        "peak_yield": mean_or_none(is_kept(kept)),
+        "phase_error_deg": mean_or_none(phase_errors(given, true)),
+    }
+
+
+def as_complex(parts: np.ndarray) -> np.ndarray:
+    return np.ascontiguousarray(parts, np.float64).view(np.complex128)
+
+
+def is_kept(height_ratio: np.ndarray) -> np.ndarray:
+    """Tell which peaks are neither clipped nor overshot."""
+    return (height_ratio >= PEAK_KEPT) & (height_ratio <= 1 / PEAK_KEPT)
+
+
+def phase_errors(given: np.ndarray, true: np.ndarray) -> np.ndarray:
+    """Return the angles between answers and truths, in degrees. Zero scores 90, as a guess does."""
+    turn = np.angle(given, deg=True) - np.angle(true, deg=True)
+    return np.where(given == 0, 90.0, np.abs((turn + 180) % 360 - 180))

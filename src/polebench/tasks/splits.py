@@ -6,6 +6,7 @@ import numpy as np
 
 from polebench.errors import InputError
 from polebench.schema.arrays import Dataset, Split
+from polebench.schema.plan import TaskInfo
 from polebench.scoring.buckets import bucket_of
 
 TEST_SHARE = 0.2
@@ -40,13 +41,20 @@ def leading_split(
     return Split(*hold_out(train, bucket_of(data.distance, edges), VALIDATION_SHARE, rng), test)
 
 
-def describe_split(
-    stated: str, data: Dataset, split: Split, edges: Sequence[float], rng: np.random.Generator
-) -> str:
+def keep_for_test(split: Split, kept: np.ndarray) -> Split:
+    """Move the rows that the mask `kept` marks into the test, wherever they were."""
+    train, validation = (rows[~kept[rows]] for rows in (split.train, split.validation))
+    return Split(train, validation, np.union1d(split.test, np.flatnonzero(kept)).astype(np.int64))
+
+
+def describe_split(task: TaskInfo, data: Dataset, split: Split, rng: np.random.Generator) -> str:
     """Return how rows were split. A task that has groups or its own rule may not have said so."""
-    if stated != STRATIFIED:
-        return stated
-    if not np.array_equal(split.test, stratified_split(data, edges, rng).test):
+    if task.split != STRATIFIED:
+        return task.split
+    usual = stratified_split(data, task.edges, rng)
+    if task.gap is not None:
+        usual = keep_for_test(usual, data.distance <= task.gap)
+    if not np.array_equal(split.test, usual.test):
         return "by the task's own rule"
     return STRATIFIED if data.group is None else GROUPED
 

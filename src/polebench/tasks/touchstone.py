@@ -23,7 +23,7 @@ class TouchstoneTask(MeasuredTask):
     """Predict the real and imaginary parts of S-parameters from the frequency in gigahertz."""
 
     kind = "touchstone"
-    options: tuple[str, ...] = ("target", "edges", "split", "poles", "drop_missing")
+    options: tuple[str, ...] = ("target", "edges", "poles", "drop_missing")
     distance_name = "|f − nearest resonance| / span"
     distance_from_targets = True
     metrics = staticmethod(peak_metrics)

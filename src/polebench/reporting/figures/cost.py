@@ -31,7 +31,7 @@ def draw_cost(summary: Summary) -> Picture | None:
         log_axis(axes, "y")
         axes.set_xlabel(title)
     all_axes[0].set_ylabel(printable(summary.claim))
-    legend(figure, summary, errors)
+    legend(figure, summary.plan.rows, errors)
     caption = (
         "The geometric mean of the claim metric against the median cost, over seeds; lower left is "
         "better. Budgets are equal in steps, not in seconds."

@@ -22,7 +22,7 @@ def draw_curves(summary: Summary) -> Picture | None:
     log_axis(axes, "y")
     axes.set(xlabel="optimizer steps", ylabel=f"validation {printable(summary.claim)}")
     axes.set_xlim(left=0)
-    legend(figure, summary, curves)
+    legend(figure, summary.plan.rows, curves)
     caption = "The winning trial on a fixed sample of validation rows; the median over seeds."
     return finish(figure, "curves", "Learning curves", caption)
 

@@ -3,7 +3,7 @@
 import io
 import math
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 
@@ -17,9 +17,8 @@ from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocato
 from numpy.typing import ArrayLike
 
 from polebench.reporting.figures.palette import looks
-from polebench.reporting.summary import Summary
 from polebench.reporting.text import printable
-from polebench.schema.plan import FALLBACK
+from polebench.schema.plan import FALLBACK, Row
 
 _WIDTH = 7.0
 """Inches: the text width of a two-column paper."""
@@ -61,9 +60,11 @@ def house_style() -> Iterator[None]:
         yield
 
 
-def panels(height: float, columns: int = 1, rows: int = 1) -> tuple[Figure, list[Axes]]:
+def panels(
+    height: float, columns: int = 1, rows: int = 1, widths: Sequence[float] | None = None
+) -> tuple[Figure, list[Axes]]:
     figure = Figure(figsize=(_WIDTH, height), layout="constrained")
-    return figure, list(figure.subplots(rows, columns, squeeze=False).flat)
+    return figure, list(figure.subplots(rows, columns, squeeze=False, width_ratios=widths).flat)
 
 
 def loggable(values: ArrayLike) -> np.ndarray:
@@ -90,13 +91,13 @@ def log_axis(axes: Axes, which: str) -> None:
 
 def legend(
     figure: Figure,
-    summary: Summary,
+    rows: Sequence[Row],
     labels: Iterable[str],
     remarks: Mapping[str, str] | None = None,
 ) -> None:
     """Name the methods below the panels."""
-    look = looks(summary.plan.rows)
-    names = {row.label: row.name for row in summary.plan.rows} | {FALLBACK: FALLBACK}
+    look = looks(rows)
+    names = {row.label: row.name for row in rows} | {FALLBACK: FALLBACK}
     shown = list(labels)
     texts = [printable(names[label]) + (remarks or {}).get(label, "") for label in shown]
     columns = max(1, min(4, 110 // (max(map(len, texts), default=0) + 6)))

@@ -50,7 +50,7 @@ def draw_errors(summary: Summary, samples: Samples) -> Picture | None:
         log_axis(axes, "x")
     _mark_buckets(axes, summary, edges[0], edges[-1], logarithmic)
     axes.set(xlabel=printable(task.distance_name), ylabel=metric)
-    legend(figure, summary, curves, below)
+    legend(figure, summary.plan.rows, curves, below)
     caption = (
         f"Mean {metric} in bins of {task.distance_name}, over the rows with a finite truth in "
         f"{counted(len(samples[FALLBACK]), 'test set')}. The first bin includes "

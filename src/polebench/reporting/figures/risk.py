@@ -50,7 +50,7 @@ def draw_risk(summary: Summary, samples: Samples) -> Picture | None:
         caption += " Right: the share of ⊥ truths that still get an answer."
     if calibrated:
         caption += " A ring marks a threshold calibrated on validation rows."
-    legend(figure, summary, curves)
+    legend(figure, summary.plan.rows, curves)
     return finish(figure, "risk", "Risk against coverage", caption)
 
 

@@ -45,7 +45,7 @@ def draw_rollouts(summary: Summary) -> Picture | None:
         panel.set_title(title)
     for panel in all_axes[-3:]:
         panel.set_xlabel("step")
-    legend(figure, summary, labels)
+    legend(figure, summary.plan.rows, labels)
     caption = (
         f"The first path of each family on seed {seed}. From the left: the wanted tip path (wide, "
         "grey, from the black dot at the origin) and where each method took the tip; the position "

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from polebench.reporting import sentences
 from polebench.reporting.document import Chapter
 from polebench.reporting.formats.tex_text import escape
 from polebench.reporting.tables.model import Table
@@ -89,13 +88,13 @@ def _across(columns: int, alignment: str, text: str) -> str:
 
 
 def _chapter(chapter: Chapter) -> Iterator[str]:
-    summary, prefix = chapter.summary, chapter.prefix
+    prefix = chapter.prefix
     yield rf"\section*{{{escape(chapter.title)}}}"
     yield rf"\paragraph{{Set-up.}} \input{{{prefix}setup}}"
     yield r"\paragraph{Verdicts.}"
-    yield from map(escape, sentences.reservations(summary))
-    for finding in sentences.findings(summary):
-        yield from (escape(sentences.verdict_sentence(verdict)) for verdict in finding.verdicts)
+    yield from map(escape, chapter.reservations)
+    for finding in chapter.findings:
+        yield from (escape(each.text) for each in finding.statements)
         yield ""
     for table in chapter.tables:
         yield rf"\input{{tables/{prefix}{table.key}}}"

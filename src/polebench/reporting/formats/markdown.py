@@ -43,17 +43,16 @@ def markdown_table(table: Table) -> str:
 
 
 def _chapter(chapter: Chapter) -> Iterator[str]:
-    summary = chapter.summary
     yield f"# {escape(chapter.title)}"
-    yield escape(summary.budget)
-    yield f"## Verdicts, by {escape(summary.claim)}"
-    yield _bullets(caveat.text for caveat in summary.caveats if caveat.serious)
-    yield from map(escape, sentences.reservations(summary))
-    if findings := sentences.findings(summary):
+    yield escape(chapter.budget)
+    yield f"## Verdicts, by {escape(chapter.claim)}"
+    yield _bullets(caveat.text for caveat in chapter.caveats if caveat.serious)
+    yield from map(escape, chapter.reservations)
+    if chapter.findings:
         yield sentences.LEGEND
-    for finding in findings:
+    for finding in chapter.findings:
         yield f"{escape(finding.heading)}:"
-        yield _bullets(map(sentences.verdict_sentence, finding.verdicts))
+        yield _bullets(each.text for each in finding.statements)
     yield from _section(chapter.verdicts, chapter.prefix)
     yield "## Rules and their evidence"
     yield evidence.LEGEND

@@ -9,6 +9,7 @@ from markupsafe import Markup
 from polebench.reporting import evidence, sentences
 from polebench.reporting.document import Chapter
 from polebench.reporting.text import abridged, printable
+from polebench.schema.base import PROTOCOL_VERSION
 
 
 def page(chapters: Sequence[Chapter]) -> str:
@@ -23,4 +24,6 @@ def page(chapters: Sequence[Chapter]) -> str:
     )
     environment.filters["base64"] = lambda content: Markup(b64encode(content).decode())
     environment.globals |= {"sentences": sentences, "evidence": evidence, "abridged": abridged}
-    return environment.get_template("page.html").render(chapters=chapters)
+    return environment.get_template("page.html").render(
+        chapters=chapters, protocol=PROTOCOL_VERSION
+    )

@@ -1,13 +1,14 @@
 """Errors and coverage on the test rows."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 from polebench.reporting.summary import Summary
 from polebench.reporting.tables.by_method import Measure, method_table, metric
 from polebench.reporting.tables.model import Column, Table
 from polebench.reporting.text import given, whole
 from polebench.schema.plan import FALLBACK
-from polebench.scoring.buckets import NEAR_BUCKETS
+from polebench.scoring.buckets import FAR, INSIDE, NEAR_BUCKETS
 
 _VALID_ONLY = ("mse_valid_only", "success_rate")
 """Always side by side: refusing the hard samples lowers the first."""
@@ -21,22 +22,25 @@ def first_table(summary: Summary) -> Table:
     return _by_slice(summary, "first", "near the pole", _VALID_ONLY, buckets)
 
 
+def brief_table(summary: Summary, more: Sequence[Measure]) -> Table:
+    """Return the claim and v1's first table in one, with success rates only where any is short."""
+    scores, labels = summary.scores, [row.label for row in summary.plan.rows]
+    answers_all = all(scores.mean(label, "success_rate") in (1, None) for label in labels)
+    measures = _claim_measures(summary)
+    for bucket in ("all", *summary.buckets[:NEAR_BUCKETS]):
+        title = f"{bucket} n={whole(summary.count(bucket))}"
+        if answers_all:
+            measures.append(metric(summary, _VALID_ONLY[0], bucket, _VALID_ONLY[0], title))
+        else:
+            measures += [metric(summary, name, bucket, title) for name in _VALID_ONLY]
+    legend = f"{summary.over_seeds}. {_bounds(summary)}"
+    legend += " Every success_rate is 100%." * answers_all
+    return method_table(summary, "brief", "", legend, [*measures, *more])
+
+
 def claim_table(summary: Summary) -> Table:
-    scores, training = summary.scores, summary.plan.training
-    bucket = training.claim_bucket
-
-    def ratio(other: str, name: str) -> Measure:
-        def value(label: str) -> float | None:
-            ranked = label == FALLBACK or any(row.label == label for row in summary.searched)
-            paired = scores.paired(label, other) if ranked else None
-            return paired.ratio if paired else None
-
-        return Measure(Column(name, "ratio to"), value)
-
-    measures = [Measure(Column(training.claim_metric), scores.typical, ranked_on=bucket)]
-    if comparator := summary.comparator:
-        measures.append(ratio(comparator.label, comparator.name))
-    measures.append(ratio(FALLBACK, FALLBACK))
+    bucket = summary.plan.training.claim_bucket
+    measures = [*_claim_measures(summary), _ratio(summary, FALLBACK, FALLBACK)]
     measures += [
         metric(summary, name, bucket) for name in _REFUSALS if name in summary.metrics(bucket)
     ]
@@ -44,6 +48,27 @@ def claim_table(summary: Summary) -> Table:
     if len(summary.results.records) > 1:
         legend = f"{summary.over_seeds}, geometric for the error and its ratios."
     return method_table(summary, "claim", f"The claim metric: {summary.claim}", legend, measures)
+
+
+def _claim_measures(summary: Summary) -> list[Measure]:
+    """Return the claim metric and its ratio, after the far rows' where the study extrapolates."""
+    name, bucket = summary.plan.training.claim_metric, summary.plan.training.claim_bucket
+    measures = [Measure(Column(name), summary.scores.typical, ranked_on=bucket)]
+    if bucket == INSIDE:
+        inside = replace(measures[0], column=Column(INSIDE, name))
+        measures = [metric(summary, name, FAR, name, FAR), inside]
+    if comparator := summary.comparator:
+        measures.append(_ratio(summary, comparator.label, comparator.name))
+    return measures
+
+
+def _ratio(summary: Summary, other: str, name: str) -> Measure:
+    def value(label: str) -> float | None:
+        ranked = label == FALLBACK or any(row.label == label for row in summary.searched)
+        paired = summary.scores.paired(label, other) if ranked else None
+        return paired.ratio if paired else None
+
+    return Measure(Column(name, "ratio to"), value)
 
 
 def own_tables(summary: Summary) -> list[Table]:
@@ -59,11 +84,12 @@ def own_tables(summary: Summary) -> list[Table]:
 
 def bucket_tables(summary: Summary) -> list[Table]:
     """Every metric in every slice that the first table leaves out."""
-    further = ["near", *summary.buckets[NEAR_BUCKETS:]]
+    sides = [] if summary.plan.task.gap is None else [INSIDE, FAR]
+    further = ["near", *summary.buckets[NEAR_BUCKETS:], *sides]
     tables = [_by_slice(summary, "further", "in the other slices", _VALID_ONLY, further)]
     for name in (*_ERRORS, *_REFUSALS):
         if name in summary.metrics("all"):
-            buckets = ["all", *summary.buckets, "near"]
+            buckets = ["all", *summary.buckets, "near", *sides]
             tables.append(_by_slice(summary, name.replace("_", "-"), "by bucket", [name], buckets))
     return tables
 
@@ -78,11 +104,12 @@ def _by_slice(
             measures.append(metric(summary, names[0], bucket, heading, count))
         else:
             measures += [metric(summary, name, bucket, f"{heading} {count}") for name in names]
+    summed = " over all seeds" if len(summary.results.records) > 1 else ""
+    legend = f"{summary.over_seeds}; n counts test rows{summed}. {_bounds(summary)}"
+    return method_table(summary, key, f"{' and '.join(names)} {where}", legend, measures)
+
+
+def _bounds(summary: Summary) -> str:
     task = summary.plan.task
     bounds = [f"{b} ≤ {given(edge)}" for b, edge in zip(summary.buckets, task.edges, strict=False)]
-    summed = " over all seeds" if len(summary.results.records) > 1 else ""
-    legend = (
-        f"{summary.over_seeds}; n counts test rows{summed}. Buckets by {task.distance_name}: "
-        f"{', '.join(bounds)}, {summary.buckets[-1]} beyond."
-    )
-    return method_table(summary, key, f"{' and '.join(names)} {where}", legend, measures)
+    return f"Buckets by {task.distance_name}: {', '.join(bounds)}, {summary.buckets[-1]} beyond."

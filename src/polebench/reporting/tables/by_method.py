@@ -29,7 +29,7 @@ def metric(summary: Summary, name: str, bucket: str, group: str = "", title: str
     return Measure(
         Column(title or name, group),
         lambda label: summary.scores.mean(label, name, bucket),
-        percent if name.endswith("_rate") else number,
+        percent if name.endswith("_rate") or name.startswith("peak_yield") else number,
         bucket if name.startswith(("mse_", "relative_error", "tracking_error")) else None,
     )
 

@@ -6,8 +6,8 @@ from polebench.reporting.sentences import comparator_name, reservations, seeds_n
 from polebench.reporting.summary import Summary
 from polebench.reporting.tables.by_method import ESTIMATORS, row_name
 from polebench.reporting.tables.model import Block, Column, Entry, Line, Table
-from polebench.reporting.text import NULL, number, p_value
-from polebench.scoring.statistics import ALPHA, sign_flip_p
+from polebench.reporting.text import NULL, interval, number, p_value
+from polebench.scoring.statistics import ALPHA, compare_spreads, holm, sign_flip_p
 from polebench.scoring.verdicts import Verdict
 
 _COLUMNS = (
@@ -32,6 +32,32 @@ def verdict_tables(summary: Summary) -> list[Table]:
     title = "Ablations, against their own method"
     tables.append(_table(summary, "ablations", title, claims.ablations, []))
     return [table for table in tables if table.blocks]
+
+
+def spread_tables(summary: Summary) -> list[Table]:
+    """Return a table on how steady each network is over the seeds, if the study has verdicts."""
+    other, scores = summary.comparator, summary.scores
+    if other is None or summary.claims.obstacle:
+        return []
+    spreads = [
+        (row, spread)
+        for row in summary.learned
+        if row is not other
+        and (spread := compare_spreads(scores.claimed(row.label), scores.claimed(other.label)))
+    ]
+    lines = []
+    for (row, spread), p in zip(spreads, holm([each.p for _, each in spreads]), strict=True):
+        texts = [number(spread.variance_ratio), number(spread.factor), number(spread.other_factor)]
+        lines.append(Line(row_name(summary, row), [Entry(text) for text in (*texts, p_value(p))]))
+    columns = [Column("variance ratio"), Column("own", "spread"), Column(other.name, "spread")]
+    legend = (
+        f"The spread is the geometric standard deviation of {summary.claim} over the seeds. The "
+        "test is Brown and Forsythe's on the log errors, paired by seed. A lower error lowers the "
+        "variance ratio by itself, so that is not tested."
+    )
+    title, blocks = f"Spread over seeds, against {other.name}", [Block("", lines)]
+    table = Table("spread", title, legend, [*columns, Column("p, Holm")], blocks, summary.caveats)
+    return [table] if lines else []
 
 
 def _table(
@@ -67,13 +93,12 @@ def _has_own_reason(summary: Summary, verdict: Verdict) -> bool:
 
 def _line(summary: Summary, verdict: Verdict) -> Line:
     paired = verdict.paired
-    interval = paired.interval if paired else None
     undecided = verdict.outcome == "not shown" and not verdict.reason
     # Flipping signs takes the seeds to be independent, which shared rows are not.
     flips = sign_flip_p(paired.logs) if paired and verdict.outcome and not paired.rows else None
     texts = [
         number(paired.ratio if paired else None),
-        f"[{number(interval[0])}, {number(interval[1])}]" if interval else NULL,
+        interval(paired.interval if paired else None),
         f"{paired.won} of {paired.seeds}" if paired else NULL,
         p_value(verdict.adjusted_p),
         p_value(flips),

@@ -57,16 +57,9 @@ _IN_SCALED_UNITS = {
 _BRIEF_TITLES = {
     "tracking_error_mm": "error (mm)",
     "tracking_error_position": "error (scaled)",
-    "tracking_error_relative": "relative error",
-    _NEAR: "near pole",
-    "chatter_rate": "chatter rate",
     "failure_rate": "failure rate",
 }
-_BRIEF = {
-    "crossing": ("tracking_error_mm", _NEAR),
-    "creep": ("tracking_error_relative", _NEAR),
-    "beyond": ("tracking_error_mm", "chatter_rate"),
-}
+_BRIEF_FAMILY = "crossing"
 _BRIEF_OWN = (
     *("tracking_error_mm", "tracking_error_max_mm", "tracking_error_max_deg"),
     *("within_tolerance_rate", _NEAR, "least_distance", "failure_rate", "joint_step_max"),
@@ -81,30 +74,30 @@ _PURPOSES = {
 }
 
 
-def brief_tables(summary: Summary) -> list[Table]:
-    """The seeded families side by side, and the user's own path, if the task has rollouts."""
-    measures = [
-        replace(_measure(summary, name, family), column=Column(_BRIEF_TITLES[name], family))
-        for family in summary.families
-        if family != OWN
-        for name in _brief_names(summary, family)
-    ]
-    tables = []
-    if measures:
-        legend = (
-            f"{summary.over_seeds}. Errors are means; relative is 1 for holding still. Near pole: "
-            f"the share of steps in {summary.slice_name('near')}. A failure rate shows where a "
-            "step was invalid."
+def brief_measures(summary: Summary) -> list[Measure]:
+    """Return the tracking error through a singularity, and the failure rate if there is any."""
+    if _BRIEF_FAMILY not in summary.families:
+        return []
+    names = ["tracking_error_mm", "tracking_error_position"]
+    rows = summary.plan.rows
+    if any(summary.scores.mean(row.label, "failure_rate", _BRIEF_FAMILY) for row in rows):
+        names.append("failure_rate")
+    return [
+        replace(
+            _measure(summary, name, _BRIEF_FAMILY),
+            column=Column(_BRIEF_TITLES[name], _BRIEF_FAMILY),
         )
-        if len({_seeds(summary, family) for family in summary.families}) > 1:
-            legend += " Some families are missing on some seeds."
-        title = "Rollouts, by family of paths"
-        tables.append(method_table(summary, "rollouts", title, legend, measures))
-    if OWN in summary.families:
-        measures = [_measure(summary, name, OWN) for name in _shown(summary, OWN, _BRIEF_OWN)]
-        legend = " ".join([f"{summary.over_seeds}.", *_tolerance(summary, OWN)])
-        tables.append(method_table(summary, "rollouts-own", _title(OWN), legend, measures))
-    return tables
+        for name in _shown(summary, _BRIEF_FAMILY, names)
+    ]
+
+
+def own_path(summary: Summary) -> list[Table]:
+    """Return a short table on the user's own path, if there is one."""
+    if OWN not in summary.families:
+        return []
+    measures = [_measure(summary, name, OWN) for name in _shown(summary, OWN, _BRIEF_OWN)]
+    legend = " ".join([f"{summary.over_seeds}.", *_tolerance(summary, OWN)])
+    return [method_table(summary, "rollouts-own", _title(OWN), legend, measures)]
 
 
 def family_tables(summary: Summary) -> list[Table]:
@@ -125,14 +118,6 @@ def family_tables(summary: Summary) -> list[Table]:
 
 def _title(family: str) -> str:
     return "Rollouts on your own path" if family == OWN else f"Rollouts on {family} paths"
-
-
-def _brief_names(summary: Summary, family: str) -> list[str]:
-    names = [*_BRIEF.get(family, ["tracking_error_mm"])]
-    names += [_IN_SCALED_UNITS[name] for name in names if name in _IN_SCALED_UNITS]
-    if any(summary.scores.mean(row.label, "failure_rate", family) for row in summary.plan.rows):
-        names.append("failure_rate")
-    return _shown(summary, family, sorted(names, key=list(_BRIEF_TITLES).index))
 
 
 def _shown(summary: Summary, family: str, names: Sequence[str]) -> list[str]:

@@ -1,0 +1,1 @@
+"""What is said of a suite or a sweep as a whole."""

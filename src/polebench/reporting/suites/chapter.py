@@ -1,0 +1,63 @@
+"""What a report says about a suite as a whole. Each part has a report of its own."""
+
+from pathlib import Path
+
+from polebench.audit.suites import verify_suite
+from polebench.reporting.document import Chapter, Section, numbered
+from polebench.reporting.evidence import failures, rules, without_paths
+from polebench.reporting.suites import tables
+from polebench.reporting.suites.board import Board
+from polebench.reporting.suites.figures import draw_suite
+from polebench.reporting.text import listed, sentence
+from polebench.scoring.ranking import CLIP
+from polebench.scoring.statistics import ALPHA
+from polebench.store.suite import load_suite
+
+
+def suite_chapter(folder: Path, number: int | None) -> Chapter:
+    results = load_suite(folder)
+    checks = without_paths(verify_suite(folder).checks, folder)
+    stated = [
+        f"{name}, {violation}"
+        for name, part in results.parts.items()
+        for violation in part.plan.violations()
+    ]
+    board = Board(results, failures(checks, stated))
+    if results.manifest.swept:
+        verdicts, further = Section("Verdicts", tables.sweep_tables(board), draw_suite(board)), []
+    else:
+        verdicts = Section("Verdicts", [tables.ranking_table(board)], draw_suite(board))
+        further = [Section("Tasks", [tables.task_table(board)])]
+    prefix, title = numbered(results.manifest.name, number)
+    return Chapter(
+        prefix=prefix,
+        title=title,
+        budget=board.budget,
+        claim=board.metric,
+        caveats=board.caveats,
+        reservations=board.reservations(),
+        findings=board.findings(),
+        verdicts=verdicts,
+        rules=rules(checks, {}),
+        results=further,
+        setup=_setup(board),
+    )
+
+
+def _setup(board: Board) -> str:
+    manifest = board.manifest
+    said = [
+        f"We run {manifest.name} ({board.budget}) under Experiment Protocol v1",
+        f"Its tasks are {listed(manifest.tasks, most=len(manifest.tasks))}",
+        "Within each study all methods share the data, the split and the number of search trials, "
+        "and the networks also their size and steps, except as the tables say",
+    ]
+    if not manifest.swept:
+        said += [
+            f"On each task and seed we divide a method's {board.metric} by that of "
+            f"{board.name(board.baseline)}, and clip the ratio to between 1/{CLIP:g} and {CLIP:g}",
+            "A failed cell takes the fallback's score",
+            "We report the geometric mean over seeds and then over tasks, and a two-sided t-test "
+            f"over the tasks at {ALPHA}, Holm-adjusted over the networks, decides",
+        ]
+    return " ".join(map(sentence, [*said, *filter(None, [board.placement.sentence])]))

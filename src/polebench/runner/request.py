@@ -1,0 +1,116 @@
+"""From what a user names and overrides to the studies that they ask for: one, or a suite."""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from polebench import limits
+from polebench.errors import InputError
+from polebench.runner.study_file import Keys, overridden, read_study, split_keys
+from polebench.schema.study import Study
+from polebench.schema.suite import Part, SuiteKeys
+from polebench.store.suite import RESERVED_NAMES
+from polebench.suites import BUILTIN_SUITES, suite_file
+
+_WHOLE_SUITE = ("methods", "extra_methods", "variants", "preset", "seeds", "first_seed")
+"""The keys that one task of a suite cannot have for itself."""
+_ONE_METRIC = {"claim.metric": "relative_error"}
+"""It is bounded, and so suits true poles and finite peaks alike."""
+
+
+@dataclass(frozen=True)
+class Request:
+    """Some studies. Where they make a suite, each has its entry in `parts`."""
+
+    studies: list[Study]
+    parts: list[Part] = field(default_factory=list)
+    name: str = ""
+    builtin: str | None = None
+
+
+def make_request(task: str, overrides: Keys) -> Request:
+    """Return the studies of a task, a suite or a study file.
+
+    From the weakest to the strongest, keys come from the file's `presets`, its top, its entry for
+    one task, `overrides`, and the sweep.
+    """
+    given = {key: value for key, value in overrides.items() if value is not None}
+    is_file = task.lower().endswith(".toml")
+    stated = read_study(Path(task)) if is_file else {"task": task}
+    keys, builtin = overridden(stated, given), None
+    if (name := keys.get("task")) in [*BUILTIN_SUITES]:
+        if "tasks" in keys:
+            raise InputError(f"{name} has its own tasks; list yours in a study file without it")
+        # Whatever the user said now overrides the suite's own file.
+        given = _dotted({key: value for key, value in keys.items() if key != "task"})
+        builtin, stated = name, read_study(suite_file(name))
+        keys = overridden(stated, given)
+    common, many = split_keys(keys, "")
+    preset = many.presets.get(Study.parse(common, "").preset, {})
+    if not (many.tasks or many.sweep.model_fields_set):
+        return Request([Study.parse(_layered(preset, common), "")])
+
+    flags = {key: value for key, value in given.items() if key.partition(".")[0] in common}
+    if many.tasks:
+        name = builtin or (Path(task).stem if is_file else "suite")
+        tasks = [_task_keys(own, preset, common, flags) for own in many.tasks]
+    else:
+        name = _name_of(common.get("task", Study().task))
+        tasks = [{"name": name} | _layered(preset, common)]
+    studies, parts = zip(*_swept(tasks, many, {} if builtin else flags), strict=True)
+    _check_names(parts)
+    return Request(list(studies), list(parts), common.get("name") or name, builtin)
+
+
+def _task_keys(own: Keys, preset: Keys, common: Keys, flags: Keys) -> Keys:
+    if not isinstance(own.get("task"), str):
+        raise InputError('each entry of tasks needs a task, as in task = "dose"')
+    name = own.get("name") or _name_of(own["task"])
+    for key in own.keys() & _WHOLE_SUITE:
+        raise InputError(f"task {name}: {key} holds for a whole suite; move it to the file's top")
+    return _layered(_ONE_METRIC, preset, common, own, flags, {"name": name, "task": own["task"]})
+
+
+def _swept(tasks: list[Keys], many: SuiteKeys, flags: Keys) -> Iterator[tuple[Study, Part]]:
+    values = many.sweep.model_dump(exclude_none=True)
+    for key in values.keys() & flags.keys():
+        raise InputError(f"{key} is swept; leave out --{key}, or use --set sweep.{key}=[…]")
+    if (count := len(tasks) * math.prod(map(len, values.values()))) > limits.PARTS:
+        raise InputError(f"this makes {count:,} studies, past the limit of {limits.PARTS}")
+    for keys, chosen in itertools.product(tasks, itertools.product(*values.values())):
+        point = dict(zip(values, chosen, strict=True))
+        name = ", ".join([keys["name"], *(f"{key}={value:.10g}" for key, value in point.items())])
+        study = Study.parse(overridden(keys, point | {"name": name}), f"task {keys['name']}")
+        yield study, Part(name=name, task=keys["name"], point=point)
+
+
+def _check_names(parts: tuple[Part, ...]) -> None:
+    names = [part.name for part in parts]
+    for part in parts:
+        if names.count(part.name) > 1 or part.name in RESERVED_NAMES:
+            raise InputError(f"the name {part.task!r} is taken; give that task a name of its own")
+
+
+def _name_of(task: str) -> str:
+    """Return `lens` for lens.csv, and `Tangent` for my_task.py:Tangent."""
+    return Path(task.rpartition(".py:")[2]).stem or "data"
+
+
+def _layered(*layers: Keys) -> Keys:
+    keys: Keys = {}
+    for layer in layers:
+        keys = overridden(keys, _dotted(layer))
+    return keys
+
+
+def _dotted(keys: Keys) -> Keys:
+    """Return the keys with `ground` and `claim` entry by entry, so that layers add to them."""
+    flat: Keys = {}
+    for key, value in keys.items():
+        if key in ("ground", "claim") and isinstance(value, dict):
+            flat |= {f"{key}.{name}": entry for name, entry in value.items()}
+        else:
+            flat[key] = value
+    return flat

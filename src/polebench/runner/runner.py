@@ -1,0 +1,113 @@
+"""Running planned studies, each in its own folder, on the same workers."""
+
+import collections
+import contextlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from rich.console import Console
+
+from polebench.runner.announcing import estimate, rerun_reasons
+from polebench.runner.cell import Job
+from polebench.runner.cluster import connect
+from polebench.runner.execution import Executor
+from polebench.runner.local import LocalPool
+from polebench.runner.planning import Prepared, probe
+from polebench.runner.run import Run, default_folder
+from polebench.store.folder import RunFolder
+from polebench.store.results import Results, load
+from polebench.store.writer import Writer, writing
+
+Placed = tuple[Prepared, RunFolder]
+"""A planned study, and the folder that it goes into."""
+
+
+@dataclass(frozen=True)
+class Runner:
+    """Where and how cells run. The cells of several studies wait in one queue."""
+
+    console: Console
+    device: str
+    engine: str
+    pool: LocalPool
+    scheduler: str | None
+
+    def run_one(self, prepared: Prepared, out: Path | None, dry_run: bool) -> Results:
+        folder, title = RunFolder(out or default_folder(prepared.plan)), prepared.plan.task.name
+        if dry_run:
+            self.preview([(prepared, folder)], title, folder)
+            return Results(folder.root, prepared.plan, {})
+        self.execute([(prepared, folder)], title, folder)
+        return load(folder.root)
+
+    def execute(
+        self,
+        studies: Sequence[Placed],
+        title: str,
+        folder: RunFolder,
+        begin: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Compute what the studies lack. `begin` is called once none of them has been refused."""
+        with contextlib.ExitStack() as stack:
+            client = stack.enter_context(connect(self.scheduler)) if self.scheduler else None
+            writers = [stack.enter_context(writing(own.root)) for _, own in studies]
+            runs = self._announced(studies, title, folder)
+            begin()
+            queue = [
+                (each, writer, pending.job)
+                for each, writer in zip(runs, writers, strict=True)
+                for pending in each.begin(writer, self.console)
+            ]
+            try:
+                self._compute(queue, Executor(self.console, self.pool, client))
+            except KeyboardInterrupt:
+                _finish(runs, writers)
+                raise
+            _finish(runs, writers)
+
+    def preview(self, studies: Sequence[Placed], title: str, folder: RunFolder) -> None:
+        """Print the cells that would run, and about how long they would take. Writes nothing."""
+        device = "cpu" if self.scheduler else self.device
+        timed = []
+        for each in self._announced(studies, title, folder):
+            rows = list({p.job.row.label: p.job.row for p in each.pending}.values())
+            how = {"device": device, "engine": self.engine, "timed": True}
+            found = probe(each.prepared, rows, self.pool, **how)
+            timed += [(p.job, found[p.job.row.label].seconds) for p in each.pending]
+        for line in estimate(timed, self.pool.size):
+            self.console.print(line)
+
+    def _announced(self, studies: Sequence[Placed], title: str, folder: RunFolder) -> list[Run]:
+        """Check each study against its folder, and say what is about to happen."""
+        runs = [Run(*each, self.device, self.engine) for each in studies]
+        pending = [cell for each in runs for cell in each.pending]
+        total = sum(len(each.plan.seeds) * len(each.plan.rows) for each in runs)
+        where = "the cluster" if self.scheduler else f"{self.device}, {self.engine} engine"
+        lines = [f"{title}: {len(pending)} of {total} cells to run on {where}, into {folder.root}"]
+        for each in runs:
+            lines += [*each.prepared.first.data.notes, *each.prepared.notices]
+            lines += [*each.plan.violations(), *rerun_reasons(each.pending)]
+        for line in dict.fromkeys(lines):
+            self.console.print(line)
+        return runs
+
+    def _compute(self, queue: Sequence[tuple[Run, Writer, Job]], executor: Executor) -> None:
+        left = collections.Counter((run, job.seed) for run, _, job in queue)
+        told: set[str] = set()
+        orders = [(run.folder, job) for run, _, job in queue]
+        with contextlib.closing(executor.run(orders)) as results:
+            for place, computed in results:
+                (run, writer, _), cell = queue[place], computed.cell
+                writer.cell(cell, computed.files)
+                for notice in sorted({*cell.notices} - told):
+                    self.console.print(notice)
+                told.update(cell.notices)
+                left[run, cell.seed] -= 1
+                if not left[run, cell.seed]:
+                    run.write_record(writer, cell.seed)
+
+
+def _finish(runs: Sequence[Run], writers: Sequence[Writer]) -> None:
+    for run, writer in zip(runs, writers, strict=True):
+        run.finish(writer)

@@ -1,0 +1,49 @@
+"""What a study may do to any task: keep the rows near the pole for the test, and add noise."""
+
+from dataclasses import dataclass
+from typing import Self
+
+from polebench.errors import InputError
+from polebench.schema.arrays import Dataset, Split
+from polebench.schema.sampling_options import SamplingOptions
+from polebench.schema.streams import Stream
+from polebench.scoring.buckets import NEAR_BUCKETS
+from polebench.tasks.base import Task
+from polebench.tasks.measured import MeasuredTask
+from polebench.tasks.splits import STRATIFIED, keep_for_test
+
+
+@dataclass(frozen=True)
+class Sampling:
+    """The gap, which is None where the study interpolates, and the noise on its labels."""
+
+    gap: float | None
+    noise: float
+
+    @classmethod
+    def resolve(cls, task: Task, options: SamplingOptions) -> Self:
+        """Return what the options ask of this task, with its defaults filled in."""
+        split = options.split or ("near" if options.gap else task.default_split)
+        if options.gap and split != "near":
+            raise InputError(f"--gap is for --split near, not for --split {split}; leave one out")
+        is_random = split == "random" and task.split_description == STRATIFIED
+        if split not in (None, "near") and not (is_random or isinstance(task, MeasuredTask)):
+            raise InputError(
+                f"the split {split!r} does not apply to {task.name}; leave it out, or use near"
+            )
+        gap = options.gap or task.default_gap or task.edges[:NEAR_BUCKETS][-1]
+        return cls(float(gap) if split == "near" else None, options.noise or 0.0)
+
+    def split(self, task: Task, data: Dataset, seed: int) -> Split:
+        """Return the task's own split, with all rows inside the gap moved to the test."""
+        split = task.split(data.without_noise(), Stream.SPLIT.rng(seed))
+        return split if self.gap is None else keep_for_test(split, data.distance <= self.gap)
+
+    def labelled(self, clean: Dataset, split: Split, seed: int) -> Dataset:
+        """Return the data as methods get it. Validation labels are as noisy as training labels."""
+        if not self.noise:
+            return clean
+        factors = 1 + self.noise * Stream.NOISE.rng(seed).standard_normal(clean.targets.shape)
+        factors[split.test] = 1.0
+        noisy = {"targets": clean.targets * factors, "clean_targets": clean.targets}
+        return Dataset.from_arrays(clean.arrays() | noisy, clean.notes)
