@@ -12,7 +12,7 @@ from support import REPOSITORY
 
 import polebench
 from polebench import api, limits
-from polebench.runner.study_file import make_study
+from polebench.runner.request import make_request
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 SMALL = {"samples": 400, "steps": 3, "epochs": None, "trials": 1, "parameters": 400}
@@ -65,7 +65,8 @@ def test_the_scm_example_finds_the_pole(capsys):
 
 def test_the_published_studies_use_the_published_seeds():
     files = sorted((REPOSITORY / "studies").glob("*.toml"))
-    assert {make_study(str(file), {}).first_seed for file in files} == {0}
+    studies = [study for file in files for study in make_request(str(file), {}).studies]
+    assert {study.first_seed for study in studies} == {0}
 
 
 def test_the_manual_states_the_limits():

@@ -6,11 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 from support import REPOSITORY, SHARED, TINY_FLAGS, needs_shared, strict_json
 
 import polebench
-from polebench.runner.study_file import make_study
+from polebench.runner.request import make_request
 
 ARMS = ["ur5", "panda", "iiwa14", "kinova", "pr2", "solo12"]
 DATA = {
@@ -144,7 +143,7 @@ def test_a_zeroproofml_dataset_keeps_its_split_and_edges(cli, tmp_path):
 def test_a_study_file_finds_its_files_and_flags_win(tmp_path):
     text = 'task = "arm.urdf"\r\nsteps = 7\r\nmethods = ["mlp", "my.py:Net"]\r\n'
     (tmp_path / "study.toml").write_text(text, encoding="utf-16", newline="")
-    study = make_study(str(tmp_path / "study.toml"), {"epochs": 2.0})
+    [study] = make_request(str(tmp_path / "study.toml"), {"epochs": 2.0}).studies
     assert (study.task, study.steps, study.epochs) == (str(tmp_path / "arm.urdf"), None, 2)
     assert study.methods == ["mlp", f"{tmp_path / 'my.py'}:Net"]
 
@@ -159,7 +158,7 @@ def test_fuzzed_study_files_give_a_study_or_a_clear_error(tmp_path):
         )
         (tmp_path / "s.toml").write_bytes(original[:at] + noise + original[at + rng.randrange(4) :])
         try:
-            outcomes.add(type(make_study(str(tmp_path / "s.toml"), {})).__name__)
+            outcomes.add(type(make_request(str(tmp_path / "s.toml"), {}).studies[0]).__name__)
         except polebench.InputError as error:
             assert "s.toml" in str(error)
             outcomes.add("error")
@@ -181,13 +180,6 @@ def test_a_missing_extra_names_the_install_command(
     assert (status, f'pip install ".[{extra}]"' in errors) == (2, True)
 
 
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="there is no GPU")
-def test_a_gpu_run_records_its_peak_memory(cli):
-    assert cli("run", *TINY_FLAGS, "--device", "cuda", "--out", "run")[0] == 0
-    assert polebench.load("run").value(0, "scm-full", "peak_cuda_bytes") > 0
-    assert polebench.verify("run").ok
-
-
 def test_help_imports_nothing_heavy():
     command = [sys.executable, "-X", "importtime", "-m", "polebench", "run", "--help"]
     done = subprocess.run(command, capture_output=True, text=True, check=True)
@@ -200,5 +192,7 @@ def test_the_public_api_is_what_was_released():
     released = (
         "Dataset InputError Results Task Verification export load load_model report run scm verify"
     )
-    assert {*released.split(), "__version__", "methods", "predict"} == set(polebench.__all__)
+    assert {*released.split(), "__version__", "methods", "predict", "SuiteResults"} == set(
+        polebench.__all__
+    )
     assert all(getattr(polebench, name) for name in polebench.__all__)

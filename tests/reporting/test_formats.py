@@ -17,6 +17,7 @@ from polebench.reporting.formats.latex import latex_files
 from polebench.reporting.formats.markdown import markdown
 from polebench.reporting.formats.page import page
 from polebench.reporting.formats.tex_text import escape
+from polebench.reporting.sentences import findings, reservations
 from polebench.reporting.setup_paragraph import setup_paragraph
 from polebench.reporting.summary import Summary
 from polebench.reporting.tables import accuracy, claims
@@ -46,7 +47,11 @@ def chapter():
     return Chapter(
         prefix="",
         title=HOSTILE,
-        summary=summary,
+        budget=summary.budget,
+        claim=summary.claim,
+        caveats=summary.caveats,
+        reservations=reservations(summary),
+        findings=findings(summary),
         verdicts=Section("Verdicts", claims.verdict_tables(summary)),
         rules=[Rule("R1", HOSTILE, [Check("R1", HOSTILE, "recomputed", LABELS)])],
         results=[Section("Accuracy", tables, [replace(picture, title=HOSTILE)])],
@@ -83,10 +88,10 @@ def test_labels_stay_text_in_markdown(chapter):
     assert tags.count("table") == len(chapter.tables)
 
 
-def test_labels_stay_text_in_a_legend(chapter):
+def test_labels_stay_text_in_a_legend():
     with house_style():
         figure, _ = panels(2)
-        legend(figure, chapter.summary, LABELS)
+        legend(figure, make_results(dict.fromkeys(LABELS, [0.1])).plan.rows, LABELS)
         figure.draw_without_rendering()
     assert [text.get_text() for text in figure.legends[0].get_texts()] == LABELS
 

@@ -17,7 +17,7 @@ def all_tables(errors=ERRORS, **options):
         *accuracy.own_tables(summary),
         *accuracy.bucket_tables(summary),
         *claims.verdict_tables(summary),
-        *rollouts.brief_tables(summary),
+        accuracy.brief_table(summary, rollouts.brief_measures(summary)),
         *rollouts.family_tables(summary),
         resources.resource_table(summary),
         *settings.settings_tables(summary),

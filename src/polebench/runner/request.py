@@ -48,8 +48,10 @@ def make_request(task: str, overrides: Keys) -> Request:
         builtin, stated = name, read_study(suite_file(name))
         keys = overridden(stated, given)
     common, many = split_keys(keys, "")
+    if "sweep" in keys and not many.sweep.model_dump(exclude_none=True):
+        raise InputError("the sweep is empty; give it a list, such as steps = [1000, 4000]")
     preset = many.presets.get(Study.parse(common, "").preset, {})
-    if not (many.tasks or many.sweep.model_fields_set):
+    if not (many.tasks or "sweep" in keys):
         return Request([Study.parse(_layered(preset, common), "")])
 
     flags = {key: value for key, value in given.items() if key.partition(".")[0] in common}
@@ -68,6 +70,8 @@ def _task_keys(own: Keys, preset: Keys, common: Keys, flags: Keys) -> Keys:
     if not isinstance(own.get("task"), str):
         raise InputError('each entry of tasks needs a task, as in task = "dose"')
     name = own.get("name") or _name_of(own["task"])
+    if own["task"] in BUILTIN_SUITES:
+        raise InputError(f"{own['task']} is a suite, and cannot be one of the tasks; run it alone")
     for key in own.keys() & _WHOLE_SUITE:
         raise InputError(f"task {name}: {key} holds for a whole suite; move it to the file's top")
     return _layered(_ONE_METRIC, preset, common, own, flags, {"name": name, "task": own["task"]})
