@@ -91,7 +91,7 @@ def test_labels_stay_text_in_markdown(chapter):
 def test_labels_stay_text_in_a_legend():
     with house_style():
         figure, _ = panels(2)
-        legend(figure, make_results(dict.fromkeys(LABELS, [0.1])).plan.rows, LABELS)
+        legend(figure, make_results({label: [0.1] for label in LABELS}).plan.rows, LABELS)
         figure.draw_without_rendering()
     assert [text.get_text() for text in figure.legends[0].get_texts()] == LABELS
 

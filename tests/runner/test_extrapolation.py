@@ -79,6 +79,8 @@ def test_a_study_cannot_be_said_to_be_harder_or_cleaner_than_it_was(
         (["lennard-jones", "--gap", "0.1"], "runs from 0.2 to 3; give a larger --gap"),
         (["stub", "--gap", "0.1", "--split", "random"], "leave one out"),
         (["stub", "--split", "ordered"], "does not apply to stub"),
+        (["dose", "--split", "near", "--set", "refusal.false_finite_rate=0.1"], "refusal.coverage"),
+        ([OWN[1]["task"], "--edges", "0", "--split", "near"], "give one with --gap"),
         (["stub", "--gap", "-1"], "gap: should be greater than 0"),
         (["stub", "--set", "prior=true"], "'prior' does not apply"),
         (["stub", "--set", "claim.bucket=inside"], "no bucket 'inside'"),

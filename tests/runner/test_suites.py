@@ -131,6 +131,9 @@ FORGERIES = {
     "said to be built in": lambda suite: edit_json(
         suite / "suite.json", lambda manifest: manifest.update(builtin="poles-1")
     ),
+    "point is a path": lambda suite: edit_json(
+        suite / "suite.json", lambda m: [part.update(point={"../x": 1}) for part in m["parts"]]
+    ),
     "manifest cut": lambda suite: (suite / "suite.json").write_text("{"),
 }
 
@@ -163,6 +166,32 @@ def test_each_point_of_a_sweep_is_a_study_and_the_report_draws_the_curves(cli, t
     assert figures == {"sweep-steps.png", "sweep-noise.png"}
 
 
+def test_a_sweep_that_was_killed_early_still_reports(cli, tmp_path):
+    cli("run", "stub", "--set", "sweep.steps=[2, 3]", *SMALL, "--out", "run")
+    for name in ("run.json", "results.csv"):
+        for file in (tmp_path / "run").rglob(name):
+            file.unlink()
+    assert (cli("report", "run")[0], cli("verify", "run")[0]) == (0, 1)
+
+
+def test_copies_of_a_task_are_no_independent_tasks(tmp_path, in_process):
+    tasks = [{"task": "stub", "name": name} for name in "abcde"]
+    keys = {"seeds": 5, "samples": 100, "steps": 1, "trials": 1, "parameters": 100}
+    results = polebench.run(tasks=tasks, out=tmp_path, methods="smooth", **keys, **HOW)
+    assert "a and b have the same data" in Board(results).obstacle
+
+
+def test_a_method_is_left_out_where_its_side_information_is_lacking(cli, tmp_path):
+    method = write_net(tmp_path, 'return self.layers(x)\n    side = ("signed_distance",)')
+    shutil.copy(REPOSITORY / "examples" / "lens.csv", tmp_path)
+    lens = '{task="lens.csv", target="image_mm", bottom="inf", distance="defocus_mm"}'
+    flags = ["--set", f'tasks=["stub", {lens}]', *SMALL, "--steps", "2", "--out", "run"]
+    assert "Net is left out of stub" in cli("run", *flags, "--method", method)[2]
+    assert cli("verify", "run", "--rerun", "--method", method)[0] == 0
+    status, _, errors = cli("run", *flags, "--methods", method, "--seeds", "2")
+    assert (status, "earlier methods too" in errors) == (2, True)
+
+
 def test_a_dry_run_writes_nothing(cli, tmp_path):
     status, output, _ = cli("run", "--set", 'tasks=["stub", "slit"]', *SMALL, "--dry-run")
     assert (status, "mlp: seed 0 of 2 studies" in output, [*tmp_path.iterdir()]) == (0, True, [])
@@ -173,6 +202,8 @@ def test_keys_are_laid_over_one_another():
     first = request.studies[0]
     assert (first.seeds, first.trials, first.claim.metric) == (5, 2, "relative_error")
     assert (first.ground.features, first.ground.depth) == ("plain", 3)
+    fewer = make_request("poles-1", {"preset": "paper", "presets.paper.seeds": 3}).studies[0]
+    assert (fewer.seeds, fewer.steps) == (3, first.steps)
     swept = make_request("poles-1", {"sweep": {"steps": [10, 20]}})
     assert [study.steps for study in swept.studies] == [10, 20] * len(request.studies)
 

@@ -82,7 +82,7 @@ def run(
                 log.print(f"{name} has a fixed number of rows, so samples has no effect.")
             chosen = asked.methods if methods is None else listed(methods)
             extra = [*asked.extra_methods, *listed(extra_methods)]
-            return prepare(asked, source, chosen, extra, pool)
+            return prepare(asked, source, chosen, extra, pool, is_part=bool(request.parts))
 
         engine = choose_engine(engine, check_device(device, here=scheduler is None), log.print)
         runner = Runner(log, device, engine, pool, scheduler)

@@ -54,10 +54,11 @@ def rerun_checks(path: Path, executor: Executor, own_methods: Sequence[object]) 
         return Rerun(folder, executor, entrants).checks()
     found = {}
     parts = part_folders(folder)
+    own = {name: {r.method for r in part.plan().rows if r.custom} for name, part in parts.items()}
+    anywhere = set().union(*own.values())
     for name, part in parts.items():
-        # A method that does not apply to this part has no row in it.
-        skipped = part.plan().not_applicable
-        present = [entrant for entrant in entrants if entrant.method.id not in skipped]
+        # A method may apply to some parts only. One that is in none is refused by `Rerun`.
+        present = [each for each in entrants if each.method.id not in anywhere - own[name]]
         found[name] = Rerun(part, executor, present, len(parts)).checks()
     return joined(found)
 

@@ -70,6 +70,8 @@ def sampling_notes(task: TaskInfo) -> Iterator[str]:
             f"This study extrapolates: rows with {task.distance_name} ≤ {given(task.gap)} are "
             "inside the gap and only tested, and winners are chosen on far validation rows"
         )
+        if task.details.get("group"):
+            yield "Groups are kept apart only beyond the gap: one that trains is tested inside it"
     if task.noise:
         yield (
             f"Training and validation labels are multiplied by 1 + {given(task.noise)}·N(0, 1); "
@@ -171,6 +173,8 @@ def row_remarks(scores: Scores, row: Row) -> Iterator[str]:
         )
     if row.searched and row.inference_side:
         yield f"needs side information at inference: {listed(row.inference_side)}"
+    if row.side and scores.plan.task.noise:
+        yield f"trains on side information that has none of the labels' noise: {listed(row.side)}"
     if row.own_optimizer:
         names = {cell.search.optimizer for cell in cells.values() if cell.search}
         named = f" ({listed(sorted(map(str, names)))})" if names else ""

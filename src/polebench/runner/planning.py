@@ -14,7 +14,7 @@ from polebench.runner.probing import PROBE_ROWS, Findings, Probe
 from polebench.runner.rows import make_row
 from polebench.schema.arrays import Dataset
 from polebench.schema.comparators import PROTOCOL_METHODS
-from polebench.schema.plan import FALLBACK, Plan, Row, Training
+from polebench.schema.plan import FALLBACK, Plan, Row, Training, ground_digest
 from polebench.schema.study import Refusal, Study, Variant
 from polebench.scoring.buckets import INSIDE, slices
 from polebench.tasks.base import Task
@@ -28,7 +28,11 @@ CLASSICAL_FITS = ("interpolate", "aaa", "vector-fit", "boosting")
 
 
 class NothingAppliesError(InputError):
-    """None of a study's methods applies to its task."""
+    """None of a study's methods applies to its task. `ground` is the digest it would have had."""
+
+    def __init__(self, message: str, ground: str) -> None:
+        super().__init__(message)
+        self.ground = ground
 
 
 @dataclass(frozen=True)
@@ -56,8 +60,13 @@ def prepare(
     methods: Sequence[object] | None,
     extra: Sequence[object],
     pool: LocalPool,
+    is_part: bool = False,
 ) -> Prepared:
-    """Resolve a study. `methods` and `extra` are its own, or objects in their place."""
+    """Resolve a study. `methods` and `extra` are its own, or objects in their place.
+
+    A method that needs side information which the task lacks is refused. If the study `is_part` of
+    a suite, it is only left out, as it may suit the other tasks.
+    """
     named = [*(_usual_methods(source.task) if methods is None else methods), *extra]
     expanded = (each for given in named for each in (BUILTIN if given == ALL_METHODS else [given]))
     asked: list[tuple[Entrant, Variant | None]]
@@ -71,6 +80,7 @@ def prepare(
     shapes = shapes_of(info, first.data)
     signature = signature_of(info, training.features, shapes)
     rows: list[Row] = []
+    notices: list[str] = []
     entered: dict[str, tuple[Entrant, Variant | None]] = {}
     not_applicable = {} if first.paths else {"rollouts": "the task has no paths to follow"}
     for entrant, variant in asked:
@@ -78,7 +88,13 @@ def prepare(
         if reason := entrant.method.applies(signature):
             not_applicable[row.label] = reason
             continue
-        _check_row(row, rows, source.task, first)
+        if lack := _lacking_side(row, source.task, first):
+            if not is_part:
+                raise InputError(f"{row.label} {lack}")
+            not_applicable[row.label] = f"it {lack}"
+            notices.append(f"{row.label} is left out of {info.name}: it {lack}")
+            continue
+        _check_row(row, rows, source, first)
         rows.append(row)
         entered[row.label] = entrant, variant
     if not rows:
@@ -86,7 +102,8 @@ def prepare(
             f" ({label}: {why})" for label, why in not_applicable.items() if label != "rollouts"
         ]
         problem = f"no method applies to {info.name}{''.join(reasons[:1])}"
-        raise NothingAppliesError(f"{problem}; name another")
+        ground = ground_digest(info, training, len(first.data))
+        raise NothingAppliesError(f"{problem}; name another", ground)
     plan = Plan(
         task=info,
         samples=len(first.data),
@@ -102,7 +119,7 @@ def prepare(
     if (broken := plan.violations()) and not study.allow_violations:
         raise InputError(f"{broken[0]} To go ahead and have tables say so, set allow_violations.")
     entrants = {label: entrant for label, (entrant, _) in entered.items()}
-    notices = [notice for entrant in entrants.values() for notice in entrant.method.notices]
+    notices += [notice for entrant in entrants.values() for notice in entrant.method.notices]
     prepared = Prepared(plan, source, entrants, study.refusal, first, notices)
     return _rehearsed(prepared, {label: variant for label, (_, variant) in entered.items()}, pool)
 
@@ -182,18 +199,27 @@ def _training(study: Study, source: TaskSource, first: SeedData) -> Training:
     return Training.parse(fields, "")
 
 
-def _check_row(row: Row, earlier: list[Row], task: Task, first: SeedData) -> None:
+def _check_row(row: Row, earlier: list[Row], source: TaskSource, first: SeedData) -> None:
     if row.label == FALLBACK or row.label in (other.label for other in earlier):
         raise InputError(f"two rows would be called {row.label!r}; give one another name or label")
-    if task.distance_from_targets and "distance" in row.inference_side:
+    by_poles = row.refusal and row.refusal.false_finite_rate is not None
+    if by_poles and source.sampling.gap and not first.data.bottom[first.split.validation].any():
         raise InputError(
-            f"{row.label} asks for the distance at inference, but {task.name} works it out from "
-            "the targets; ask for it in `side`, for training only"
+            "all ⊥ rows lie inside the gap, so none is left to calibrate a false_finite_rate on; "
+            "give refusal.coverage instead"
+        )
+
+
+def _lacking_side(row: Row, task: Task, first: SeedData) -> str | None:
+    """Return which side information a row asks for in vain, in words that follow its label."""
+    if task.distance_from_targets and "distance" in row.inference_side:
+        return (
+            f"asks for the distance at inference, but {task.name} works it out from the targets; "
+            "ask for it in `side`, for training only"
         )
     offered = first.data.all_side()
     for name in row.side:
         if name not in offered:
-            raise InputError(
-                f"{row.label} asks for side information {name!r}, which the task lacks. "
-                f"{choices(name, offered)}"
-            )
+            valid = choices(name, offered)
+            return f"asks for side information {name!r}, which the task lacks. {valid}"
+    return None

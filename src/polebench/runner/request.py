@@ -16,6 +16,7 @@ from polebench.suites import BUILTIN_SUITES, suite_file
 
 _WHOLE_SUITE = ("methods", "extra_methods", "variants", "preset", "seeds", "first_seed")
 """The keys that one task of a suite cannot have for itself."""
+_LAYERED_TABLES = ("ground", "claim", "presets", "presets.quick", "presets.paper")
 _ONE_METRIC = {"claim.metric": "relative_error"}
 """It is bounded, and so suits true poles and finite peaks alike."""
 
@@ -56,12 +57,14 @@ def make_request(task: str, overrides: Keys) -> Request:
 
     flags = {key: value for key, value in given.items() if key.partition(".")[0] in common}
     if many.tasks:
+        if not (is_file or builtin or task == Study().task):
+            raise InputError("give a task or tasks, not both")
         name = builtin or (Path(task).stem if is_file else "suite")
         tasks = [_task_keys(own, preset, common, flags) for own in many.tasks]
     else:
         name = _name_of(common.get("task", Study().task))
         tasks = [{"name": name} | _layered(preset, common)]
-    studies, parts = zip(*_swept(tasks, many, {} if builtin else flags), strict=True)
+    studies, parts = zip(*_swept(tasks, many, flags), strict=True)
     _check_names(parts)
     return Request(list(studies), list(parts), common.get("name") or name, builtin)
 
@@ -69,6 +72,7 @@ def make_request(task: str, overrides: Keys) -> Request:
 def _task_keys(own: Keys, preset: Keys, common: Keys, flags: Keys) -> Keys:
     if not isinstance(own.get("task"), str):
         raise InputError('each entry of tasks needs a task, as in task = "dose"')
+    Study.parse(own, f"task {own['task']}")
     name = own.get("name") or _name_of(own["task"])
     if own["task"] in BUILTIN_SUITES:
         raise InputError(f"{own['task']} is a suite, and cannot be one of the tasks; run it alone")
@@ -79,8 +83,9 @@ def _task_keys(own: Keys, preset: Keys, common: Keys, flags: Keys) -> Keys:
 
 def _swept(tasks: list[Keys], many: SuiteKeys, flags: Keys) -> Iterator[tuple[Study, Part]]:
     values = many.sweep.model_dump(exclude_none=True)
-    for key in values.keys() & flags.keys():
-        raise InputError(f"{key} is swept; leave out --{key}, or use --set sweep.{key}=[…]")
+    for flag in flags:
+        if (key := "steps" if flag == "epochs" else flag) in values:
+            raise InputError(f"{key} is swept; leave out --{flag}, or use --set sweep.{key}=[…]")
     if (count := len(tasks) * math.prod(map(len, values.values()))) > limits.PARTS:
         raise InputError(f"this makes {count:,} studies, past the limit of {limits.PARTS}")
     for keys, chosen in itertools.product(tasks, itertools.product(*values.values())):
@@ -110,11 +115,11 @@ def _layered(*layers: Keys) -> Keys:
 
 
 def _dotted(keys: Keys) -> Keys:
-    """Return the keys with `ground` and `claim` entry by entry, so that layers add to them."""
+    """Return the keys with some tables entry by entry, so that layers add to them."""
     flat: Keys = {}
     for key, value in keys.items():
-        if key in ("ground", "claim") and isinstance(value, dict):
-            flat |= {f"{key}.{name}": entry for name, entry in value.items()}
+        if key in _LAYERED_TABLES and isinstance(value, dict) and value:
+            flat |= _dotted({f"{key}.{name}": entry for name, entry in value.items()})
         else:
             flat[key] = value
     return flat

@@ -19,9 +19,6 @@ from polebench.store.results import as_csv
 from polebench.store.suite import SuiteResults, load_suite, part_folder, read_manifest
 from polebench.store.writer import writing
 
-_ADDED_LATER = {"methods", "extra_methods", "variants", "seeds", "refusal", "allow_violations"}
-"""A folder can be resumed with other values of these, so they are no part of its name."""
-
 
 @dataclass(frozen=True)
 class Suite:
@@ -33,27 +30,23 @@ class Suite:
 
     @classmethod
     def plan(cls, request: Request, out: Path | None, prepare: Callable[[Study], Prepared]) -> Self:
-        folder = RunFolder(out or _default_folder(request))
-        parts, studies, refusals = [], [], []
-        for part, study in zip(request.parts, request.studies, strict=True):
-            try:
-                prepared = prepare(study)
-                _check_point(part, prepared)
-            except NothingAppliesError as error:
-                parts.append(part)
-                refusals.append(error)
-            except InputError as error:
-                raise InputError(f"task {part.name}: {error}") from error
-            else:
-                parts.append(part.model_copy(update={"study": prepared.plan.ground_digest()}))
-                studies.append((prepared, part_folder(folder, part)))
-        if not studies:
+        planned = [
+            _planned(*each, prepare) for each in zip(request.parts, request.studies, strict=True)
+        ]
+        refusals = [each for each in planned if isinstance(each, NothingAppliesError)]
+        if len(refusals) == len(planned):
             raise refusals[0]
+        grounds = [p.plan.ground_digest() if isinstance(p, Prepared) else p.ground for p in planned]
+        folder = RunFolder(out or _default_folder(request, grounds))
+        parts, studies = [], []
+        for part, prepared, ground in zip(request.parts, planned, grounds, strict=True):
+            if isinstance(prepared, Prepared):
+                studies.append((prepared, part_folder(folder, part)))
+                part = part.model_copy(update={"study": ground})
+            parts.append(part)
         tasks = len({part.task for part in parts})
-        manifest = Manifest.parse(
-            {"name": request.name, "builtin": request.builtin, "parts": parts}
-            | {"planned_tasks": tasks},
-            "the suite",
+        manifest = Manifest(
+            name=request.name, builtin=request.builtin, parts=parts, planned_tasks=tasks
         )
         return cls(folder, manifest, studies)
 
@@ -89,23 +82,39 @@ class Suite:
                 f"{root} holds a suite with {dropped[0]}, which this one leaves out. "
                 "Nothing was changed; use another --out"
             )
-        # A part to which none of today's methods applies may hold the cells of earlier ones.
-        parts: list[Part] = [p if p.study else old.get(p.name, p) for p in self.manifest.parts]
+        parts = [
+            part if part.study else self._kept(old.get(part.name, part))
+            for part in self.manifest.parts
+        ]
         kept = {"parts": parts, "planned_tasks": stored.planned_tasks}
         return self.manifest.model_copy(update=kept)
 
+    def _kept(self, part: Part) -> Part:
+        """Return a part to which none of today's methods applies. It may hold earlier ones."""
+        folder, seeds = part_folder(self.folder, part), self.studies[0][0].plan.seeds
+        if part.study and not (folder.has(PLAN) and folder.plan().seeds == seeds):
+            raise InputError(
+                f"{folder.root} lacks some of these seeds, and none of these methods applies to "
+                "it. Nothing was changed; give the suite's earlier methods too"
+            )
+        return part
 
-def _check_point(part: Part, prepared: Prepared) -> None:
-    if "samples" in part.point and prepared.source.task.fixed_size:
-        raise InputError("its number of rows is fixed, so samples cannot be swept; leave that out")
+
+def _planned(
+    part: Part, study: Study, prepare: Callable[[Study], Prepared]
+) -> Prepared | NothingAppliesError:
+    try:
+        prepared = prepare(study)
+        if "samples" in part.point and prepared.source.task.fixed_size:
+            raise InputError("its rows are fixed, so samples cannot be swept; leave that out")
+    except NothingAppliesError as error:
+        return error
+    except InputError as error:
+        raise InputError(f"task {part.name}: {error}") from error
+    return prepared
 
 
-def _default_folder(request: Request) -> Path:
+def _default_folder(request: Request, grounds: list[str]) -> Path:
     """Return a folder that is named after the suite, so that the same command resumes it."""
-    asked = [
-        study.model_dump(mode="json", exclude=_ADDED_LATER, exclude_defaults=True)
-        | {"task": Path(study.task).name}
-        for study in request.studies
-    ]
-    digest = hashlib.sha256(json.dumps(asked, sort_keys=True).encode()).hexdigest()
-    return Path("runs", f"{slug(request.name.lower())}-{digest[:6]}")
+    digest = hashlib.sha256(json.dumps([grounds, request.studies[0].first_seed]).encode())
+    return Path("runs", f"{slug(request.name.lower())}-{digest.hexdigest()[:6]}")

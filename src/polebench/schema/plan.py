@@ -214,13 +214,7 @@ class Plan(Strict):
         return _digest(parts)
 
     def ground_digest(self) -> str:
-        """Return the digest of the task, common ground and budget, the same on any machine."""
-        parts = [
-            self.task.model_dump(exclude={"notes", "builtin", "options"}, exclude_defaults=True),
-            self.training.model_dump(exclude_defaults=True),
-            self.samples,
-        ]
-        return _digest(json.loads(json.dumps(parts), parse_float=lambda x: f"{float(x):.9g}"))
+        return ground_digest(self.task, self.training, self.samples)
 
     def violations(self) -> list[str]:
         """Return the rules that the user asked to break, one sentence each."""
@@ -232,6 +226,16 @@ class Plan(Strict):
             and getattr(row, key) != (common := getattr(self.training, key))
             and not (rule == "R3" and row.outside_r3)
         ]
+
+
+def ground_digest(task: TaskInfo, training: Training, samples: int) -> str:
+    """Return the digest of a task with its common ground and budget, the same on any machine."""
+    parts = [
+        task.model_dump(exclude={"notes", "builtin", "options"}, exclude_defaults=True),
+        training.model_dump(exclude_defaults=True),
+        samples,
+    ]
+    return _digest(json.loads(json.dumps(parts), parse_float=lambda x: f"{float(x):.9g}"))
 
 
 def _digest(value: object) -> str:

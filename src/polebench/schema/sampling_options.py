@@ -6,7 +6,7 @@ from pydantic import Field
 
 from polebench.schema.base import Strict
 
-Gap = Annotated[float, Field(gt=0)]
+Gap = Annotated[float, Field(gt=0, le=1e300)]
 Noise = Annotated[float, Field(ge=0, le=10)]
 
 

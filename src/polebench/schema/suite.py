@@ -59,6 +59,11 @@ class Part(Strict):
     study: str | None = None
     """The digest of its task and budget. There is none if no method applies to it."""
 
+    @model_validator(mode="after")
+    def _can_be_swept(self) -> Self:
+        Sweep.model_validate({key: [value] for key, value in self.point.items()})
+        return self
+
 
 class Manifest(Strict):
     """What `suite.json` holds."""

@@ -31,8 +31,12 @@ class Sampling:
             raise InputError(
                 f"the split {split!r} does not apply to {task.name}; leave it out, or use near"
             )
-        gap = options.gap or task.default_gap or task.edges[:NEAR_BUCKETS][-1]
-        return cls(float(gap) if split == "near" else None, options.noise or 0.0)
+        if split != "near":
+            return cls(None, options.noise or 0.0)
+        gap = options.gap or task.default_gap or max(task.edges[:NEAR_BUCKETS], default=0)
+        if not gap > 0:
+            raise InputError(f"{task.name} has no default gap above 0; give one with --gap")
+        return cls(float(gap), options.noise or 0.0)
 
     def split(self, task: Task, data: Dataset, seed: int) -> Split:
         """Return the task's own split, with all rows inside the gap moved to the test."""

@@ -9,6 +9,7 @@ from polebench.reporting.summary import Summary
 from polebench.reporting.text import counted, listed, sentence
 from polebench.schema.comparators import COMPARATORS
 from polebench.schema.plan import FALLBACK
+from polebench.scoring.buckets import INSIDE
 from polebench.scoring.ranking import MIN_TASKS, Standing, on_every_task, standings
 from polebench.scoring.statistics import MIN_SEEDS
 from polebench.store.suite import SuiteResults
@@ -59,10 +60,25 @@ class Board:
             return "the suite is unfinished; run it again to finish it"
         if self.baseline == FALLBACK:
             return "EpsEnsemble is not on every task; add it to --methods"
-        if len(self.sheet.tasks) < MIN_TASKS:
-            return f"a verdict needs {MIN_TASKS} tasks"
         if min(len(task.seeds) for task in self.sheet.tasks.values()) < MIN_SEEDS:
-            return f"a verdict needs {MIN_SEEDS} seeds"
+            more = "--preset paper" if self.manifest.builtin else f"--seeds {MIN_SEEDS}"
+            return f"it needs {MIN_SEEDS} seeds; run {more} in another --out"
+        if len(self.sheet.tasks) < MIN_TASKS:
+            return f"it needs {MIN_TASKS} tasks"
+        return self._unfit_tasks()
+
+    def _unfit_tasks(self) -> str | None:
+        """Return why the tasks cannot serve as the independent units of one test."""
+        plans = {name: summary.plan for name, summary in self.summaries.items()}
+        if len({plan.training.claim_metric for plan in plans.values()}) > 1:
+            return "the tasks have different metrics; each has the verdicts of its own study"
+        seen: dict[str, str] = {}
+        for name, part in self.results.parts.items():
+            if reason := part.plan.task.details.get("no_verdict"):
+                return f"of {name}: {str(reason).rstrip('.')}"
+            record = part.records[part.plan.seeds[0]]
+            if (twin := seen.setdefault(record.clean_hash or record.dataset_hash, name)) != name:
+                return f"{twin} and {name} have the same data, and so are not independent tasks"
         return None
 
     def name(self, method: str) -> str:
@@ -110,7 +126,13 @@ class Board:
         for warning, names in where.items():
             yield Caveat(sentence(f"{warning} (on {listed(names, most=4)})"))
         if not self.is_finished:
-            yield Caveat("A cell without a result has the fallback's score here.")
+            yield Caveat(
+                "Seeds that have not run are left out; other missing cells score as the fallback."
+            )
+        if "gap" in self.manifest.swept and any(
+            s.plan.training.claim_bucket == INSIDE for s in self.summaries.values()
+        ):
+            yield Caveat("Each gap is scored on other rows; claim.bucket holds them still.")
         if (planned := self.manifest.planned_tasks) < len(self.manifest.tasks):
             yield Caveat(f"Exploratory: tasks were added to the {planned} that the suite planned.")
         for method, contestant in self.sheet.methods.items():

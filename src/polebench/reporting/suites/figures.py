@@ -32,7 +32,7 @@ _MOST_NUMBERED_TASKS = 16
 def draw_suite(board: Board) -> list[Picture]:
     with house_style():
         if board.manifest.swept:
-            return [_curves(board, key) for key in board.manifest.swept if board.sheet.tasks]
+            return [_curves(board, key) for key in board.manifest.swept if _scored_parts(board)]
         return [_ranking(board)] if board.standings else []
 
 
@@ -108,12 +108,17 @@ def _curves(board: Board, key: str) -> Picture:
     return finish(figure, f"sweep-{key}", f"The error against {key}", caption)
 
 
+def _scored_parts(board: Board) -> list[Part]:
+    scored = [name for name, task in board.sheet.tasks.items() if typical(task, FALLBACK)]
+    return [part for part in board.manifest.parts if part.name in scored]
+
+
 def _lines_of_points(board: Board, key: str) -> Iterator[tuple[str, list[Part]]]:
     def title(part: Part) -> str:
         others = (f"{name}={value:.10g}" for name, value in part.point.items() if name != key)
         return ", ".join([part.task, *others])
 
-    parts = [part for part in board.manifest.parts if part.name in board.sheet.tasks]
+    parts = _scored_parts(board)
     for name in dict.fromkeys(map(title, parts)):
         yield name, [part for part in parts if title(part) == name]
 
