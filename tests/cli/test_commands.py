@@ -79,6 +79,10 @@ def test_a_run_ends_with_a_table_that_fits_100_columns(cli):
     assert status == 0
     assert max(map(len, printed.splitlines())) <= 100
     (folder,) = Path("runs").iterdir()
+    *lines, result, _, _, report, _ = printed.splitlines()
+    assert len(lines) < 35
+    assert result.startswith("The lowest error is")
+    assert report.split()[:3] == ["polebench", "report", str(folder)]
     results = polebench.load(folder)
     assert results.value(0, "mlp", "steps") == 6  # Two passes over 700 rows, 256 at a time.
     assert results.value(0, "dls", "mse_with_penalty") < 1e-20

@@ -97,7 +97,7 @@ def test_labels_stay_text_in_a_legend():
 
 
 def test_every_format_puts_the_caveats_on_every_table(chapter):
-    marked = replace(chapter.summary.caveats[0], plain="Mind this")
+    marked = replace(chapter.caveats[0], plain="Mind this")
     tables = [replace(table, caveats=[marked]) for table in chapter.tables]
     plain = replace(chapter, verdicts=Section("Verdicts", tables[:1], (), tables[1:]), results=[])
     for text in (page([plain]), markdown([plain]), "".join(latex_files([plain]).values())):

@@ -70,6 +70,8 @@ def test_training_only_ones_own_gives_the_ranking_of_training_all(stand_in, ship
     board = ship()
     assert board.standings == stand_in[2].standings
     assert "The data were byte-identical" in board.placement.sentence
+    place = 1 + [each.method for each in board.standings].index("own:Net")
+    assert board.places()[-1].startswith(f"Net is in place {place} of 3")
 
 
 def test_it_says_where_the_data_were_only_drawn_alike(ship):

@@ -29,7 +29,8 @@ def words(results):
 
 def test_it_ends_with_verdicts_against_the_three_comparators():
     tables, verdicts = words(make_results(STUDY)).split("Verdicts, by mse_filled on all rows")
-    assert "mse_valid_only and success_rate" in tables
+    assert "mse_valid_only" in tables
+    assert "Every success_rate is 100%" in tables
     assert "scm-full is better than EpsEnsemble: ratio 0.207 [0.179, 0.239], won 5 of 5" in verdicts
     assert "scm-full is better than Rational+ε: ratio 0.0517" in verdicts
     assert "scm-full is better than Smooth: ratio 0.103" in verdicts
@@ -48,6 +49,11 @@ def test_it_ends_with_verdicts_against_the_three_comparators():
 )
 def test_it_says_why_there_is_no_verdict(errors, reason):
     assert reason in words(make_results(errors))
+
+
+def test_one_refusal_brings_the_success_rates_back():
+    text = words(make_results({"mlp": [0.1]}, metrics={"mlp": {"success_rate": 0.99999}}))
+    assert (">99.9%" in text, "Every success_rate" in text) == (True, False)
 
 
 def test_a_run_without_any_record_still_prints():
@@ -71,7 +77,7 @@ def test_it_fits_and_cuts_nothing(width):
     assert "…" not in text
     assert long in text
     assert text.count("-1.23e-100") == len(own)
-    assert text.count("1.23e300") == 4 + 1 + 3  # Slices, the claim, families.
+    assert text.count("1.23e300") == 4 + 1 + 1  # Slices, the claim, the crossing paths.
 
 
 def test_labels_are_not_markup_and_notes_cannot_steer_the_terminal():

@@ -170,6 +170,18 @@ def test_a_run_of_format_1_still_opens_whole(tmp_path):
         torch.testing.assert_close(found, stored, rtol=1e-3, atol=1e-5)
 
 
+def test_a_suite_of_format_3_still_opens_whole(tmp_path):
+    suite = shutil.copytree(FORMAT_1.with_name("format-3-suite"), tmp_path / "suite")
+    assert polebench.verify(suite).ok
+    assert polebench.report(suite).is_file()
+    parts = polebench.load(suite).parts
+    assert [(part.plan.task.gap, part.plan.task.noise) for part in parts.values()] == [
+        (None, 0.1),
+        (0.8, 0),
+    ]
+    assert polebench.load_model(suite / "dose", "scm-full")(torch.ones(1, 9)).valid.all()
+
+
 @pytest.mark.parametrize(
     ("name", "methods"), [("format-2-arm", ["operator"]), ("format-2-table", ["pade", "aaa"])]
 )

@@ -9,6 +9,10 @@ from polebench.tasks.dose import DoseTask
 from polebench.tasks.resonator import ResonatorTask
 
 
+def retention(data, prediction):
+    return ResonatorTask.metrics(data, prediction)["peak_retention"]
+
+
 def sample(task, count=2_000, seed=0):
     return task.sample(count, np.random.default_rng(seed))
 
@@ -38,14 +42,14 @@ def test_the_resonator_matches_scipy():
 def test_peak_retention_rewards_neither_overshoot_nor_refusal(gain, valid, kept):
     data = sample(ResonatorTask())
     prediction = Prediction(gain * data.targets, np.full(len(data), valid))
-    assert ResonatorTask.metrics(data, prediction) == {"peak_retention": pytest.approx(kept)}
+    assert retention(data, prediction) == pytest.approx(kept)
 
 
 def test_peak_retention_looks_only_at_the_peak():
     data = sample(ResonatorTask())
     near = data.distance <= np.quantile(data.distance, 0.1)
-    assert ResonatorTask.metrics(data, Prediction(data.targets, near)) == {"peak_retention": 1}
-    assert ResonatorTask.metrics(data, Prediction(data.targets, ~near)) == {"peak_retention": 0}
+    assert retention(data, Prediction(data.targets, near)) == 1
+    assert retention(data, Prediction(data.targets, ~near)) == 0
 
 
 def test_a_hill_fit_recovers_the_ic50():

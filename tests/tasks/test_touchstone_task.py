@@ -50,7 +50,8 @@ def test_the_example_resonates_where_it_says(target):
     np.testing.assert_allclose(data.distance, np.abs(data.inputs[:, 0] - 2.4), atol=1e-12)
     assert set(bucket_of(data.distance, task.edges)) == set(range(5))
     halved = Prediction(data.targets / 2, np.ones(len(data), bool))
-    assert TouchstoneTask.metrics(data, halved) == {"peak_retention": pytest.approx(0.5)}
+    wanted = {"peak_retention": 0.5, "peak_yield": 0, "phase_error_deg": 0}
+    assert TouchstoneTask.metrics(data, halved) == pytest.approx(wanted)
 
 
 def test_a_notch_is_a_resonance(tmp_path):

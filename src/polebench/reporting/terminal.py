@@ -44,8 +44,10 @@ def _of_study(summary: Summary, width: int) -> Iterator[Text]:
     yield from _caveats([*summary.caveats, *edge_caveats(summary.scores)])
     yield Text()
     yield _text(f"Verdicts, by {summary.claim}", "bold")
-    yield from map(_text, filter(None, [leader_sentence(summary), *reservations(summary)]))
+    yield from (_text(each, "dim") for each in reservations(summary))
     yield from _findings(findings(summary))
+    if leader := leader_sentence(summary):
+        yield _text(leader, "bold")
 
 
 def _of_suite(board: Board, width: int) -> Iterator[Text]:
@@ -59,6 +61,7 @@ def _of_suite(board: Board, width: int) -> Iterator[Text]:
     # The table has every verdict, so only the user's own are put into words.
     own = [Finding(f.heading, [s for s in f.statements if s.is_own]) for f in board.findings()]
     yield from _findings([finding for finding in own if finding.statements])
+    yield from (_text(each, "bold") for each in board.places())
 
 
 def _tables(tables: Sequence[Table], width: int) -> Iterator[Text]:

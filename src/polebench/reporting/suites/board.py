@@ -6,7 +6,7 @@ from polebench.reporting.caveats import MARK, Caveat, run_warnings
 from polebench.reporting.sentences import Finding, Statement, claim_sentence
 from polebench.reporting.suites.scoresheet import OWN, place, scoresheet
 from polebench.reporting.summary import Summary
-from polebench.reporting.text import counted, listed, sentence
+from polebench.reporting.text import counted, listed, number, sentence
 from polebench.schema.comparators import COMPARATORS
 from polebench.schema.plan import FALLBACK
 from polebench.scoring.buckets import INSIDE
@@ -102,6 +102,18 @@ class Board:
     def reservations(self) -> list[str]:
         said = [f"No verdict: {self.obstacle}."] if self.obstacle else []
         return [*filter(None, [self.placement.sentence]), *said]
+
+    def places(self) -> list[str]:
+        """Return which method leads, and where each of the user's stands. Neither is a verdict."""
+        order = [each.method for each in self.standings if each.method in self.complete]
+        if len(order) < 2:
+            return []
+        return [
+            f"{self.name(method)} is in place {place} of {len(order)}, with "
+            f"{number(self._ratio(method))} times the error of {self.name(self.baseline)}."
+            for place, method in enumerate(order, 1)
+            if place == 1 or method.startswith(OWN)
+        ]
 
     def statement(self, standing: Standing) -> Statement:
         names = self.name(standing.method), self.name(standing.against)
