@@ -41,7 +41,8 @@ def make_request(task: str, overrides: Keys) -> Request:
     is_file = task.lower().endswith(".toml")
     stated = read_study(Path(task)) if is_file else {"task": task}
     keys, builtin = overridden(stated, given), None
-    if (name := keys.get("task")) in [*BUILTIN_SUITES]:
+    name = str(keys.get("task"))
+    if name in BUILTIN_SUITES:
         if "tasks" in keys:
             raise InputError(f"{name} has its own tasks; list yours in a study file without it")
         # Whatever the user said now overrides the suite's own file.

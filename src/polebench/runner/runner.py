@@ -34,6 +34,7 @@ class Runner:
     scheduler: str | None
 
     def run_one(self, prepared: Prepared, out: Path | None, dry_run: bool) -> Results:
+        """Run or preview a study that is no part of a suite."""
         folder, title = RunFolder(out or default_folder(prepared.plan)), prepared.plan.task.name
         if dry_run:
             self.preview([(prepared, folder)], title, folder)

@@ -30,9 +30,9 @@ class Suite:
 
     @classmethod
     def plan(cls, request: Request, out: Path | None, prepare: Callable[[Study], Prepared]) -> Self:
-        planned = [
-            _planned(*each, prepare) for each in zip(request.parts, request.studies, strict=True)
-        ]
+        """Plan every part with `prepare`. One to which no method applies is listed, but not run."""
+        asked = zip(request.parts, request.studies, strict=True)
+        planned = [_planned(part, study, prepare) for part, study in asked]
         refusals = [each for each in planned if isinstance(each, NothingAppliesError)]
         if len(refusals) == len(planned):
             raise refusals[0]
