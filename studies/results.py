@@ -9,6 +9,7 @@ import functools
 import shlex
 import subprocess
 import sys
+import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -16,14 +17,13 @@ import jinja2
 
 import polebench
 from polebench.reporting.formats.markdown import escape
-from polebench.reporting.sentences import verdict_sentence
 from polebench.reporting.suites.board import Board
 from polebench.reporting.suites.figures import draw_suite
 from polebench.reporting.suites.tables import ranking_table
 from polebench.reporting.summary import Summary
 from polebench.reporting.text import NULL, interval, number, p_value, percent
 from polebench.schema.plan import FALLBACK
-from polebench.scoring.ranking import standings
+from polebench.scoring.ranking import standings, typical
 from polebench.scoring.statistics import compare, compare_spreads, geometric_mean
 
 HERE = Path(__file__).parent
@@ -59,7 +59,11 @@ class Page:
 
     def __init__(self, runs: Path) -> None:
         self.board = functools.cache(lambda name: Board(polebench.load(runs / name)))
-        self.summary = functools.cache(lambda name: Summary(polebench.load(runs / name)))
+        self._study = functools.cache(lambda name: Summary(polebench.load(runs / name)))
+
+    def summary(self, study: str) -> Summary:
+        folder, _, part = study.partition("/")
+        return self.board(folder).summaries[part] if part else self._study(folder)
 
     def values(self, study: str, method: str, column: str = "") -> list[float | None]:
         """Return a metric on each seed. `column` is `metric:bucket`, or else the study's claim."""
@@ -89,10 +93,6 @@ class Page:
         factors = {"own": number(found.factor), "other": number(found.other_factor)}
         return factors | {"variance": number(found.variance_ratio), "p": p_value(found.p)}
 
-    def verdict(self, study: str, method: str, other: str = "eps-ensemble") -> str:
-        verdicts = self.summary(study).claims.against[other]
-        return _short(verdict_sentence(next(v for v in verdicts if v.row.label == method)))
-
     def suite_verdict(self, suite: str, method: str, other: str) -> str:
         """Return a verdict over a suite's tasks, adjusted over all networks against `other`."""
         board = self.board(suite)
@@ -115,7 +115,23 @@ class Page:
         for block in table.blocks:
             lines += [[f"*{block.title}*", *[""] * len(table.columns)]] if block.title else []
             lines += [[escape(line.name), *(e.text for e in line.entries)] for line in block.lines]
-        return _markdown(["", *(column.title for column in table.columns)], lines)
+        caveats = "\n".join(f"- {escape(caveat.text)}" for caveat in table.caveats)
+        titles = ["", *(column.title for column in table.columns)]
+        return f"{_markdown(titles, lines)}\n\n{caveats}"
+
+    def without(self, suite: str, task: str, method: str) -> str:
+        """Return a method's headline ratio if one task were left out."""
+        [standing] = [each for each in self.board(suite).standings if each.method == method]
+        return number(geometric_mean([r for name, r in standing.ratios.items() if name != task]))
+
+    def errors(self, suite: str, methods: Sequence[str]) -> str:
+        """Return a table with a line for each task of a suite, and its lowest error."""
+        board, lines = self.board(suite), []
+        for name, task in board.sheet.tasks.items():
+            best = min(task.scores, key=lambda method: typical(task, method))
+            errors = [number(typical(task, method)) for method in (*methods, best)]
+            lines.append([f"`{name}`", *errors, board.name(best)])
+        return _markdown(["", *map(board.name, methods), "The lowest", "By"], lines)
 
     def figure(self, suite: str, name: str) -> str:
         [picture] = draw_suite(self.board(suite))
@@ -125,6 +141,15 @@ class Page:
 
 def _short(text: str) -> str:
     return text.replace("ZeroProofML-", "")
+
+
+def _wrapped(line: str) -> str:
+    """Wrap a paragraph or a list item, which the template has on one line."""
+    if line.startswith(("|", "#", "![", "<!--")):
+        return line
+    indent = "  " if line.startswith("- ") else ""
+    keep_whole = {"break_long_words": False, "break_on_hyphens": False}
+    return textwrap.fill(line, 100, subsequent_indent=indent, **keep_whole)
 
 
 def _markdown(titles: Sequence[str], lines: Sequence[Sequence[str]]) -> str:
@@ -144,7 +169,7 @@ def main(runs: str = "runs", files: str = "files") -> None:
     source = (HERE / "results.md.jinja").read_text("utf-8")
     template = jinja2.Template(source, undefined=jinja2.StrictUndefined, trim_blocks=True)
     text = template.render(page=Page(Path(runs)))
-    (DOCS / "results.md").write_text(text + "\n", "utf-8")
+    (DOCS / "results.md").write_text("\n".join(map(_wrapped, text.splitlines())) + "\n", "utf-8")
 
 
 if __name__ == "__main__":
