@@ -11,7 +11,7 @@ import pytest
 from support import REPOSITORY
 
 import polebench
-from polebench import api, limits
+from polebench import api, limits, suites
 from polebench.runner.request import make_request
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
@@ -27,6 +27,8 @@ def checkout(tmp_path, monkeypatch):
     """A folder with the examples, in which every study is small."""
     for name in ("examples", "studies"):
         shutil.copytree(REPOSITORY / name, tmp_path / name)
+    (tmp_path / "poles-1.toml").write_text('tasks = ["stub", "slit"]')  # Thirteen take a minute.
+    monkeypatch.setattr(suites, "_HERE", tmp_path)
     real = api.run
 
     def small_run(task="planar2r", **keys):
