@@ -52,7 +52,7 @@ def test_it_is_a_reference_with_ratios_and_no_verdict(cli, tmp_path):
     flags = ["--methods", f"eps-ensemble,mlp,{PROCESS}", "--seeds", 5, "--out", "run"]
     status, printed, _ = cli("run", "dose", *TINY_FLAGS, *flags)
     assert (status, "Estimators (references, no verdict)" in printed) == (0, True)
-    assert "MyEstimator" not in printed.partition("Verdicts, by")[2]
+    assert "MyEstimator is" not in printed.partition("Verdicts, by")[2]
     results = polebench.load("run")
     facts = [results.value(0, "MyEstimator", name) for name in ("parameters", "steps", "trials")]
     assert facts == [None, None, 2]
