@@ -68,7 +68,7 @@ class StudyChecks:
 
     def independent_seeds(self) -> Problems:
         records = self._results.records
-        datasets = {seed: each.clean_hash or each.dataset_hash for seed, each in records.items()}
+        datasets = {seed: each.rows_hash for seed, each in records.items()}
         if self.task and not self.task.fixed_size:
             yield from (f"{seeds} have the same dataset" for seeds in _copies(datasets.items()))
         elif self.task and len(set(datasets.values())) > 1:

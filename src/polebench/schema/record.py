@@ -173,3 +173,8 @@ class RunRecord(Strict):
     metrics: dict[str, Metrics]
     """By label, with `fallback`. A diverged cell is scored as answering nothing."""
     split: SplitLists
+
+    @property
+    def rows_hash(self) -> str:
+        """The dataset's hash, noise aside. Seeds that share their rows have the same."""
+        return self.clean_hash or self.dataset_hash

@@ -37,7 +37,7 @@ class Scores:
     @property
     def shares_rows(self) -> bool:
         """Whether several seeds have one and the same dataset, noise aside."""
-        hashes = {record.clean_hash or record.dataset_hash for record in self.records.values()}
+        hashes = {record.rows_hash for record in self.records.values()}
         return len(hashes) < len(self.records)
 
     @property

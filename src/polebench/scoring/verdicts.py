@@ -82,6 +82,12 @@ def refuses_too_much(
     return (scores.mean(label, rate, bucket) or 0) > FALSE_BOTTOM_LIMIT
 
 
+def refuses_too_much_to_win(scores: Scores, label: str) -> bool:
+    """Tell whether a row refuses too many finite truths, overall or on the claim's slice."""
+    buckets = ("all", scores.plan.training.claim_bucket)
+    return any(refuses_too_much(scores, label, bucket) for bucket in buckets)
+
+
 def _obstacle(scores: Scores) -> str | None:
     seeds = len(scores.plan.seeds)
     if any(len(scores.cells(row.label)) < seeds for row in scores.plan.rows):
@@ -141,8 +147,7 @@ def _decide(scores: Scores, verdict: Verdict, p: float, comparisons: int) -> Ver
 
 
 def _failed_gate(scores: Scores, label: str) -> str | None:
-    buckets = ("all", scores.plan.training.claim_bucket)
-    if any(refuses_too_much(scores, label, bucket) for bucket in buckets):
+    if refuses_too_much_to_win(scores, label):
         return f"its false_bottom_rate is above {FALSE_BOTTOM_LIMIT:.0%}"
     paired = scores.paired(label, FALLBACK)
     if paired is None or paired.ratio >= 1:

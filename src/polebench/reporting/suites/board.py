@@ -77,7 +77,7 @@ class Board:
             if reason := part.plan.task.details.get("no_verdict"):
                 return f"of {name}: {str(reason).rstrip('.')}"
             record = part.records[part.plan.seeds[0]]
-            if (twin := seen.setdefault(record.clean_hash or record.dataset_hash, name)) != name:
+            if (twin := seen.setdefault(record.rows_hash, name)) != name:
                 return f"{twin} and {name} have the same data, and so are not independent tasks"
         return None
 

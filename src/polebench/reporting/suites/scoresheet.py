@@ -9,7 +9,7 @@ from polebench.reporting.text import counted, listed
 from polebench.schema.plan import FALLBACK, Row
 from polebench.schema.suite import Contestant, Scoresheet, TaskScores
 from polebench.scoring.ranking import typical
-from polebench.scoring.verdicts import refuses_too_much
+from polebench.scoring.verdicts import refuses_too_much_to_win
 from polebench.store.suite import SuiteResults
 from polebench.suites import BUILTIN_SUITES
 from polebench.suites.references import shipped_references
@@ -61,7 +61,6 @@ def _task_scores(summary: Summary) -> TaskScores:
     for row in summary.searched:
         pairs = zip(scores.claimed(row.label), fallback, strict=True)
         by_method[key_of(row)] = [filled if own is None else own for own, filled in pairs]
-    buckets = ("all", plan.training.claim_bucket)
     return TaskScores(
         study=plan.ground_digest(),
         budget=summary.budget,
@@ -70,9 +69,7 @@ def _task_scores(summary: Summary) -> TaskScores:
         datasets=[record.dataset_hash for record in summary.results.records.values()],
         scores=by_method,
         refusing=[
-            key_of(row)
-            for row in summary.searched
-            if any(refuses_too_much(scores, row.label, bucket) for bucket in buckets)
+            key_of(row) for row in summary.searched if refuses_too_much_to_win(scores, row.label)
         ],
     )
 
@@ -82,7 +79,6 @@ class Placement:
     """A run's scores, joined by the references that it lacks, and a sentence that says so."""
 
     sheet: Scoresheet
-    borrowed: tuple[str, ...] = ()
     sentence: str | None = None
 
 
@@ -151,7 +147,7 @@ def _joined(own: Scoresheet, references: Scoresheet, preset: str) -> Placement:
         f"The scores of {counted(len(borrowed), 'method')} are the shipped references for the "
         f"{preset} preset, from polebench {references.environment.get('polebench')}. {data}."
     )
-    return Placement(own.model_copy(update={"methods": methods, "tasks": tasks}), borrowed, said)
+    return Placement(own.model_copy(update={"methods": methods, "tasks": tasks}), said)
 
 
 def _is_alike(task: TaskScores, reference: TaskScores) -> bool:
