@@ -21,10 +21,10 @@ from zeroproof_runs import print_zeroproof, run_zeroproof
 
 from polebench.methods.encoding import fitted_encoder
 from polebench.neural.batches import TrainingRows
-from polebench.runner.data import TaskSource
-from polebench.runner.environment import repeatable
-from polebench.runner.local import LocalPool
-from polebench.runner.planning import prepare
+from polebench.runner.cells.environment import repeatable
+from polebench.runner.planning.data import TaskSource
+from polebench.runner.planning.prepare import prepare
+from polebench.runner.workers.local import LocalPool
 from polebench.schema.study import Study
 from polebench.search.searching import Searcher
 
@@ -42,9 +42,9 @@ def cohort_steps(engine: str, methods=None, **keys) -> dict[str, Step]:
         prepared = prepare(study, TaskSource.open(study), methods, [], pool)
     train = prepared.first.data.take(prepared.first.split.train)
 
-    def stepper(row) -> Step:
-        method = prepared.entrants[row.label].method
-        searcher = Searcher(prepared.plan, row, 0, train, train)
+    def stepper(spec) -> Step:
+        method = prepared.entrants[spec.label].method
+        searcher = Searcher(prepared.plan, spec, 0, train, train)
         problem = searcher.problem(torch.device("cpu"), engine, print)
         encoder, points = fitted_encoder(problem), dict(enumerate(searcher.points))
         rows_in = cache(partial(TrainingRows, problem, encoder))
@@ -59,7 +59,7 @@ def cohort_steps(engine: str, methods=None, **keys) -> dict[str, Step]:
 
         return step
 
-    return {row.label: stepper(row) for row in prepared.plan.rows if row.learned}
+    return {spec.label: stepper(spec) for spec in prepared.plan.rows if spec.learned}
 
 
 def plain_step() -> Step:

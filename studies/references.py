@@ -9,7 +9,7 @@ import sys
 import polebench
 from polebench.reporting.suites.scoresheet import OWN, scoresheet
 from polebench.reporting.summary import Summary
-from polebench.runner.request import make_request
+from polebench.runner.planning.request import make_request
 from polebench.schema.study import PRESETS
 from polebench.suites import references_file
 

@@ -101,8 +101,8 @@ class Page:
 
     def table(self, methods: Sequence[str], columns: dict[str, Sequence[str]]) -> str:
         """Return a table whose columns, by title, each name a study and perhaps a metric."""
-        rows = [row for study, *_ in columns.values() for row in self.summary(study).plan.rows]
-        names = {row.label: row.name for row in rows}
+        rows = [spec for study, *_ in columns.values() for spec in self.summary(study).plan.rows]
+        names = {spec.label: spec.name for spec in rows}
         lines = [
             [names.get(each, each), *(self.value(s, each, *rest) for s, *rest in columns.values())]
             for each in methods

@@ -7,8 +7,8 @@ from polebench.methods.encoding import fitted_encoder
 from polebench.neural.batches import TrainingRows
 from polebench.neural.choosing import engine_for
 from polebench.neural.training import train
-from polebench.runner.data import TaskSource
-from polebench.runner.planning import prepare
+from polebench.runner.planning.data import TaskSource
+from polebench.runner.planning.prepare import prepare
 from polebench.schema.study import Study
 from polebench.search.searching import Searcher
 
@@ -25,10 +25,10 @@ class Bench:
     def __init__(self, method, dtype=torch.float32, device="cpu", **keys):
         study = Study(**{"samples": 600, "steps": STEPS, "trials": 3, "parameters": 900} | keys)
         prepared = prepare(study, TaskSource.open(study), [method], [], NoWorkers())
-        plan, (row,), first = prepared.plan, prepared.plan.rows, prepared.first
+        plan, (spec,), first = prepared.plan, prepared.plan.rows, prepared.first
         data = first.data.take(first.split.train)
-        searcher = Searcher(plan, row, 0, data, data)
-        self.method, self.dtype = prepared.entrants[row.label].method, dtype
+        searcher = Searcher(plan, spec, 0, data, data)
+        self.method, self.dtype = prepared.entrants[spec.label].method, dtype
         self.problem = searcher.problem(torch.device(device), "torch", print)
         self.encoder = fitted_encoder(self.problem)
         self.rows = TrainingRows(self.problem, self.encoder, dtype)

@@ -33,10 +33,10 @@ def edit_study(root, change):
     plan = RunFolder(root).plan()
     for seed in plan.seeds:
         edit_json(root / f"seed-{seed}/notes.json", lambda n: n.update(task=plan.task.seal()))
-        for row in plan.rows:
-            file = root / cell_path(seed, row.label) / "cell.json"
+        for spec in plan.rows:
+            file = root / cell_path(seed, spec.label) / "cell.json"
             cell = json.loads(file.read_text())
-            cell["key"]["settings"], cell["tuning"] = plan.settings_digest(row), row.tuning
+            cell["key"]["settings"], cell["tuning"] = plan.settings_digest(spec), spec.tuning
             file.write_text(json.dumps(cell))
 
 

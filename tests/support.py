@@ -38,15 +38,15 @@ def write_net(folder, body="return self.layers(x)", prelude=""):
 
 
 def run_in_process(patch):
-    from polebench.runner.cell import Job
-    from polebench.runner.local import LocalPool
+    from polebench.runner.cells.cell import Job
+    from polebench.runner.workers.local import LocalPool
 
     computed = []
 
     def run_here(pool, works, pack=pickle.dumps, on_progress=None):
         for place, work in enumerate(works):
             if isinstance(work, Job):
-                computed.append((work.seed, work.row.label))
+                computed.append((work.seed, work.spec.label))
             yield place, pickle.loads(pack(work)).perform(lambda share: None)
 
     patch.setattr(LocalPool, "run", run_here)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from polebench.schema.comparators import COMPARATORS
-from polebench.schema.plan import FALLBACK, Features, Plan, Row, TaskInfo, Training
+from polebench.schema.plan import FALLBACK, Features, MethodSpec, Plan, TaskInfo, Training
 from polebench.schema.record import (
     Capacity,
     Cell,
@@ -93,7 +93,7 @@ def _row(label, fields):
     name, kind = COMPARATORS.get(label, label), KINDS.get(label, "learned")
     space = {"learning_rate": Range(default=0.01, low=0.001, high=0.05)}
     usual = {"method": label, "name": name, "kind": kind, "source_digest": "", **BUDGET}
-    return Row(label=label, space=space, **usual | fields)
+    return MethodSpec(label=label, space=space, **usual | fields)
 
 
 def _cell(label, seed, error, score):

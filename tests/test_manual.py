@@ -12,7 +12,7 @@ from support import REPOSITORY
 
 import polebench
 from polebench import api, limits, suites
-from polebench.runner.request import make_request
+from polebench.runner.planning.request import make_request
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
 SMALL = {"samples": 400, "steps": 3, "epochs": None, "trials": 1, "parameters": 400}

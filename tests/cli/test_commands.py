@@ -9,7 +9,7 @@ import pytest
 from support import REPOSITORY, SHARED, TINY_FLAGS, needs_shared, strict_json
 
 import polebench
-from polebench.runner.request import make_request
+from polebench.runner.planning.request import make_request
 
 ARMS = ["ur5", "panda", "iiwa14", "kinova", "pr2", "solo12"]
 DATA = {

@@ -10,7 +10,7 @@ from support import TINY, TINY_FLAGS, write_net
 
 import polebench
 from polebench.errors import describe
-from polebench.runner import keys
+from polebench.runner.cells import keys
 from polebench.store.folder import RunFolder
 
 PLAIN = "return self.layers(x)"

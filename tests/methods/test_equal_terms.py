@@ -93,8 +93,8 @@ def test_only_torchs_default_start_gives_way(tmp_path, in_process, module, start
     for layer, expected in ((built.inner, gain), (built.gate, 1), (built.first, 1)):
         largest = layer.weight.abs().max().item() * layer.in_features**0.5
         assert largest == pytest.approx(expected, rel=0.1)
-    (row,) = polebench.run(out=tmp_path, methods=module, **TINY).plan.rows
-    assert (row.start, row.space["learning_rate"].default) == (start, rate)
+    (spec,) = polebench.run(out=tmp_path, methods=module, **TINY).plan.rows
+    assert (spec.start, spec.space["learning_rate"].default) == (start, rate)
 
 
 class Strict(Branches):
@@ -222,7 +222,7 @@ def test_a_module_of_format_1_reruns_with_the_start_that_it_had(tmp_path, in_pro
     assert polebench.verify(folder, rerun=True, methods=method).ok
     old = polebench.load(folder)
     bench = Bench(method, task="dose", parameters=400)
-    bench.problem = type(bench.problem)(**vars(bench.problem) | {"row": old.plan.rows[1]})
+    bench.problem = type(bench.problem)(**vars(bench.problem) | {"spec": old.plan.rows[1]})
     inner = bench.cohort().networks[0].network.module.layers[2]
     assert inner.weight.abs().max() <= inner.in_features**-0.5
 

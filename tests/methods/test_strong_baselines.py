@@ -13,8 +13,8 @@ from polebench import robots
 from polebench.methods import Emitted, Signature
 from polebench.methods.builtin import BUILTIN
 from polebench.methods.builtin.pade import RELU_LIKE, rational
-from polebench.runner.data import TaskSource
-from polebench.runner.planning import prepare
+from polebench.runner.planning.data import TaskSource
+from polebench.runner.planning.prepare import prepare
 from polebench.schema.study import Study
 
 FILTER = REPOSITORY / "examples" / "filter.s2p"
@@ -108,7 +108,7 @@ def test_a_sweep_gets_the_classical_fits_and_a_caveat_when_they_win(tmp_path, in
     pytest.importorskip("sklearn")
     keys = {"steps": 5, "trials": 1, "parameters": 300, "engine": "torch"}
     results = polebench.run(FILTER, out=tmp_path, **keys)
-    labels = [row.label for row in results.plan.rows if row.kind == "estimator"]
+    labels = [spec.label for spec in results.plan.rows if spec.kind == "estimator"]
     assert labels == ["interpolate", "aaa", "vector-fit", "boosting"]
     assert "than every network" in " ".join(capsys.readouterr().out.split())
     assert polebench.verify(tmp_path, rerun=True).ok

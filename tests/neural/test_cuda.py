@@ -36,7 +36,7 @@ def test_a_gpu_trains_to_the_weights_that_a_cpu_does(method):
 def test_a_gpu_run_verifies_and_its_model_answers_alike_on_a_cpu(study, tmp_path, in_process):
     results = polebench.run(out=tmp_path, device="cuda", **study, **TINY)
     assert polebench.verify(tmp_path).ok
-    label = next(row.label for row in results.plan.rows if row.learned)
+    label = next(spec.label for spec in results.plan.rows if spec.learned)
     assert results.value(0, label, "peak_cuda_bytes") > 0
     stored = polebench.predict(tmp_path, method=label, quiet=True)
     shapes = results.plan.shapes

@@ -13,9 +13,9 @@ from polebench.methods import Emitted
 from polebench.methods.builtin import BUILTIN
 from polebench.methods.encoding import Encoder
 from polebench.neural.capacity import capacity, solve_widths
-from polebench.runner.resources import MemoryMeter
+from polebench.runner.cells.resources import MemoryMeter
 from polebench.schema.comparators import PROTOCOL_METHODS
-from polebench.tasks.arm import ArmTask
+from polebench.tasks.builtin.arm import ArmTask
 
 P, D = 3.0, -0.5
 
@@ -95,7 +95,7 @@ def test_a_peak_of_memory_belongs_to_one_method():
 
 
 def test_memory_is_null_with_a_reason_where_it_cannot_be_measured(monkeypatch, tmp_path):
-    monkeypatch.setattr("polebench.runner.resources._CLEAR_REFS", tmp_path / "none" / "file")
+    monkeypatch.setattr("polebench.runner.cells.resources._CLEAR_REFS", tmp_path / "none" / "file")
     meter = MemoryMeter(torch.device("cpu"))
     assert (meter.peak_rss(), meter.peak_cuda()) == (None, None)
     assert {"peak_rss_bytes", "peak_cuda_bytes"} <= meter.unavailable.keys()

@@ -13,8 +13,8 @@ import pytest
 from polebench.errors import InputError
 from polebench.readers.peer import read_peer_dataset
 from polebench.schema.study import TaskOptions
-from polebench.tasks.table import TableTask
-from polebench.tasks.touchstone import TouchstoneTask
+from polebench.tasks.files.table import TableTask
+from polebench.tasks.files.touchstone import TouchstoneTask
 
 ROUNDS = 200
 EXAMPLES = Path(__file__).parents[2] / "examples"

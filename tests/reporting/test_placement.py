@@ -9,9 +9,9 @@ from polebench import suites
 from polebench.methods.builtin import BUILTIN
 from polebench.reporting.suites.board import Board
 from polebench.reporting.suites.scoresheet import scoresheet
-from polebench.runner.data import TaskSource
-from polebench.runner.planning import prepare
-from polebench.runner.request import make_request
+from polebench.runner.planning.data import TaskSource
+from polebench.runner.planning.prepare import prepare
+from polebench.runner.planning.request import make_request
 from polebench.suites.references import shipped_references
 
 SMALL_SUITE = """
@@ -33,7 +33,9 @@ def test_the_shipped_scores_are_of_the_suite_as_it_is_today():
         for study, task in zip(studies, sheet.tasks.values(), strict=True):
             plan = prepare(study, TaskSource.open(study), list(BUILTIN), [], NoWorkers()).plan
             assert (plan.ground_digest(), plan.seeds) == (task.study, task.seeds)
-            assert ["fallback", *(row.label for row in plan.rows if row.searched)] == [*task.scores]
+            assert ["fallback", *(spec.label for spec in plan.rows if spec.searched)] == [
+                *task.scores
+            ]
 
 
 @pytest.fixture(scope="module")

@@ -13,7 +13,7 @@ from polebench.errors import InputError
 from polebench.robots import Selection, make_arm, read_robot, read_urdf
 from polebench.robots.rotations import from_rpy, to_rpy
 from polebench.schema.arm_options import ArmOptions
-from polebench.tasks.robot_files import open_arm_task
+from polebench.tasks.files.robot import open_arm_task
 
 DATA = Path(__file__).with_name("data")
 

@@ -10,7 +10,7 @@ import polebench
 from polebench.errors import InputError
 from polebench.robots.courses import course
 from polebench.schema.arm_options import ArmOptions
-from polebench.tasks.robot_files import open_arm_task
+from polebench.tasks.files.robot import open_arm_task
 
 ARM = str(REPOSITORY / "examples" / "arm.urdf")
 START = [0, -1.2, 1.5, -0.5, 0.6, 0]

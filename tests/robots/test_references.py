@@ -18,7 +18,7 @@ from polebench.reporting.summary import Summary
 from polebench.reporting.tables.rollouts import family_tables
 from polebench.robots import latency
 from polebench.schema.arm_options import ArmOptions
-from polebench.tasks.robot_files import open_arm_task
+from polebench.tasks.files.robot import open_arm_task
 
 
 def answer(method, jacobian, dx, rows=("x", "y"), **settings):

@@ -7,7 +7,7 @@ from support import REPOSITORY, edit_json
 
 import polebench
 from polebench.reporting.summary import Summary
-from polebench.runner.data import TaskSource
+from polebench.runner.planning.data import TaskSource
 from polebench.schema.study import Study
 from polebench.store.folder import RunFolder
 from polebench.tasks.catalog import BUILTIN_TASKS

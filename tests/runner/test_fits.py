@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from polebench.runner.fits import find_poles, trace_curve
+from polebench.runner.cells.fits import find_poles, trace_curve
 from polebench.schema.arrays import Prediction
 
 

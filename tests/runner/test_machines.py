@@ -11,7 +11,7 @@ from support import snapshot
 
 import polebench
 from polebench.api.arguments import worker_count
-from polebench.runner.cluster import run_on_cluster
+from polebench.runner.workers.cluster import run_on_cluster
 
 SMALL = ["--steps", 2, "--trials", 1, "--parameters", 200, "--methods", "mlp", "--out", "new/run"]
 RUN = ["run", "dose", "--samples", 120, *SMALL]
@@ -108,7 +108,7 @@ class Finished:
 
 @pytest.mark.parametrize(("room", "sent"), [(2**28, 20), (0, 3)])
 def test_a_cluster_is_shown_more_cells_than_it_has_workers(monkeypatch, room, sent):
-    monkeypatch.setattr("polebench.runner.cluster._QUEUED_BYTES", room)
+    monkeypatch.setattr("polebench.runner.workers.cluster._QUEUED_BYTES", room)
     client = OneWorker()
     next(run_on_cluster([SimpleNamespace()] * 20, pickle.dumps, client, None))
     assert client.submitted == sent

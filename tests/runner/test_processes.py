@@ -14,7 +14,7 @@ import pytest
 from support import TINY, TINY_FLAGS, repeatable_rows, run_in_process, write_net
 
 import polebench
-from polebench.runner.local import LocalPool
+from polebench.runner.workers.local import LocalPool
 
 pytestmark = pytest.mark.skipif(os.name != "posix", reason="these tests send POSIX signals")
 
@@ -156,7 +156,7 @@ class Misbehaving:
 
 @pytest.mark.skipif(sys.platform != "linux", reason="only Linux tells a worker's memory")
 def test_a_worker_that_leaks_is_replaced_and_one_that_hangs_is_ended(monkeypatch):
-    monkeypatch.setattr("polebench.runner.local.STALL_SECONDS", 0)
+    monkeypatch.setattr("polebench.runner.workers.local.STALL_SECONDS", 0)
     leak = "import sys; sys.kept = b'x' * 2**27"
     statements = ["", leak, "", "import time; time.sleep(600)"]
     warnings = []
@@ -183,7 +183,7 @@ def test_a_model_that_ends_its_process_fails_a_rerun(tmp_path, monkeypatch):
         run_in_process(patch)
         polebench.run("dose", out=tmp_path / "run", methods=method, **TINY)
     monkeypatch.setenv("END", "")
-    monkeypatch.setattr("polebench.runner.local.ATTEMPTS", 1)
+    monkeypatch.setattr("polebench.runner.workers.local.ATTEMPTS", 1)
     checks = polebench.verify(tmp_path / "run", rerun=True, methods=method, workers=1).checks
     assert any("cannot predict: its worker died" in str(check.problems) for check in checks)
 
@@ -209,6 +209,8 @@ def test_dask_with_a_worker_killed_midway(start, tmp_path, undisturbed):
 
 
 def test_a_worker_with_other_code_refuses_the_cell(tmp_path, in_process, monkeypatch):
-    monkeypatch.setattr("polebench.runner.cell.local_code", lambda plan, row: {"code": "older"})
+    monkeypatch.setattr(
+        "polebench.runner.cells.cell.local_code", lambda plan, row: {"code": "older"}
+    )
     results = polebench.run("dose", out=tmp_path, methods="mlp", **TINY)
     assert "training code differs on the worker" in results.records[0].cells["mlp"].cause

@@ -8,7 +8,7 @@ from support import TINY, TINY_FLAGS, repeatable_rows, snapshot, strict_json, wr
 import polebench
 from polebench.store import files
 from polebench.store.writer import writing
-from polebench.tasks.dose import DoseTask
+from polebench.tasks.builtin.dose import DoseTask
 
 RUN = ["run", "dose", "--out", "run", *TINY_FLAGS]
 
@@ -90,7 +90,7 @@ def test_a_changed_helper_reruns_its_method_and_keeps_the_old_result(cli, in_pro
 )
 def test_other_code_is_never_reused(cli, in_process, monkeypatch, name, value, reason):
     cli(*RUN, "--methods", "mlp")
-    monkeypatch.setattr(f"polebench.runner.keys.{name}", value)
+    monkeypatch.setattr(f"polebench.runner.cells.keys.{name}", value)
     assert reason in cli(*RUN, "--methods", "mlp")[2]
     assert len(in_process) == 2
 
@@ -179,7 +179,7 @@ def test_a_dry_run_lists_cells_and_writes_nothing(cli, in_process, tmp_path):
 def test_undoing_a_change_brings_the_old_cells_back(cli, in_process, monkeypatch):
     cli(*RUN, "--methods", "mlp")
     with monkeypatch.context() as patch:
-        patch.setattr("polebench.runner.keys.code_digest", lambda patterns: "new")
+        patch.setattr("polebench.runner.cells.keys.code_digest", lambda patterns: "new")
         cli(*RUN, "--methods", "mlp")
     assert cli(*RUN, "--methods", "mlp")[0] == 0
     assert len(in_process) == 2

@@ -9,7 +9,7 @@ from support import REPOSITORY, edit_json, run_in_process, snapshot, write_net
 
 import polebench
 from polebench.reporting.suites.board import Board
-from polebench.runner.request import make_request
+from polebench.runner.planning.request import make_request
 
 SUITE = """
 seeds = 5

@@ -20,7 +20,7 @@ def claims_of(errors, **options):
 
 def verdicts_of(errors, **options):
     verdicts = claims_of({"eps-ensemble": BASE} | errors, **options).against["eps-ensemble"]
-    return {verdict.row.label: verdict for verdict in verdicts}
+    return {verdict.spec.label: verdict for verdict in verdicts}
 
 
 def test_the_three_outcomes_and_no_rank_for_analytic_rows():
@@ -47,7 +47,7 @@ def test_an_ablation_meets_its_own_method_and_the_comparators():
     errors = {"eps-ensemble": BASE, "scm-full": times(0.1), "no sign": times(0.4)[::-1]}
     claims = claims_of(errors, rows={"no sign": {"role": "ablation", "method": "scm-full"}})
     [own] = claims.ablations
-    assert (own.row.label, own.against.label, own.outcome) == ("no sign", "scm-full", "worse")
+    assert (own.spec.label, own.against.label, own.outcome) == ("no sign", "scm-full", "worse")
     assert claims.against["eps-ensemble"][-1].outcome == "better"
 
 

@@ -13,7 +13,7 @@ import polebench
 from polebench.audit.declaring import unrecorded
 from polebench.neural import method as networks
 from polebench.reporting.caveats import caveats
-from polebench.runner import cell as cells
+from polebench.runner.cells import cell as cells
 from polebench.schema.arrays import hash_arrays
 from polebench.schema.settings import Range
 
@@ -104,7 +104,7 @@ def test_three_times_the_steps_behind_another_cpu(run, monkeypatch):
     real = cells._compute
 
     def longer(job, *rest):
-        return real(replace(job, row=job.row.model_copy(update={"steps": 36})), *rest)
+        return real(replace(job, spec=job.spec.model_copy(update={"steps": 36})), *rest)
 
     with monkeypatch.context() as patch:
         patch.setattr(cells, "_compute", longer)

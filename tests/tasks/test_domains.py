@@ -5,8 +5,8 @@ from scipy.signal import freqs
 
 from polebench.schema.arrays import Prediction, hash_arrays
 from polebench.scoring.buckets import bucket_of
-from polebench.tasks.dose import DoseTask
-from polebench.tasks.resonator import ResonatorTask
+from polebench.tasks.builtin.dose import DoseTask
+from polebench.tasks.builtin.resonator import ResonatorTask
 
 
 def retention(data, prediction):

@@ -8,8 +8,8 @@ from support import REPOSITORY
 from polebench.errors import InputError
 from polebench.readers.table import read_table
 from polebench.schema.study import TaskOptions
-from polebench.tasks.table import TableTask
-from polebench.tasks.table_inputs import InputCoding
+from polebench.tasks.files.table import TableTask
+from polebench.tasks.files.table_inputs import InputCoding
 
 TABLES = REPOSITORY / "tests" / "data" / "tables"
 X = np.linspace(0.1, 3.0, 200)

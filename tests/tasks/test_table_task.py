@@ -9,7 +9,7 @@ from polebench.errors import InputError
 from polebench.schema.arrays import hash_arrays
 from polebench.schema.study import TaskOptions
 from polebench.scoring.buckets import bucket_of
-from polebench.tasks.table import TableTask
+from polebench.tasks.files.table import TableTask
 
 LENS = Path(__file__).parents[2] / "examples" / "lens.csv"
 TABLES = Path(__file__).parents[3] / "shared" / "data" / "tables"

@@ -7,7 +7,7 @@ from polebench.errors import InputError
 from polebench.schema.arrays import Prediction
 from polebench.schema.study import TaskOptions
 from polebench.scoring.buckets import bucket_of
-from polebench.tasks.touchstone import TouchstoneTask
+from polebench.tasks.files.touchstone import TouchstoneTask
 
 FILTER = Path(__file__).parents[2] / "examples" / "filter.s2p"
 SAMPLES = Path(__file__).parents[1] / "data" / "touchstone"

@@ -71,7 +71,7 @@ def predict(
         predicting.write_csv(answers.columns, text)
         write_whole(_csv_path(out, data), text.getvalue().encode())
     if method is None:
-        best = f"{choice.row.label} is best on the validation rows of seed {choice.stored.seed}"
+        best = f"{choice.spec.label} is best on the validation rows of seed {choice.stored.seed}"
         _say([f"{best}; --method chooses another."], quiet)
     _say(answers.notes, quiet)
     return answers.columns

@@ -48,8 +48,8 @@ def verify(
         return verification
 
     from polebench.audit.rerun import rerun_checks
-    from polebench.runner.execution import Executor
-    from polebench.runner.local import LocalPool
+    from polebench.runner.workers.execution import Executor
+    from polebench.runner.workers.local import LocalPool
 
     log = console_for(False, stderr=True)
     with LocalPool(worker_count(workers, "cpu"), warn=log.print) as pool:

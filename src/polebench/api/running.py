@@ -14,7 +14,7 @@ from polebench.api.arguments import (
 )
 
 if TYPE_CHECKING:
-    from polebench.runner.planning import Prepared
+    from polebench.runner.planning.prepare import Prepared
     from polebench.schema.study import Study
     from polebench.store.results import Results
     from polebench.store.suite import SuiteResults
@@ -56,8 +56,8 @@ def run(
     A suite, or a study with `tasks` or a `sweep`, gives `SuiteResults`.
     A cell that crashes does not raise: it is listed in the results' `unfinished`.
     """
-    from polebench.runner.local import LocalPool
-    from polebench.runner.request import make_request
+    from polebench.runner.planning.request import make_request
+    from polebench.runner.workers.local import LocalPool
 
     named = isinstance(task, str | os.PathLike)
     request = make_request(os.fspath(task) if isinstance(task, str | os.PathLike) else "", study)
@@ -69,9 +69,9 @@ def run(
             pool.start()
 
         from polebench.reporting.terminal import print_summary
-        from polebench.runner.data import TaskSource
-        from polebench.runner.environment import check_device, choose_engine
-        from polebench.runner.planning import prepare
+        from polebench.runner.cells.environment import check_device, choose_engine
+        from polebench.runner.planning.data import TaskSource
+        from polebench.runner.planning.prepare import prepare
         from polebench.runner.runner import Runner
         from polebench.runner.suite import Suite
 

@@ -12,7 +12,7 @@ from polebench.audit.study_checks import StudyChecks
 from polebench.runner.records import ScoredSeed
 from polebench.schema.arrays import Arrays, hash_arrays, unnest
 from polebench.schema.base import PROTOCOL_VERSION
-from polebench.schema.plan import LARGEST_EXCESS, Row
+from polebench.schema.plan import LARGEST_EXCESS, MethodSpec
 from polebench.schema.record import Cell, RunRecord, Search, Trial
 from polebench.schema.settings import LEARNING_RATE, Options, Range, Value
 from polebench.scoring.metrics import claim_score
@@ -36,25 +36,25 @@ class SeedChecks(ScoredSeed):
         return self.folder.record(self.seed)
 
     def finished(self) -> Problems:
-        for row in self.plan.rows:
-            if (cell := self.cells.get(row.label)) is None:
-                yield f"{row.label} has not run: {cell_path(self.seed, row.label)} is missing"
+        for spec in self.plan.rows:
+            if (cell := self.cells.get(spec.label)) is None:
+                yield f"{spec.label} has not run: {cell_path(self.seed, spec.label)} is missing"
             elif cell.status == "crashed":
-                yield f"{row.label} crashed: {cell.cause}"
-            elif (cell.label, cell.seed) != (row.label, self.seed):
-                yield f"the cell of {row.label} is that of {cell.label}, seed {cell.seed}"
-            elif cell.key.get("method") != row.source_digest:
-                yield f"{row.label} was trained from other source than the study names"
-            elif cell.key.get("settings") != self.plan.settings_digest(row):
-                yield f"{row.label} was trained with other settings than the study states"
-            elif (bool(cell.search), bool(cell.capacity)) != (row.searched, row.learned):
-                yield f"{row.label} has no record of training that fits its kind"
-            elif set(cell.files) != _array_names(row, cell) or bool(cell.cause) == _is_ok(cell):
-                yield f"{row.label} has not the files or the cause of a cell that is {cell.status}"
-            elif not (_is_ok(cell) or row.searched):
-                yield f"{row.label} is analytic, and so cannot diverge"
-            elif cell.tuning != (row.tuning if self.plan.format_version > 1 else None):
-                yield f"{row.label} was trained with another tuning than the study states"
+                yield f"{spec.label} crashed: {cell.cause}"
+            elif (cell.label, cell.seed) != (spec.label, self.seed):
+                yield f"the cell of {spec.label} is that of {cell.label}, seed {cell.seed}"
+            elif cell.key.get("method") != spec.source_digest:
+                yield f"{spec.label} was trained from other source than the study names"
+            elif cell.key.get("settings") != self.plan.settings_digest(spec):
+                yield f"{spec.label} was trained with other settings than the study states"
+            elif (bool(cell.search), bool(cell.capacity)) != (spec.searched, spec.learned):
+                yield f"{spec.label} has no record of training that fits its kind"
+            elif set(cell.files) != _array_names(spec, cell) or bool(cell.cause) == _is_ok(cell):
+                yield f"{spec.label} has not the files or the cause of a cell that is {cell.status}"
+            elif not (_is_ok(cell) or spec.searched):
+                yield f"{spec.label} is analytic, and so cannot diverge"
+            elif cell.tuning != (spec.tuning if self.plan.format_version > 1 else None):
+                yield f"{spec.label} was trained with another tuning than the study states"
 
     def consistent(self) -> Problems:
         stated = (self.stated.seed, self.stated.study, self.stated.violations, self.stated.notes)
@@ -100,78 +100,78 @@ class SeedChecks(ScoredSeed):
                 yield "the stored split is not the one that the task gives this seed"
 
     def parameters(self) -> Problems:
-        for row, cell in self._finished_cells():
-            if row.searched:
+        for spec, cell in self._finished_cells():
+            if spec.searched:
                 yield from self._unchanged(cell, "weights")
             if (capacity := cell.capacity) is None:
                 continue
-            weights = self.folder.cell_arrays(self.seed, row.label, "weights")
+            weights = self.folder.cell_arrays(self.seed, spec.label, "weights")
             count = sum(array.size for array in unnest("parameter", weights).values())
             training = self.plan.training
             if count != capacity.parameters:
-                yield f"{row.label} stores {count:,} parameters, not {capacity.parameters:,}"
-            if (capacity.target, capacity.tolerance) != (row.parameters, training.tolerance):
-                yield f"{row.label} has another target or tolerance than the study"
-            missed = abs(count - row.parameters) > training.tolerance * row.parameters
-            oversized = row.custom and count > (1 + LARGEST_EXCESS) * row.parameters
+                yield f"{spec.label} stores {count:,} parameters, not {capacity.parameters:,}"
+            if (capacity.target, capacity.tolerance) != (spec.parameters, training.tolerance):
+                yield f"{spec.label} has another target or tolerance than the study"
+            missed = abs(count - spec.parameters) > training.tolerance * spec.parameters
+            oversized = spec.custom and count > (1 + LARGEST_EXCESS) * spec.parameters
             if oversized or (missed and not capacity.infeasible):
-                yield f"{row.label} has {count:,} parameters, too far from {row.parameters:,}"
+                yield f"{spec.label} has {count:,} parameters, too far from {spec.parameters:,}"
             elif capacity.infeasible and not missed:
-                yield f"{row.label} is within the tolerance, yet that is called infeasible"
+                yield f"{spec.label} is within the tolerance, yet that is called infeasible"
 
     def steps(self) -> Problems:
-        for row, _, search in self._searches():
+        for spec, _, search in self._searches():
             taken = {search.steps or 0, *(trial.steps or 0 for trial in search.trials)}
-            if taken != {row.steps}:
-                yield f"{row.label} took {min(taken - {row.steps}):,} steps, not {row.steps:,}"
+            if taken != {spec.steps}:
+                yield f"{spec.label} took {min(taken - {spec.steps}):,} steps, not {spec.steps:,}"
             curves = [each for t in search.trials for each in (t.loss_curve, t.validation_curve)]
             same_length = all(len(curve) == len(search.curve_steps) for curve in curves)
-            if not same_length or max(search.curve_steps, default=0) != row.steps:
-                yield f"the learning curves of {row.label} do not span its steps"
+            if not same_length or max(search.curve_steps, default=0) != spec.steps:
+                yield f"the learning curves of {spec.label} do not span its steps"
 
     def epochs(self) -> Problems:
         rows = len(self.split.train)
-        for row, _, search in self._searches():
-            if not row.learned:
+        for spec, _, search in self._searches():
+            if not spec.learned:
                 continue
             if search.batch_size != min(self.plan.training.batch_size, rows):
-                yield f"{row.label} has batches of {search.batch_size}, unlike the study"
+                yield f"{spec.label} has batches of {search.batch_size}, unlike the study"
             seen = (search.steps or 0) * (search.batch_size or 0)
             if not math.isclose((search.epochs or 0) * rows, seen):
-                yield f"{row.label}'s {search.epochs} epochs do not fit its steps and batch size"
+                yield f"{spec.label}'s {search.epochs} epochs do not fit its steps and batch size"
 
     def trials(self) -> Problems:
-        for row, _, search in self._searches():
-            if len(search.trials) != row.trials:
-                yield f"{row.label} has {len(search.trials)} trials, not {row.trials}"
+        for spec, _, search in self._searches():
+            if len(search.trials) != spec.trials:
+                yield f"{spec.label} has {len(search.trials)} trials, not {spec.trials}"
             for index, trial in enumerate(search.trials):
-                for problem in _check_trial(row, trial, is_first=not index):
-                    yield f"trial {index} of {row.label} {problem}"
+                for problem in _check_trial(spec, trial, is_first=not index):
+                    yield f"trial {index} of {spec.label} {problem}"
         rates = [
             [trial.settings.get(LEARNING_RATE) for trial in search.trials[1:]]
-            for row, _, search in self._searches()
-            if row.learned and LEARNING_RATE in row.space
+            for spec, _, search in self._searches()
+            if spec.learned and LEARNING_RATE in spec.space
         ]
         if any(len(set(tried)) > 1 for tried in zip(*rates, strict=False)):
             yield "the networks did not all try the same learning rates"
 
     def winners(self) -> Problems:
         validation = self.data.take(self.split.validation)
-        for row, cell, search in self._searches():
+        for spec, cell, search in self._searches():
             best = choose_winner(search.trials)
             if search.winner != best or (best is None) != (cell.status == "diverged"):
-                yield f"the winner of {row.label} is not its best trial on validation rows"
+                yield f"the winner of {spec.label} is not its best trial on validation rows"
             elif best is not None:
-                answers = self.folder.prediction(self.seed, row.label, "validation", validation)
+                answers = self.folder.prediction(self.seed, spec.label, "validation", validation)
                 score = claim_score(self.plan, validation, answers, self.policy)
                 for problem in differences(search.trials[best].score, score, "score"):
-                    yield f"the winner of {row.label}: {problem}"
-                if search.at_edge != at_edge(row, search.trials, best):
-                    yield f"the winner of {row.label} has other settings at an edge than it says"
+                    yield f"the winner of {spec.label}: {problem}"
+                if search.at_edge != at_edge(spec, search.trials, best):
+                    yield f"the winner of {spec.label} has other settings at an edge than it says"
                 threshold = None
-                if row.refusal and answers.confidence is not None:
-                    threshold = calibrate(row.refusal, answers.confidence, validation.bottom)
-                yield from differences(search.threshold, threshold, f"{row.label}'s threshold")
+                if spec.refusal and answers.confidence is not None:
+                    threshold = calibrate(spec.refusal, answers.confidence, validation.bottom)
+                yield from differences(search.threshold, threshold, f"{spec.label}'s threshold")
 
     def scores(self) -> Problems:
         for _, cell in self._finished_cells():
@@ -220,21 +220,21 @@ class SeedChecks(ScoredSeed):
             if in_parts > len(np.unique(group[is_far])):
                 yield "a group straddles the split"
 
-    def _finished_cells(self) -> Iterator[tuple[Row, Cell]]:
+    def _finished_cells(self) -> Iterator[tuple[MethodSpec, Cell]]:
         """Yield each cell as `cell.json` has it, and as `run.json` does where that differs."""
-        for row in self.plan.rows:
-            stored, stated = self.cells.get(row.label), self.stated.cells.get(row.label)
+        for spec in self.plan.rows:
+            stored, stated = self.cells.get(spec.label), self.stated.cells.get(spec.label)
             for cell in [stored] if stored == stated else [stored, stated]:
                 if cell and cell.status != "crashed":
-                    yield row, cell
+                    yield spec, cell
 
-    def _searches(self) -> Iterator[tuple[Row, Cell, Search]]:
+    def _searches(self) -> Iterator[tuple[MethodSpec, Cell, Search]]:
         return ((row, cell, cell.search) for row, cell in self._finished_cells() if cell.search)
 
     def _same_for_all(self, name: str) -> Problems:
         if others := [
-            row.label
-            for row, cell in self._finished_cells()
+            spec.label
+            for spec, cell in self._finished_cells()
             if cell.key.get(name) != self.hashes[name]
         ]:
             yield f"{', '.join(dict.fromkeys(others))} did not see the stored {name}"
@@ -249,21 +249,21 @@ def _is_ok(cell: Cell) -> bool:
     return cell.status == "ok"
 
 
-def _array_names(row: Row, cell: Cell) -> set[str]:
-    names = {"weights"} if row.searched else set()
+def _array_names(spec: MethodSpec, cell: Cell) -> set[str]:
+    names = {"weights"} if spec.searched else set()
     if _is_ok(cell):
         names |= {"predictions", "rollouts"}
     return names
 
 
-def _check_trial(row: Row, trial: Trial, is_first: bool) -> Problems:
+def _check_trial(spec: MethodSpec, trial: Trial, is_first: bool) -> Problems:
     if bool(trial.diverged) != (trial.score is None):
         yield "must have either a score or a cause of divergence"
     if {
-        name: value for name, value in trial.settings.items() if name not in row.space
-    } != row.fixed:
+        name: value for name, value in trial.settings.items() if name not in spec.space
+    } != spec.fixed:
         yield "has other fixed settings than the study"
-    for name, setting in row.space.items():
+    for name, setting in spec.space.items():
         value = trial.settings.get(name, math.nan)
         if not (value == setting.first if is_first else _can_draw(setting, value)):
             yield f"has a {name} that its space does not"

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from polebench.audit.findings import Problems, differences
-from polebench.schema.plan import Plan, Row
+from polebench.schema.plan import MethodSpec, Plan
 from polebench.schema.settings import LEARNING_RATE
 
 FILE = Path(__file__).with_name("builtin_methods.json")
@@ -29,54 +29,54 @@ def known_declarations() -> dict[str, list[Declaration]]:
     return json.loads(FILE.read_text("utf-8"))
 
 
-def declaration_of(row: Row, parameters: int) -> Declaration:
+def declaration_of(spec: MethodSpec, parameters: int) -> Declaration:
     """Return what a method decides of its row, in a study with this parameter count."""
-    declared = row.model_dump(mode="json", include=_DECLARED, exclude_defaults=True)
-    return declared | ({"size_factor": row.parameters // parameters} if row.outside_r3 else {})
+    declared = spec.model_dump(mode="json", include=_DECLARED, exclude_defaults=True)
+    return declared | ({"size_factor": spec.parameters // parameters} if spec.outside_r3 else {})
 
 
-def check_row(plan: Plan, row: Row) -> Problems:
+def check_row(plan: Plan, spec: MethodSpec) -> Problems:
     """Yield how a row differs from what its method makes of the study."""
-    if row.role == "method" and row.label != row.method:
-        yield f"{row.label} is no variant, yet it is not labelled as its method, {row.method}"
-    if row.learned and (rates := row.space.get(LEARNING_RATE)):
+    if spec.role == "method" and spec.label != spec.method:
+        yield f"{spec.label} is no variant, yet it is not labelled as its method, {spec.method}"
+    if spec.learned and (rates := spec.space.get(LEARNING_RATE)):
         searched = tuple(getattr(rates, end, None) for end in ("low", "high"))
         if searched != plan.training.learning_rates:
-            yield f"{row.label} searches other learning rates than the study gives all networks"
-    elif row.learned and (row.role == "method" or LEARNING_RATE not in row.fixed):
-        yield f"{row.label} searches no learning rate"
-    if row.custom:
-        if row.name not in (row.label, f"{row.label} (own code)"):
-            yield f"{row.label} is a user's method, yet tables would call it {row.name}"
-    elif row.method not in known_declarations():
+            yield f"{spec.label} searches other learning rates than the study gives all networks"
+    elif spec.learned and (spec.role == "method" or LEARNING_RATE not in spec.fixed):
+        yield f"{spec.label} searches no learning rate"
+    if spec.custom:
+        if spec.name not in (spec.label, f"{spec.label} (own code)"):
+            yield f"{spec.label} is a user's method, yet tables would call it {spec.name}"
+    elif spec.method not in known_declarations():
         yield (
-            f"{row.label} is said to be built in, but there is no method {row.method!r}; "
+            f"{spec.label} is said to be built in, but there is no method {spec.method!r}; "
             "if the run is from a later polebench, upgrade"
         )
     else:
-        found = [list(_departures(plan, row, each)) for each in known_declarations()[row.method]]
+        found = [list(_departures(plan, spec, each)) for each in known_declarations()[spec.method]]
         yield from min(reversed(found), key=len)
 
 
-def _departures(plan: Plan, row: Row, declared: Declaration) -> Problems:
-    expected = Row.model_validate(
+def _departures(plan: Plan, spec: MethodSpec, declared: Declaration) -> Problems:
+    expected = MethodSpec.model_validate(
         {name: declared[name] for name in declared.keys() & _DECLARED}
-        | {"label": row.label, "method": row.method, "source_digest": ""}
+        | {"label": spec.label, "method": spec.method, "source_digest": ""}
     ).model_dump(mode="json", include=_DECLARED)
-    if LEARNING_RATE in expected["space"] and row.learned:
+    if LEARNING_RATE in expected["space"] and spec.learned:
         rates, (low, high) = expected["space"][LEARNING_RATE], plan.training.learning_rates
         rates |= {"default": min(max(rates["default"], low), high), "low": low, "high": high}
-    if row.role == "ablation":
+    if spec.role == "ablation":
         settable = {*expected["space"], *expected["fixed"]}
-        expected["name"] = row.label
-        expected["fixed"] |= {name: row.fixed[name] for name in settable & row.fixed.keys()}
-        expected["space"] = {k: v for k, v in expected["space"].items() if k not in row.fixed}
-    stated = row.model_dump(mode="json", include=_DECLARED)
+        expected["name"] = spec.label
+        expected["fixed"] |= {name: spec.fixed[name] for name in settable & spec.fixed.keys()}
+        expected["space"] = {k: v for k, v in expected["space"].items() if k not in spec.fixed}
+    stated = spec.model_dump(mode="json", include=_DECLARED)
     if plan.format_version == 1 or plan.training.distance_weight:
         del expected["side"], stated["side"]  # There the study, too, has a say in it.
-    yield from differences(stated, expected, row.label)
+    yield from differences(stated, expected, spec.label)
     factor = declared.get("size_factor")
-    if bool(row.outside_r3) != bool(factor):
-        yield f"{row.label} {'is not' if row.outside_r3 else 'is'} exempt from R3"
-    elif factor and row.role == "method" and row.parameters != factor * plan.training.parameters:
-        yield f"{row.label} does not have {factor} times the study's parameter count"
+    if bool(spec.outside_r3) != bool(factor):
+        yield f"{spec.label} {'is not' if spec.outside_r3 else 'is'} exempt from R3"
+    elif factor and spec.role == "method" and spec.parameters != factor * plan.training.parameters:
+        yield f"{spec.label} does not have {factor} times the study's parameter count"

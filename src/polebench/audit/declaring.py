@@ -11,7 +11,7 @@ from polebench.audit.declarations import (
 )
 from polebench.entrants import enter
 from polebench.methods.builtin import BUILTIN
-from polebench.runner.rows import make_row
+from polebench.runner.planning.specs import make_spec
 from polebench.schema.plan import Features, Training
 
 _TRAINING = Training(
@@ -34,8 +34,8 @@ _TRAINING = Training(
 
 def unrecorded() -> dict[str, Declaration]:
     """Return, by id, today's declarations that the file does not hold yet."""
-    rows = (make_row(enter(method), _TRAINING, None) for method in BUILTIN)
-    today = {row.method: declaration_of(row, _TRAINING.parameters) for row in rows}
+    rows = (make_spec(enter(method), _TRAINING, None) for method in BUILTIN)
+    today = {spec.method: declaration_of(spec, _TRAINING.parameters) for spec in rows}
     known = known_declarations()
     return {method: each for method, each in today.items() if each not in known.get(method, [])}
 

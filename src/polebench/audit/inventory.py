@@ -27,9 +27,9 @@ def foreign_files(folder: RunFolder, plan: Plan) -> list[str]:
 
 
 def check_sources(folder: RunFolder, plan: Plan) -> Problems:
-    for row in plan.rows:
-        if row.custom and not folder.sources(row):
-            yield f"{row.label} is said to be a user's method, but sources/ does not hold its code"
+    for spec in plan.rows:
+        if spec.custom and not folder.sources(spec):
+            yield f"{spec.label} is said to be a user's method, but sources/ does not hold its code"
     kept = folder.files(layout.SOURCES)
     if plan.task.kind == Task.kind and not any(_belongs(file, plan.task.name) for file in kept):
         yield "the task is said to be a user's, but sources/ does not hold its code"
@@ -40,7 +40,7 @@ def check_sources(folder: RunFolder, plan: Plan) -> Problems:
 
 def check_superseded(folder: RunFolder, plan: Plan) -> Problems:
     """Yield the replaced cells that show a row, a seed or a retuning which the study leaves out."""
-    rows = {row.label: row for row in plan.rows}
+    rows = {spec.label: spec for spec in plan.rows}
     for place, cell in folder.superseded().items():
         if cell.label not in rows or cell.seed not in plan.seeds:
             yield f"{place} is of {cell.label} on seed {cell.seed}, which the study does not have"
@@ -60,12 +60,12 @@ def _study_files(folder: RunFolder, plan: Plan) -> Iterator[str]:
     for seed in plan.seeds:
         yield from (layout.record_path(seed), layout.notes_path(seed))
         yield from (f"{layout.seed_path(seed)}/{layout.array_file(n)}" for n in layout.SEED_ARRAYS)
-        for row in plan.rows:
-            if cell := folder.cell(seed, row.label):
+        for spec in plan.rows:
+            if cell := folder.cell(seed, spec.label):
                 names = [layout.CELL, *map(layout.array_file, cell.files)]
-                yield from (f"{layout.cell_path(seed, row.label)}/{name}" for name in names)
+                yield from (f"{layout.cell_path(seed, spec.label)}/{name}" for name in names)
     # A user's method may have given its label to a built-in one since.
-    owners = [plan.task.name, *(row.label for row in plan.rows)]
+    owners = [plan.task.name, *(spec.label for spec in plan.rows)]
     for file in folder.files(layout.SOURCES):
         is_hashed = plan.format_version == 1 or file in plan.sources
         if is_hashed and any(_belongs(file, owner) for owner in owners):

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from polebench.audit import agreement
 from polebench.audit.findings import Check, Problems
-from polebench.schema.plan import Row
+from polebench.schema.plan import MethodSpec
 from polebench.schema.record import Cell
 
 
@@ -19,10 +19,10 @@ class Scored:
 
 
 @dataclass(frozen=True)
-class Pair:
+class RerunScore:
     """A row's stored and retrained cell on one seed."""
 
-    row: Row
+    spec: MethodSpec
     stored: Scored
     retrained: Scored
     nudged: Scored | None = None
@@ -38,7 +38,9 @@ class Pair:
         return same_status and abs(self.gap) <= agreement.CLOSE_SCORE
 
 
-def paired_checks(by_label: Mapping[str, Sequence[Pair]], studies: int = 1) -> Iterator[Check]:
+def paired_checks(
+    by_label: Mapping[str, Sequence[RerunScore]], studies: int = 1
+) -> Iterator[Check]:
     alpha = agreement.level(len(by_label) * studies)
     problems: list[str] = []
     limits, unjudged = {}, []
@@ -78,9 +80,9 @@ def paired_checks(by_label: Mapping[str, Sequence[Pair]], studies: int = 1) -> I
         yield Check("rerun", fact, "declared", reservation=said)
 
 
-def _check_cells(pairs: Sequence[Pair], alpha: float) -> Problems:
+def _check_cells(pairs: Sequence[RerunScore], alpha: float) -> Problems:
     """Yield what differs besides the scores: the sizes, and which cells diverged."""
-    label = pairs[0].row.label
+    label = pairs[0].spec.label
     for pair in pairs:
         old, new = pair.stored.cell, pair.retrained.cell
         same_winner = old.search and new.search and old.search.winner == new.search.winner
@@ -97,12 +99,12 @@ def _size(cell: Cell) -> object:
     return cell.capacity and cell.capacity.model_dump(include={"parameters", "widths", "members"})
 
 
-def _noise(pairs: Sequence[Pair]) -> list[float]:
+def _noise(pairs: Sequence[RerunScore]) -> list[float]:
     """Return the gaps between two retrainings, if rounding is all that can set the row apart."""
-    row = pairs[0].row
+    spec = pairs[0].spec
     # A user's module may draw at random, and a GPU draws other numbers.
     on_gpu = any(pair.stored.cell.environment.get("device") != "cpu" for pair in pairs)
-    if not row.learned or (row.custom and on_gpu):
+    if not spec.learned or (spec.custom and on_gpu):
         return []
     return [agreement.log_gap(p.nudged.score, p.retrained.score) for p in pairs if p.nudged]
 

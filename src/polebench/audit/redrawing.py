@@ -19,12 +19,12 @@ _SETTING_ROUNDING = 1e-3
 
 
 def check_points(stored: StoredSeed) -> Problems:
-    for row in stored.plan.rows:
-        if search := stored.cells[row.label].search:
-            pairs = zip(search.trials, search_points(row, stored.seed), strict=True)
+    for spec in stored.plan.rows:
+        if search := stored.cells[spec.label].search:
+            pairs = zip(search.trials, search_points(spec, stored.seed), strict=True)
             for index, (trial, point) in enumerate(pairs):
                 if not all(_same(trial.settings[name], value) for name, value in point.items()):
-                    yield f"trial {index} of {row.label} has settings that the seed does not draw"
+                    yield f"trial {index} of {spec.label} has settings that the seed does not draw"
 
 
 def check_data(stored: StoredSeed, task: Task, same_machine: bool) -> Problems:

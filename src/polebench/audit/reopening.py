@@ -6,15 +6,15 @@ from polebench.audit.findings import Problems, differences
 from polebench.schema.arrays import Dataset, Split
 from polebench.schema.plan import TaskInfo
 from polebench.schema.study import TaskOptions
-from polebench.tasks.arm import ArmTask
 from polebench.tasks.base import Task
+from polebench.tasks.builtin.arm import ArmTask
 from polebench.tasks.catalog import BUILTIN_TASKS, open_task
-from polebench.tasks.measured import MeasuredTask
+from polebench.tasks.files.measured import MeasuredTask
+from polebench.tasks.files.table import TableTask
+from polebench.tasks.files.table_notes import table_notes
 from polebench.tasks.restore import recorded_options, restore_task
 from polebench.tasks.sampling import Sampling
 from polebench.tasks.splits import ORDERED, leading_split
-from polebench.tasks.table import TableTask
-from polebench.tasks.table_notes import table_notes
 
 
 class _PeerRows(Task):

@@ -9,13 +9,13 @@ from polebench.audit.agreement import same_answers
 from polebench.errors import describe
 from polebench.methods.usercode.loading import UserCode
 from polebench.models.loading import stored_model
-from polebench.runner.answering import Answerer
-from polebench.runner.cell import Computed, Job, received
-from polebench.runner.environment import repeatable
+from polebench.runner.cells.answering import Answerer
+from polebench.runner.cells.cell import Computed, Job, received
+from polebench.runner.cells.environment import repeatable
+from polebench.runner.cells.work import Progress
 from polebench.runner.records import ScoredSeed
-from polebench.runner.work import Progress
 from polebench.schema.arrays import Prediction, hash_arrays, unnest
-from polebench.schema.plan import Plan, Row
+from polebench.schema.plan import MethodSpec, Plan
 from polebench.store.files import dump_arrays, parse_arrays
 from polebench.store.folder import RunFolder
 from polebench.tasks.restore import restore_task
@@ -30,7 +30,7 @@ class PredictAgain:
 
     folder: RunFolder
     plan: Plan
-    row: Row
+    spec: MethodSpec
     seed: int
     code: UserCode | None
     exact: bool
@@ -47,9 +47,9 @@ class PredictAgain:
         return f"it cannot predict: {cause}"
 
     def _agrees(self) -> bool:
-        stored, label = ScoredSeed(self.folder, self.plan, self.seed), self.row.label
-        model = stored_model(stored, self.row, received(self.row, self.code).method)
-        answerer = Answerer(restore_task(self.plan.task), self.row, model)
+        stored, label = ScoredSeed(self.folder, self.plan, self.seed), self.spec.label
+        model = stored_model(stored, self.spec, received(self.spec, self.code).method)
+        answerer = Answerer(restore_task(self.plan.task), self.spec, model)
         train, validation, test = (
             stored.data.take(getattr(stored.split, part))
             for part in ("train", "validation", "test")

@@ -9,7 +9,7 @@ from pathlib import Path
 import torch
 
 from polebench.audit.findings import Check, Problems, differences
-from polebench.audit.pairing import Pair, Scored, paired_checks
+from polebench.audit.pairing import RerunScore, Scored, paired_checks
 from polebench.audit.redrawing import check_data, check_points
 from polebench.audit.reopening import reopen
 from polebench.audit.repeating import NudgedJob, PredictAgain
@@ -17,20 +17,20 @@ from polebench.audit.suites import joined, part_folders
 from polebench.entrants import Entrant, enter
 from polebench.methods.builtin import BUILTIN
 from polebench.models.loading import own_rows
-from polebench.runner.cell import Computed, Job
-from polebench.runner.environment import choose_engine, environment, package_versions
-from polebench.runner.execution import Executor
-from polebench.runner.keys import cell_key
+from polebench.runner.cells.cell import Computed, Job
+from polebench.runner.cells.environment import choose_engine, environment, package_versions
+from polebench.runner.cells.keys import cell_key
 from polebench.runner.records import ScoredSeed
+from polebench.runner.workers.execution import Executor
 from polebench.schema.arrays import Prediction, unnest
-from polebench.schema.plan import Row
+from polebench.schema.plan import MethodSpec
 from polebench.scoring.metrics import claim_score, constant_prediction
 from polebench.search.searching import setup_of
 from polebench.store.files import parse_arrays
 from polebench.store.folder import RunFolder
 from polebench.store.results import load
 from polebench.store.suite import is_suite
-from polebench.tasks.arm import ArmTask
+from polebench.tasks.builtin.arm import ArmTask
 
 _CPU = torch.device("cpu")
 _RESULT = {"status", "cause", "capacity", "search", "notices", "files"}
@@ -79,14 +79,16 @@ class Rerun:
         self.executor, self.folder, self.studies = executor, folder, studies
         self.results = load(self.folder.root)
         self.plan = self.results.plan
-        self.entrants = {row.label: enter(row.method) for row in self.plan.rows if not row.custom}
+        self.entrants = {
+            spec.label: enter(spec.method) for spec in self.plan.rows if not spec.custom
+        }
         for entrant in own:
             rows = own_rows(self.folder, self.plan, entrant)
-            self.entrants |= {row.label: entrant for row in rows}
+            self.entrants |= {spec.label: entrant for spec in rows}
 
     def checks(self) -> list[Check]:
-        rows = [row for row in self.plan.rows if row.label in self.entrants]
-        repeats = [self._repeat(seed, row) for seed in self.plan.seeds for row in rows]
+        rows = [spec for spec in self.plan.rows if spec.label in self.entrants]
+        repeats = [self._repeat(seed, spec) for seed in self.plan.seeds for spec in rows]
         checks = [*self._redrawn(repeats), *self._predicted(repeats), *self._retrained(repeats)]
         if left_out := ", ".join(r.label for r in self.plan.rows if r.label not in self.entrants):
             was = "were" if len(self.plan.rows) - len(rows) > 1 else "was"
@@ -99,18 +101,18 @@ class Rerun:
         """Return a seed afresh, so that only one dataset is held at a time."""
         return ScoredSeed(self.folder, self.plan, seed)
 
-    def _repeat(self, seed: int, row: Row) -> _Repeat:
-        entrant, cell = self.entrants[row.label], self.results.records[seed].cells[row.label]
-        row = row.model_copy(update={"source_digest": entrant.source_digest})
+    def _repeat(self, seed: int, spec: MethodSpec) -> _Repeat:
+        entrant, cell = self.entrants[spec.label], self.results.records[seed].cells[spec.label]
+        spec = spec.model_copy(update={"source_digest": entrant.source_digest})
         asked = "auto" if cell.key.get("engine", "").startswith("fused") else "torch"
         engine = choose_engine(asked, _CPU)
         hashes = {name: cell.key[name] for name in ("dataset", "split", "paths")}
-        key = cell_key(self.plan, row, hashes, "cpu", engine)
-        here = environment(_CPU, engine if row.learned else ""), package_versions(entrant.packages)
+        key = cell_key(self.plan, spec, hashes, "cpu", engine)
+        here = environment(_CPU, engine if spec.learned else ""), package_versions(entrant.packages)
         claim = self.plan.training.claim_metric, self.plan.training.claim_bucket
         return _Repeat(
-            Scored(cell, self.results.value(seed, row.label, *claim)),
-            Job(self.plan, row, seed, key, entrant.code, "cpu", engine),
+            Scored(cell, self.results.value(seed, spec.label, *claim)),
+            Job(self.plan, spec, seed, key, entrant.code, "cpu", engine),
             exact=(key, *here) == (cell.key, cell.environment, cell.packages),
         )
 
@@ -141,17 +143,17 @@ class Rerun:
         for label in self.plan.not_applicable:
             if label in BUILTIN and not enter(label).method.applies(signature):
                 yield f"{label} is said not to apply to the task, but it does"
-        for row in self.plan.rows:
-            if row.custom and (entrant := self.entrants.get(row.label)):
-                space = entrant.method.space(self.plan.training, row.start)
+        for spec in self.plan.rows:
+            if spec.custom and (entrant := self.entrants.get(spec.label)):
+                space = entrant.method.space(self.plan.training, spec.start)
                 found = {name: each.model_dump() for name, each in space.items()}
-                searched = {name: found[name] for name in found if name not in row.fixed}
-                yield from differences(row.model_dump()["space"], searched, f"{row.label}/space")
+                searched = {name: found[name] for name in found if name not in spec.fixed}
+                yield from differences(spec.model_dump()["space"], searched, f"{spec.label}/space")
 
     def _predicted(self, repeats: Sequence[_Repeat]) -> Iterator[Check]:
         works = [
             PredictAgain(
-                self.folder, self.plan, each.job.row, each.job.seed, each.job.code, each.exact
+                self.folder, self.plan, each.job.spec, each.job.seed, each.job.code, each.exact
             )
             for each in repeats
             if each.stored.cell.status == "ok"
@@ -161,17 +163,17 @@ class Rerun:
         for exact, how in ((True, " and rollouts, bit for bit"), (False, ", up to rounding")):
             if own := [(work, problem) for work, problem in found if work.exact == exact]:
                 fact = f"The stored weights give the stored predictions{how} ({len(own)} cells)."
-                problems = [f"seed {w.seed}: {w.row.label}: {text}" for w, text in own if text]
+                problems = [f"seed {w.seed}: {w.spec.label}: {text}" for w, text in own if text]
                 yield Check("rerun", fact, "recomputed", problems)
 
     def _retrained(self, repeats: Sequence[_Repeat]) -> Iterator[Check]:
         again = self._train([each.job for each in repeats])
-        loose: list[tuple[Job, Pair]] = []
+        loose: list[tuple[Job, RerunScore]] = []
         problems = []
         for each, new in zip(repeats, again, strict=True):
             stored = each.stored.cell
             if not each.exact and new.cell.status != "crashed":
-                loose.append((each.job, Pair(each.job.row, each.stored, new)))
+                loose.append((each.job, RerunScore(each.job.spec, each.stored, new)))
             elif stored.model_dump(include=_RESULT) != new.cell.model_dump(include=_RESULT):
                 cause = new.cell.cause or "its results differ"
                 problems.append(f"seed {stored.seed}: {stored.label}: {cause}")
@@ -181,14 +183,14 @@ class Rerun:
         if loose:
             yield from paired_checks(self._with_nudged(loose), self.studies)
 
-    def _with_nudged(self, loose: Sequence[tuple[Job, Pair]]) -> dict[str, list[Pair]]:
+    def _with_nudged(self, loose: Sequence[tuple[Job, RerunScore]]) -> dict[str, list[RerunScore]]:
         """Return the pairs by label, after training once more the rows whose scores differ."""
-        doubtful = {job.row.label for job, pair in loose if not pair.is_close}
-        jobs = [NudgedJob.of(job) for job, _ in loose if job.row.label in doubtful]
+        doubtful = {job.spec.label for job, pair in loose if not pair.is_close}
+        jobs = [NudgedJob.of(job) for job, _ in loose if job.spec.label in doubtful]
         nudged = {(each.cell.seed, each.cell.label): each for each in self._train(jobs)}
         by_label = collections.defaultdict(list)
         for job, pair in loose:
-            label = job.row.label
+            label = job.spec.label
             by_label[label].append(replace(pair, nudged=nudged.get((job.seed, label))))
         return by_label
 

@@ -58,11 +58,13 @@ class StudyChecks:
             yield from differences(stated, shapes_of(info, self._first_data).model_dump(), "shapes")
 
     def rows(self) -> Problems:
-        for row in self.plan.rows:
-            yield from check_row(self.plan, row)
+        for spec in self.plan.rows:
+            yield from check_row(self.plan, spec)
         built_in = [r for r in self.plan.rows if r.role == "method" and r.searched and not r.custom]
         # Format 1 gave no refusal to a method without a confidence.
-        refusals = {row.refusal for row in built_in if row.refusal or self.plan.format_version > 1}
+        refusals = {
+            spec.refusal for spec in built_in if spec.refusal or self.plan.format_version > 1
+        }
         if len(refusals) > 1:
             yield "the built-in methods are not all given the same refusal"
 
@@ -73,13 +75,13 @@ class StudyChecks:
             yield from (f"{seeds} have the same dataset" for seeds in _copies(datasets.items()))
         elif self.task and len(set(datasets.values())) > 1:
             yield "the task's data is fixed, yet the seeds have different datasets"
-        for row in self.plan.rows:
-            start = row.start or ("own" if row.custom else "common")
-            if row.learned and start == "common":  # A start of its own need not be random.
-                cells = [record.cells.get(row.label) for record in records.values()]
+        for spec in self.plan.rows:
+            start = spec.start or ("own" if spec.custom else "common")
+            if spec.learned and start == "common":  # A start of its own need not be random.
+                cells = [record.cells.get(spec.label) for record in records.values()]
                 weights = [(c.seed, c.files["weights"]) for c in cells if c and c.status == "ok"]
                 yield from (
-                    f"{each} have the same weights of {row.label}" for each in _copies(weights)
+                    f"{each} have the same weights of {spec.label}" for each in _copies(weights)
                 )
 
     def table(self) -> Problems:

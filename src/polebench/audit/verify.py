@@ -113,9 +113,9 @@ def _declared(plan: Plan) -> list[Check]:
         problem = f"it is {plan.training.tolerance:.0%}"
         checks.append(Check("R3", "The tolerance is the protocol's.", "declared", [problem]))
     checks += [
-        Check("R3", f"{row.label} stands outside this rule: {row.outside_r3}.", "declared")
-        for row in plan.rows
-        if row.outside_r3
+        Check("R3", f"{spec.label} stands outside this rule: {spec.outside_r3}.", "declared")
+        for spec in plan.rows
+        if spec.outside_r3
     ]
     checks.append(Check("R4", "Times and memory are as the run measured them.", "declared"))
     if plan.task.kind == Task.kind:

@@ -35,7 +35,7 @@ def arm_facts(file: str, options: "TaskOptions", at: str | None) -> dict[str, An
     """Return what was read from a robot; `at` holds joint values at which to give its pose."""
     import numpy as np  # Late, so that `--help` is quick.
 
-    from polebench.tasks.robot_files import open_arm
+    from polebench.tasks.files.robot import open_arm
 
     arm, reading = open_arm(file, options)
     for warning in filter(None, [*reading.warnings, arm.rank_problem()]):

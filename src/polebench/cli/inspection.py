@@ -21,7 +21,7 @@ def inspect(file: str, as_json: bool, at: str | None, **flags: Any) -> None:
     """Show what is read from a robot, a table or a Touchstone file."""
     from polebench.schema.arm_options import ArmOptions
     from polebench.schema.study import TaskOptions
-    from polebench.tasks.robot_files import is_robot
+    from polebench.tasks.files.robot import is_robot
 
     options = TaskOptions.parse(given(flags), "")
     if is_robot(file):

@@ -43,8 +43,8 @@ def data_facts(path: Path, options: "TaskOptions") -> dict[str, Any]:
     from polebench.readers.peer import FIELDS, read_peer_dataset
     from polebench.readers.table import read_table
     from polebench.readers.touchstone import is_touchstone, read_touchstone
-    from polebench.tasks.table_values import without_missing
-    from polebench.tasks.touchstone import measured_names
+    from polebench.tasks.files.table_values import without_missing
+    from polebench.tasks.files.touchstone import measured_names
 
     is_peer = path.suffix.lower() == ".json"
     unused = [name for name in options.given() if name not in ("decimal", "drop_missing")]

@@ -20,7 +20,7 @@ from polebench.errors import InputError, describe
 from polebench.methods.declarations import declared, misspellings, names
 from polebench.methods.spaces import read_space
 from polebench.schema.arrays import Arrays, Dataset, Prediction
-from polebench.schema.plan import Kind, Row, Training
+from polebench.schema.plan import Kind, MethodSpec, Training
 from polebench.schema.record import Capacity
 from polebench.schema.settings import Settings, Space
 from polebench.schema.signature import Signature
@@ -82,7 +82,7 @@ class Setup:
 
     signature: Signature
     training: Training
-    row: Row
+    spec: MethodSpec
     seed: int
 
 
@@ -105,7 +105,7 @@ class Problem(Setup):
 
 
 @dataclass(frozen=True)
-class Course:
+class TrainingLog:
     """How one network's training went."""
 
     capacity: Capacity
@@ -127,7 +127,7 @@ class Fitted:
     model: Model
     diverged: str | None = None
     """The cause, if the trial diverged."""
-    course: Course | None = None
+    log: TrainingLog | None = None
     """None for a method that does not train in steps."""
     notices: Sequence[str] = ()
 
@@ -190,8 +190,8 @@ class Method(ABC):
         """Return all that the search varies."""
         return self.own_space
 
-    def row_fields(self, training: Training) -> dict[str, Any]:
-        """Return what the study's record must say about this kind of method, as `Row` names it."""
+    def spec_fields(self, training: Training) -> dict[str, Any]:
+        """Return the fields of `MethodSpec` that depend on the kind of method."""
         return {
             "side": list(self.side),
             "inference_side": list(self.inference_side),

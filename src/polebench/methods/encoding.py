@@ -94,13 +94,13 @@ def blank_encoder(setup: Setup) -> Encoder:
     """Return the encoder of a method, with scalers that change nothing yet."""
     inputs, outputs = len(setup.signature.inputs), len(setup.signature.outputs)
     raw = Features(plain=list(range(inputs)))
-    return Encoder(raw if setup.row.raw_inputs else setup.training.features, inputs, outputs)
+    return Encoder(raw if setup.spec.raw_inputs else setup.training.features, inputs, outputs)
 
 
 def fitted_encoder(problem: Problem) -> Encoder:
     encoder = blank_encoder(problem)
     encoder.fit(problem.train, problem.training, problem.relative_scale)
-    if problem.row.raw_inputs:
+    if problem.spec.raw_inputs:
         encoder.plain_mean.zero_()
         encoder.plain_scale.fill_(1.0)
     return encoder

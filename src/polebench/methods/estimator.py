@@ -49,8 +49,8 @@ class EstimatorMethod(Method):
         if self.keeps_arrays and not hasattr(source, "restore"):
             raise InputError(f"{self.id} has arrays() but no restore(arrays); add it")
 
-    def row_fields(self, training: Training) -> dict[str, Any]:
-        return super().row_fields(training) | {
+    def spec_fields(self, training: Training) -> dict[str, Any]:
+        return super().spec_fields(training) | {
             "raw_targets": self.declared("raw_targets", False),
             "max_rows": self.declared("max_rows", 0) or None,
         }
@@ -99,8 +99,8 @@ class EstimatorMethod(Method):
 
     def _fitted(self, setup: Setup, encoder: Encoder, settings: Settings, train: Dataset) -> Any:
         rows = np.flatnonzero(~train.bottom)
-        if setup.row.max_rows:
-            rows = np.sort(Stream.BATCHES.rng(setup.seed).permutation(rows)[: setup.row.max_rows])
+        if setup.spec.max_rows:
+            rows = np.sort(Stream.BATCHES.rng(setup.seed).permutation(rows)[: setup.spec.max_rows])
         shift, scale = _target_units(setup, encoder)
         targets = (train.targets[rows] - shift) / scale
         with seeded(_seed(setup)):
@@ -154,7 +154,7 @@ def _seen(encoder: Encoder, inputs: np.ndarray) -> np.ndarray:
 
 
 def _target_units(setup: Setup, encoder: Encoder) -> tuple[np.ndarray | float, np.ndarray | float]:
-    if setup.row.raw_targets:
+    if setup.spec.raw_targets:
         return 0.0, 1.0
     return encoder.target_shift.numpy(), encoder.target_scale.numpy()
 

@@ -47,8 +47,8 @@ class FormulaMethod(Method):
                 return f"it needs {needed}"
         return super().applies(signature)
 
-    def row_fields(self, training: Any) -> dict[str, Any]:
-        return super().row_fields(training) | {"side": []}
+    def spec_fields(self, training: Any) -> dict[str, Any]:
+        return super().spec_fields(training) | {"side": []}
 
     def fit(self, problem: Problem, points: Sequence[Settings]) -> Iterator[Fitted]:
         yield Fitted(0, self.restore(problem, Saved()))
@@ -57,7 +57,7 @@ class FormulaMethod(Method):
         formula, outputs = self.source(setup.signature), len(setup.signature.outputs)
 
         def answer(inputs: np.ndarray, side: Arrays) -> Prediction:
-            given = formula.answer(inputs, side, setup.row.fixed)
+            given = formula.answer(inputs, side, setup.spec.fixed)
             return as_prediction(given, len(inputs), outputs)
 
         return ArrayModel(answer, {})

@@ -37,9 +37,9 @@ def export_onnx(choice: Choice, dtype: str, out: Path | None) -> tuple[Path, lis
     if dtype not in DTYPES:
         raise InputError(f"dtype: should be float32 or float64, not {dtype!r:.40}")
     runtime = import_extra("onnxruntime", "onnx", "Exporting")
-    model, label = choice.trained_model(), choice.row.label
+    model, label = choice.trained_model(), choice.spec.label
     instead = "use polebench predict, or polebench.load_model in Python"
-    if needed := ", ".join(choice.row.inference_side):
+    if needed := ", ".join(choice.spec.inference_side):
         raise InputError(
             f"{label} needs {needed} at inference, so it cannot take raw inputs alone; {instead}"
         )
@@ -61,7 +61,7 @@ def export_onnx(choice: Choice, dtype: str, out: Path | None) -> tuple[Path, lis
 def _metadata(choice: Choice) -> dict[str, str]:
     stored, task = choice.stored, choice.stored.plan.task
     shapes = shapes_of(task, stored.data)
-    about = {"task": task.name, "method": choice.row.label, "seed": stored.seed}
+    about = {"task": task.name, "method": choice.spec.label, "seed": stored.seed}
     details = {name: value for name, value in task.details.items() if not isinstance(value, dict)}
     return {
         **{key: str(value) for key, value in about.items()},

@@ -16,10 +16,10 @@ from polebench.readers.touchstone import is_touchstone, read_touchstone
 from polebench.schema.arrays import Arrays
 from polebench.schema.plan import TaskInfo
 from polebench.schema.table_options import TableOptions
+from polebench.tasks.files.table_inputs import InputCoding
+from polebench.tasks.files.table_values import read_numbers, without_missing
+from polebench.tasks.files.touchstone import FREQUENCY
 from polebench.tasks.restore import restore_task
-from polebench.tasks.table_inputs import InputCoding
-from polebench.tasks.table_values import read_numbers, without_missing
-from polebench.tasks.touchstone import FREQUENCY
 
 _CURE = "remove the row"
 

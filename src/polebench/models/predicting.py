@@ -13,8 +13,8 @@ from polebench.models.new_rows import read_new_rows
 from polebench.schema.arrays import Arrays, Prediction
 from polebench.schema.fit import answered_values
 from polebench.schema.table_options import TableOptions
+from polebench.tasks.files.table_inputs import InputCoding
 from polebench.tasks.signatures import shapes_of
-from polebench.tasks.table_inputs import InputCoding
 from polebench.text import as_spreadsheet_text
 
 _WRITTEN_ROWS = 10_000
@@ -36,11 +36,11 @@ def predict(choice: Choice, source: object, options: TableOptions) -> Answers:
     if source is None:
         test = stored.data.take(stored.split.test)
         inputs, notes = test.inputs, []
-        prediction = stored.folder.prediction(stored.seed, choice.row.label, "test", test)
+        prediction = stored.folder.prediction(stored.seed, choice.spec.label, "test", test)
         values = np.where(test.bottom[:, None], np.nan, test.targets)
         truth = {f"{name}_true": values[:, index] for index, name in enumerate(shapes.outputs)}
     else:
-        rows = read_new_rows(source, options, task, coding, choice.row.inference_side)
+        rows = read_new_rows(source, options, task, coding, choice.spec.inference_side)
         inputs, notes = rows.inputs, [*rows.notes]
         prediction = _answer(choice, inputs, rows.side)
     train = stored.data.inputs[stored.split.train]
@@ -76,9 +76,9 @@ def _answer(choice: Choice, inputs: np.ndarray, side: Arrays) -> Prediction:
     try:
         return model.predict(inputs, side)
     except Exception as error:
-        if not choice.row.custom:
+        if not choice.spec.custom:
             raise
-        raise InputError(f"{choice.row.label} failed on these rows: {describe(error)}") from error
+        raise InputError(f"{choice.spec.label} failed on these rows: {describe(error)}") from error
 
 
 def _distinct(named: Iterable[tuple[str, np.ndarray]], reserved: Iterable[str]) -> Arrays:

@@ -32,7 +32,7 @@ class TrainingRows:
         targets = (torch.tensor(train.targets) - encoder.target_shift) / encoder.target_scale
         targets[bottom] = 0.0
         lifted = scm.lift(targets, bottom, torch.tensor(train.direction))
-        wanted = {name: train.all_side()[name] for name in problem.row.side}
+        wanted = {name: train.all_side()[name] for name in problem.spec.side}
         if self.training.distance_weight:
             wanted[POLE_SIDE] = _pole_distance(train)
         typical_size = problem.relative_scale / encoder.target_scale

@@ -169,8 +169,8 @@ class HeadMethod(NetworkMethod):
     def default_rate(self, start: str | None) -> float:
         return self.declared("learning_rate", Head.learning_rate)
 
-    def row_fields(self, training: Training) -> dict[str, Any]:
-        fields = super().row_fields(training)
+    def spec_fields(self, training: Training) -> dict[str, Any]:
+        fields = super().spec_fields(training)
         if training.distance_weight and self.source.extra == "denominator":
             fields["side"] = list(dict.fromkeys([*self.side, "distance"]))
         if (factor := self.declared("size_factor", 1)) != 1:
@@ -204,7 +204,7 @@ class HeadMethod(NetworkMethod):
 
     def _capacity(self, setup: Setup, encoder: Encoder, point: Settings) -> Capacity:
         members = len(self.source(setup.signature).members(point))
-        target, tolerance = setup.row.parameters, setup.training.tolerance
+        target, tolerance = setup.spec.parameters, setup.training.tolerance
 
         def count(widths: Sequence[int]) -> int:
             return members * self._mounted(setup, encoder, point, widths).trunk.count

@@ -10,7 +10,7 @@ from typing import Any
 import torch
 from torch import nn
 
-from polebench.methods.contract import Course, Fitted, Method, Model, Problem, Saved, Setup
+from polebench.methods.contract import Fitted, Method, Model, Problem, Saved, Setup, TrainingLog
 from polebench.methods.encoding import Encoder, blank_encoder, fitted_encoder
 from polebench.methods.seeding import seeded
 from polebench.neural.batches import TrainingRows
@@ -23,7 +23,7 @@ from polebench.neural.own_optimizer import OwnOptimizer
 from polebench.neural.predictor import Predictor
 from polebench.neural.soap import Soap
 from polebench.neural.training import train
-from polebench.schema.plan import Kind, Row, Training
+from polebench.schema.plan import Kind, MethodSpec, Training
 from polebench.schema.settings import LEARNING_RATE, Range, Settings, Space
 from polebench.schema.streams import Stream
 
@@ -79,9 +79,9 @@ class NetworkMethod(Method):
         default = min(max(self.default_rate(start), low), high)
         return {LEARNING_RATE: Range(default=default, low=low, high=high), **self.own_space}
 
-    def row_fields(self, training: Training) -> dict[str, Any]:
+    def spec_fields(self, training: Training) -> dict[str, Any]:
         own = {"own_optimizer": self.own_optimizer, "start": "common"}
-        return super().row_fields(training) | own
+        return super().spec_fields(training) | own
 
     def fit(self, problem: Problem, points: Sequence[Settings]) -> Iterator[Fitted]:
         with problem.stopwatch.paused():
@@ -97,17 +97,17 @@ class NetworkMethod(Method):
             cohort = engine.cohort
             steps, losses, scores = [], [], []
             with seeded(Stream.DROPOUT.integer(problem.seed, min(group)), problem.device):
-                batches = rows.batches(problem.row.steps, Stream.BATCHES.rng(problem.seed))
+                batches = rows.batches(problem.spec.steps, Stream.BATCHES.rng(problem.seed))
                 warmup = problem.training.warmup
-                for step, loss in train(engine, optimizer, batches, problem.row.steps, warmup):
+                for step, loss in train(engine, optimizer, batches, problem.spec.steps, warmup):
                     models = [Predictor(answering, cohort.answering(k)) for k in range(len(group))]
                     steps.append(step)
                     losses.append(loss.tolist())
                     scores.append([problem.watch(model) for model in models])
-                    problem.progress((done + len(group) * step / problem.row.steps) / len(points))
+                    problem.progress((done + len(group) * step / problem.spec.steps) / len(points))
             done += len(group)
             for place, (index, model) in enumerate(zip(group, models, strict=True)):
-                course = Course(
+                log = TrainingLog(
                     capacity=cohort.capacity,
                     engine=engine.name,
                     optimizer=optimizer.name,
@@ -117,7 +117,7 @@ class NetworkMethod(Method):
                     losses=[each[place] for each in losses],
                     scores=[each[place] for each in scores],
                 )
-                yield Fitted(index, model, _divergence(model, course), course, notices)
+                yield Fitted(index, model, _divergence(model, log), log, notices)
 
     def restore(self, setup: Setup, saved: Saved) -> Model:
         encoder = blank_encoder(setup)
@@ -137,13 +137,13 @@ class NetworkMethod(Method):
         first = self.cohort(problem, encoder, dict([min(points.items())]), problem.device)
         rows = rows_in(first.input_dtype)
         with seeded(0, problem.device):
-            engine, notices = engine_for(build, rows.probes(), problem.engine, problem.row.label)
+            engine, notices = engine_for(build, rows.probes(), problem.engine, problem.spec.label)
         return engine, rows, notices
 
     def optimizer(self, problem: Problem, engine: Engine) -> Optimizer:
         cohort, clip = engine.cohort, problem.training.clip
-        if problem.row.own_optimizer:
-            return OwnOptimizer(cohort, clip, self.optimizer_maker(cohort), problem.row.steps)
+        if problem.spec.own_optimizer:
+            return OwnOptimizer(cohort, clip, self.optimizer_maker(cohort), problem.spec.steps)
         if problem.training.optimizer == "soap":
             return Soap(cohort, clip)
         return FusedAdam(engine, clip) if isinstance(engine, FusedEngine) else Adam(cohort, clip)
@@ -152,7 +152,7 @@ class NetworkMethod(Method):
         groups: list[tuple[object, Points]] = []
         for index, point in enumerate(points):
             form = self.form(setup, encoder, point)
-            room = (g for other, g in groups if other == form and len(g) < _cohort_size(setup.row))
+            room = (g for other, g in groups if other == form and len(g) < _cohort_size(setup.spec))
             if (group := next(room, None)) is None:
                 groups.append((form, group := {}))
             group[index] = point
@@ -164,12 +164,12 @@ def discrete(settings: Settings) -> dict[str, str]:
     return {name: "" if type(value) is float else repr(value) for name, value in settings.items()}
 
 
-def _cohort_size(row: Row) -> int:
-    return 1 if row.own_optimizer else COHORT_TRIALS
+def _cohort_size(spec: MethodSpec) -> int:
+    return 1 if spec.own_optimizer else COHORT_TRIALS
 
 
-def _divergence(model: Model, course: Course) -> str | None:
-    for step, loss in zip(course.steps, course.losses, strict=True):
+def _divergence(model: Model, log: TrainingLog) -> str | None:
+    for step, loss in zip(log.steps, log.losses, strict=True):
         if not math.isfinite(loss):
             return f"the loss was not finite by step {step}"
     if not all(tensor.isfinite().all() for tensor in model.parameters() if tensor.requires_grad):

@@ -136,9 +136,9 @@ class ModuleMethod(NetworkMethod):
         usual = Mlp.learning_rate if start == "common" else Head.learning_rate
         return self.declared("learning_rate", usual)
 
-    def row_fields(self, training: Training) -> dict[str, Any]:
+    def spec_fields(self, training: Training) -> dict[str, Any]:
         start = "own" if self.declared("own_start", False) else "common"
-        return super().row_fields(training) | {"start": start}
+        return super().spec_fields(training) | {"start": start}
 
     def optimizer_maker(self, cohort: Cohort) -> Callable[..., object]:
         return cohort.answering(0).module.optimizer  # type: ignore[union-attr, return-value]
@@ -159,7 +159,7 @@ class ModuleMethod(NetworkMethod):
             settings = {name: point[name] for name in self.loss_settings}
             objectives.append(Objective(network, settings).to(device).train())
             kinds.append(kind)
-        target, tolerance = setup.row.parameters, setup.training.tolerance
+        target, tolerance = setup.spec.parameters, setup.training.tolerance
         layers: Layers = "study depth" if "depth" in self.from_ground else "own"
         size = capacity(_count(objectives[0]), target, tolerance, [width], 1, kinds[0], layers)
         cohort = ModuleCohort(objectives, list(points.values()), size)
@@ -178,7 +178,7 @@ class ModuleMethod(NetworkMethod):
     ) -> tuple[UserNetwork, Start]:
         with starts.recording_default_starts() as drawn:
             network = self._build(setup, encoder, point, width, trial)
-        if setup.row.start != "common" or not starts.keeps_default_start(network, drawn):
+        if setup.spec.start != "common" or not starts.keeps_default_start(network, drawn):
             return network, "own"
         # A twin is run, so that the module itself sees nothing but its batches.
         twin = self._build(setup, encoder, point, width, trial)
@@ -198,7 +198,7 @@ class ModuleMethod(NetworkMethod):
                     return width, _count(self._build(setup, encoder, point, width, 0))
             return least, _count(self._build(setup, encoder, point, least, 0))
 
-        target = setup.row.parameters
+        target = setup.spec.parameters
         width, parameters = built(nearest_width(lambda least: built(least)[1], target))
         if not parameters:
             raise InputError("it has no trainable parameters; give it some")

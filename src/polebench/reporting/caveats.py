@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from polebench.reporting.text import counted, given, listed, sentence
-from polebench.schema.plan import FALLBACK, Plan, Row, TaskInfo
+from polebench.schema.plan import FALLBACK, MethodSpec, Plan, TaskInfo
 from polebench.schema.settings import LEARNING_RATE
 from polebench.scoring.scores import Scores
 from polebench.store.results import Results
@@ -39,15 +39,15 @@ def caveats(results: Results, failed_checks: Sequence[str] = ()) -> list[Caveat]
         notes.append(f"Not applicable: {listed(names)} ({reason.rstrip('.')})")
     return [
         *(
-            Caveat(violation, label=row.label)
-            for row in plan.rows
-            for violation in plan.model_copy(update={"rows": [row]}).violations()
+            Caveat(violation, label=spec.label)
+            for spec in plan.rows
+            for violation in plan.model_copy(update={"rows": [spec]}).violations()
         ),
         *(Caveat(sentence(text)) for text in warnings),
         *(
-            Caveat(sentence(f"{row.name} {text}"), label=row.label)
-            for row in plan.rows
-            for text in row_remarks(scores, row)
+            Caveat(sentence(f"{spec.name} {text}"), label=spec.label)
+            for spec in plan.rows
+            for text in row_remarks(scores, spec)
         ),
         *(Caveat(sentence(text), serious=False) for text in dict.fromkeys(notes)),
     ]
@@ -82,11 +82,11 @@ def sampling_notes(task: TaskInfo) -> Iterator[str]:
 def edge_caveats(scores: Scores) -> list[Caveat]:
     """Return a note on the winners at the edge of a range, where a wider one might do better."""
     rows: dict[str, list[str]] = {}
-    for row in scores.plan.rows:
-        searches = [cell.search for cell in scores.cells(row.label).values() if cell.search]
+    for spec in scores.plan.rows:
+        searches = [cell.search for cell in scores.cells(spec.label).values() if cell.search]
         for name, seeds in Counter(name for each in searches for name in each.at_edge).items():
             often = f" on {seeds} of {len(searches)}" if len(searches) > 1 else ""
-            rows.setdefault(name, []).append(row.name + often)
+            rows.setdefault(name, []).append(spec.name + often)
     found = "; ".join(f"{name} ({listed(names, most=3)})" for name, names in rows.items())
     text = f"Winners at the edge of a searched range: {found}."
     if LEARNING_RATE in rows:
@@ -96,7 +96,7 @@ def edge_caveats(scores: Scores) -> list[Caveat]:
 
 def _little_learned(scores: Scores) -> Iterator[str]:
     plan = scores.plan
-    ratios = [scores.paired(row.label, FALLBACK) for row in plan.rows if row.learned]
+    ratios = [scores.paired(spec.label, FALLBACK) for spec in plan.rows if spec.learned]
     if any(ratios) and all(paired.ratio >= 0.5 for paired in ratios if paired):
         yield (
             "Little was learned: no learned method gets below half of the fallback's error. "
@@ -106,7 +106,7 @@ def _little_learned(scores: Scores) -> Iterator[str]:
 
 def _stronger_flags(plan: Plan) -> str:
     """Return the flags that helped most on tasks like this one, and that the study lacks."""
-    training, methods = plan.training, {row.method for row in plan.rows}
+    training, methods = plan.training, {spec.method for spec in plan.rows}
     # The operator is published for arms with no joint to spare, and has not learned the others.
     is_square = plan.shapes and len(training.features.drive) == len(plan.shapes.outputs)
     strongest = "operator" if training.features.drive and is_square else "pade"
@@ -117,13 +117,15 @@ def _stronger_flags(plan: Plan) -> str:
 
 def _winning_estimator(scores: Scores) -> Iterator[str]:
     errors = [
-        (error, row) for row in scores.plan.rows if (error := scores.typical(row.label)) is not None
+        (error, spec)
+        for spec in scores.plan.rows
+        if (error := scores.typical(spec.label)) is not None
     ]
-    networks = [error for error, row in errors if row.learned]
+    networks = [error for error, spec in errors if spec.learned]
     winners = [
-        row.name
-        for error, row in errors
-        if row.kind == "estimator" and networks and error < min(networks)
+        spec.name
+        for error, spec in errors
+        if spec.kind == "estimator" and networks and error < min(networks)
     ]
     if winners:
         have = "has" if len(winners) == 1 else "have"
@@ -139,63 +141,63 @@ def _unfinished(results: Results) -> Iterator[str]:
         f"{counted(len(plan.seeds) * len(plan.rows), 'cell')}, so rows may cover different seeds"
     )
     crashes: dict[str, list[str]] = {}
-    for row in plan.rows:
-        cells = [record.cells.get(row.label) for record in results.records.values()]
+    for spec in plan.rows:
+        cells = [record.cells.get(spec.label) for record in results.records.values()]
         if crashed := [cell for cell in cells if cell and cell.status == "crashed"]:
             seeds = _seeds([cell.seed for cell in crashed])
-            crashes.setdefault(f"{seeds}: {crashed[0].cause or _NO_CAUSE}", []).append(row.name)
+            crashes.setdefault(f"{seeds}: {crashed[0].cause or _NO_CAUSE}", []).append(spec.name)
     for crash, names in crashes.items():
         yield f"{listed(names)} crashed on {crash}"
 
 
-def row_remarks(scores: Scores, row: Row) -> Iterator[str]:
+def row_remarks(scores: Scores, spec: MethodSpec) -> Iterator[str]:
     """Yield what a reader must know of a row, each to follow its name."""
-    cells = scores.cells(row.label)
-    if diverged := scores.diverged(row.label):
+    cells = scores.cells(spec.label)
+    if diverged := scores.diverged(spec.label):
         causes = dict.fromkeys(cells[seed].cause or _NO_CAUSE for seed in diverged)
         yield (
             f"diverged on {_seeds(diverged)} ({listed(causes, most=3)}); there it answers "
             "nothing, and takes the fallback's score in claims"
         )
-    if earlier := scores.plan.retuned.get(row.label):
-        other = "other source or settings" if row.custom else "other settings"
+    if earlier := scores.plan.retuned.get(spec.label):
+        other = "other source or settings" if spec.custom else "other settings"
         yield (
             f"was retuned: it was scored on the same test rows {counted(len(earlier), 'time')} "
             f"before with {other}, which inflates false claims; confirm it on other seeds or data"
         )
-    if row.outside_r3:
-        yield f"is outside R3 (matched size): {row.outside_r3}"
+    if spec.outside_r3:
+        yield f"is outside R3 (matched size): {spec.outside_r3}"
     capacities = [cell.capacity for cell in cells.values() if cell.capacity]
     if unmatched := next((capacity for capacity in capacities if capacity.infeasible), None):
         yield (
             f"has {unmatched.parameters:,} parameters, not the {unmatched.target:,} of R3: "
             f"{unmatched.infeasible}"
         )
-    if row.searched and row.inference_side:
-        yield f"needs side information at inference: {listed(row.inference_side)}"
-    if row.side and scores.plan.task.noise:
-        yield f"trains on side information that has none of the labels' noise: {listed(row.side)}"
-    if row.own_optimizer:
+    if spec.searched and spec.inference_side:
+        yield f"needs side information at inference: {listed(spec.inference_side)}"
+    if spec.side and scores.plan.task.noise:
+        yield f"trains on side information that has none of the labels' noise: {listed(spec.side)}"
+    if spec.own_optimizer:
         names = {cell.search.optimizer for cell in cells.values() if cell.search}
         named = f" ({listed(sorted(map(str, names)))})" if names else ""
         yield f"brings its own optimiser{named}; each gradient evaluation counts as a step"
-    if row.raw_inputs or row.raw_targets:
-        raw = ["inputs"] * row.raw_inputs + ["targets"] * row.raw_targets
+    if spec.raw_inputs or spec.raw_targets:
+        raw = ["inputs"] * spec.raw_inputs + ["targets"] * spec.raw_targets
         yield f"sees the raw {listed(raw)}, not the common ground's"
     training_rows = max((len(each.split.train) for each in scores.records.values()), default=0)
-    if row.max_rows and row.max_rows < training_rows:
-        yield f"is fitted on at most {row.max_rows:,} of the {training_rows:,} training rows"
+    if spec.max_rows and spec.max_rows < training_rows:
+        yield f"is fitted on at most {spec.max_rows:,} of the {training_rows:,} training rows"
     is_module = any(each.layers in ("study depth", "own") for each in capacities)
     if is_module and scores.plan.training.distance_weight:
         yield "is not on the shared trunk, so the loss of ground.distance_weight does not reach it"
-    if row.caveat:
-        yield row.caveat
-    if _is_left_uncalibrated(scores, row):
-        why = "it gives no confidence" if row.refusal or not row.custom else "it was run without"
+    if spec.caveat:
+        yield spec.caveat
+    if _is_left_uncalibrated(scores, spec):
+        why = "it gives no confidence" if spec.refusal or not spec.custom else "it was run without"
         yield f"has no calibrated refusal, unlike other methods here: {why}"
 
 
-def _is_left_uncalibrated(scores: Scores, row: Row) -> bool:
+def _is_left_uncalibrated(scores: Scores, spec: MethodSpec) -> bool:
     def thresholds(label: str) -> list[float | None]:
         answering = [cell for cell in scores.cells(label).values() if cell.status == "ok"]
         return [cell.search.threshold for cell in answering if cell.search]
@@ -203,7 +205,7 @@ def _is_left_uncalibrated(scores: Scores, row: Row) -> bool:
     def is_calibrated(label: str) -> bool:
         return any(threshold is not None for threshold in thresholds(label))
 
-    if not thresholds(row.label) or is_calibrated(row.label):
+    if not thresholds(spec.label) or is_calibrated(spec.label):
         return False
     return any(is_calibrated(other.label) for other in scores.plan.rows if other.role == "method")
 

@@ -8,7 +8,7 @@ from polebench.errors import InputError
 from polebench.reporting.summary import Summary
 from polebench.schema.arrays import Dataset
 from polebench.schema.fit import Curve, Fit, answered_values, shown_rows
-from polebench.schema.plan import Row
+from polebench.schema.plan import MethodSpec
 from polebench.schema.signature import Shapes
 from polebench.store.folder import RunFolder, array_file, cell_path
 from polebench.tasks.signatures import shapes_of
@@ -16,7 +16,7 @@ from polebench.tasks.signatures import shapes_of
 
 @dataclass(frozen=True)
 class MethodFit:
-    row: Row
+    spec: MethodSpec
     answers: dict[str, np.ndarray]
     """By part of the split, with NaN for a refusal. Older folders lack the training part."""
     curve: Curve | None
@@ -50,15 +50,15 @@ def read_fits(summary: Summary) -> Fits | None:
         shown[part] = positions[(positions >= 0) & (positions < len(rows))]
         start += len(rows)
     methods = []
-    for row in plan.rows:
-        if row.label not in cells or cells[row.label].status != "ok":
+    for spec in plan.rows:
+        if spec.label not in cells or cells[spec.label].status != "ok":
             continue
-        fit = _stored_fit(folder, seed, row.label, total, outputs)
+        fit = _stored_fit(folder, seed, spec.label, total, outputs)
         answers = {} if fit.shown is None else {"train": fit.shown[: len(shown["train"])]}
         for part in ("validation", "test"):
-            prediction = folder.prediction(seed, row.label, part, parts[part])
+            prediction = folder.prediction(seed, spec.label, part, parts[part])
             answers[part] = answered_values(prediction)[shown[part]]
-        methods.append(MethodFit(row, answers, fit.curve))
+        methods.append(MethodFit(spec, answers, fit.curve))
     shapes = shapes_of(plan.task, data)
     is_sweep = plan.task.kind == "touchstone" and len(shapes.inputs) == 1 and outputs % 2 == 0
     parts = {part: rows.take(shown[part]) for part, rows in parts.items()}

@@ -41,8 +41,8 @@ def findings(summary: Summary) -> list[Finding]:
         return []
     found: list[Finding] = []
     for label, verdicts in claims.against.items():
-        methods = [verdict for verdict in verdicts if verdict.row.role == "method"]
-        contenders = [v for v in methods if v.row.custom or v.row.kind == "projective"]
+        methods = [verdict for verdict in verdicts if verdict.spec.role == "method"]
+        contenders = [v for v in methods if v.spec.custom or v.spec.kind == "projective"]
         shown = contenders if found and contenders else methods
         if shown:
             found.append(_finding(f"Against {comparator_name(summary, label)}", shown))
@@ -53,25 +53,25 @@ def findings(summary: Summary) -> list[Finding]:
 
 def _finding(heading: str, verdicts: Sequence[Verdict]) -> Finding:
     return Finding(
-        heading, [Statement(v.outcome, verdict_sentence(v), v.row.custom) for v in verdicts]
+        heading, [Statement(v.outcome, verdict_sentence(v), v.spec.custom) for v in verdicts]
     )
 
 
 def leader_sentence(summary: Summary) -> str | None:
     """Return which fitted method has the lowest error. That alone is no verdict."""
     scores = summary.scores
-    errors = {row.label: scores.typical(row.label) for row in summary.searched}
-    ranked = [row for row in summary.searched if errors[row.label] is not None]
+    errors = {spec.label: scores.typical(spec.label) for spec in summary.searched}
+    ranked = [spec for spec in summary.searched if errors[spec.label] is not None]
     if not ranked:
         return None
-    leader = min(ranked, key=lambda row: errors[row.label] or 0)
+    leader = min(ranked, key=lambda spec: errors[spec.label] or 0)
     said = f"The lowest error is {number(errors[leader.label])}, by {leader.name}"
     paired = scores.paired(leader.label, FALLBACK)
     return f"{said}: {number(paired.ratio)} times the fallback's." if paired else f"{said}."
 
 
 def comparator_name(summary: Summary, label: str) -> str:
-    name = next(row.name for row in summary.learned if row.label == label)
+    name = next(spec.name for spec in summary.learned if spec.label == label)
     best = summary.claims.best_baseline
     return f"{name}, the best baseline on validation" if best and best.label == label else name
 
@@ -90,7 +90,7 @@ def reservations(summary: Summary) -> list[str]:
         said.append("No verdict: a comparison needs a baseline and another learned method.")
     elif claims.exploratory:
         said.append("These verdicts are exploratory: seeds were added after the study began.")
-    retuned = [row.name for row in summary.learned if summary.plan.retuned.get(row.label)]
+    retuned = [spec.name for spec in summary.learned if summary.plan.retuned.get(spec.label)]
     if findings(summary) and retuned:
         said.append(f"Verdicts on {listed(retuned)} are exploratory: retuned on these test rows.")
     if findings(summary) and summary.scores.shares_rows:
@@ -107,7 +107,7 @@ def verdict_sentence(verdict: Verdict) -> str:
         needed = f"{seeds_needed(verdict)} fresh seeds"
         more += "; a new study would need "
         more += "more rows, not more seeds" if _lacks_rows(verdict) else needed
-    names = verdict.row.name, verdict.against.name
+    names = verdict.spec.name, verdict.against.name
     return claim_sentence(*names, verdict.outcome, verdict.reason, verdict.paired, "seed", more)
 
 

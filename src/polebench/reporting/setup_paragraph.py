@@ -8,7 +8,7 @@ from pydantic import JsonValue
 from polebench.reporting.caveats import sampling_notes
 from polebench.reporting.summary import Summary
 from polebench.reporting.text import counted, given, listed, number, sentence, span
-from polebench.schema.plan import Row
+from polebench.schema.plan import MethodSpec
 from polebench.schema.record import Cell
 from polebench.scoring.statistics import ALPHA
 
@@ -61,7 +61,7 @@ def _methods(summary: Summary) -> Iterator[str]:
         yield f"We train {_names(networks)}"
     for trials, rows in _grouped(summary, summary.estimators, _trials).items():
         yield f"We fit {_names(rows)} in {trials}, with no limit on parameters or steps"
-    if analytic := _ran(summary, [row for row in summary.plan.rows if not row.searched]):
+    if analytic := _ran(summary, [spec for spec in summary.plan.rows if not spec.searched]):
         yield f"We compute {_names(analytic)} for analytic reference"
 
 
@@ -124,8 +124,8 @@ def _losses(summary: Summary) -> Iterator[str]:
             f"A loss of weight {training.distance_weight:g} ties the trunk's denominators to "
             f"{summary.plan.task.distance_name}"
         )
-    for name in dict.fromkeys(name for row in summary.learned for name in row.side):
-        users = _names([row for row in summary.learned if name in row.side])
+    for name in dict.fromkeys(name for spec in summary.learned for name in spec.side):
+        users = _names([spec for spec in summary.learned if name in spec.side])
         yield f"Side information ({name}) is used in training by {users}"
 
 
@@ -163,56 +163,56 @@ def _departures(summary: Summary) -> Iterator[str]:
     return (caveat.plain for caveat in summary.caveats if caveat.serious)
 
 
-def _ran(summary: Summary, rows: Iterable[Row]) -> list[Row]:
-    return [row for row in rows if summary.scores.cells(row.label)]
+def _ran(summary: Summary, rows: Iterable[MethodSpec]) -> list[MethodSpec]:
+    return [spec for spec in rows if summary.scores.cells(spec.label)]
 
 
 def _grouped(
-    summary: Summary, rows: Iterable[Row], fact: Callable[[Row, Cell], str | None]
-) -> dict[str, list[Row]]:
+    summary: Summary, rows: Iterable[MethodSpec], fact: Callable[[MethodSpec, Cell], str | None]
+) -> dict[str, list[MethodSpec]]:
     """Return the rows by what `fact` says of their finished cells."""
-    groups: dict[str, list[Row]] = {}
-    for row in rows:
-        facts = (fact(row, cell) for cell in summary.scores.cells(row.label).values())
+    groups: dict[str, list[MethodSpec]] = {}
+    for spec in rows:
+        facts = (fact(spec, cell) for cell in summary.scores.cells(spec.label).values())
         for each in dict.fromkeys(filter(None, facts)):
-            groups.setdefault(each, []).append(row)
+            groups.setdefault(each, []).append(spec)
     return groups
 
 
-def _layers(row: Row, cell: Cell) -> str:
+def _layers(spec: MethodSpec, cell: Cell) -> str:
     stored = cell.capacity.layers if cell.capacity else None
-    return stored or ("own" if row.custom else "trunk")
+    return stored or ("own" if spec.custom else "trunk")
 
 
-def _start(row: Row, cell: Cell) -> str:
+def _start(spec: MethodSpec, cell: Cell) -> str:
     stored = cell.capacity.start if cell.capacity else None
-    return stored or ("own" if row.custom else "common")
+    return stored or ("own" if spec.custom else "common")
 
 
-def _trials(row: Row, cell: Cell) -> str | None:
+def _trials(spec: MethodSpec, cell: Cell) -> str | None:
     return counted(len(cell.search.trials), "search trial") if cell.search else None
 
 
-def _budget(row: Row, cell: Cell) -> str | None:
+def _budget(spec: MethodSpec, cell: Cell) -> str | None:
     if cell.search is None:
         return None
     optimizer = cell.search.optimizer or "Adam"
-    return f"{_trials(row, cell)} of {counted(cell.search.steps or 0, f'{optimizer} step')}"
+    return f"{_trials(spec, cell)} of {counted(cell.search.steps or 0, f'{optimizer} step')}"
 
 
-def _refusal(row: Row, cell: Cell) -> str | None:
-    if not (row.refusal and cell.search) or cell.search.threshold is None:
+def _refusal(spec: MethodSpec, cell: Cell) -> str | None:
+    if not (spec.refusal and cell.search) or cell.search.threshold is None:
         return None
-    if row.refusal.coverage is not None:
-        return f"a coverage of {row.refusal.coverage:g}"
-    return f"a false-finite rate of {row.refusal.false_finite_rate:g}"
+    if spec.refusal.coverage is not None:
+        return f"a coverage of {spec.refusal.coverage:g}"
+    return f"a false-finite rate of {spec.refusal.false_finite_rate:g}"
 
 
-def _names(rows: Sequence[Row]) -> str:
-    return listed((row.name for row in rows), most=len(rows))
+def _names(rows: Sequence[MethodSpec]) -> str:
+    return listed((spec.name for spec in rows), most=len(rows))
 
 
-def _subject(rows: Sequence[Row], groups: Mapping[str, object]) -> str:
+def _subject(rows: Sequence[MethodSpec], groups: Mapping[str, object]) -> str:
     """Return the plural subject of a sentence on one group of the networks."""
     return "The networks" if len(groups) == 1 else f"The networks of {_names(rows)}"
 

@@ -9,7 +9,7 @@ from polebench.errors import InputError
 from polebench.reporting.caveats import caveats
 from polebench.reporting.text import counted, listed, span
 from polebench.schema.comparators import COMPARATORS
-from polebench.schema.plan import FALLBACK, Row
+from polebench.schema.plan import FALLBACK, MethodSpec
 from polebench.schema.record import Search
 from polebench.schema.streams import Stream
 from polebench.scoring.buckets import FAR, INSIDE, NEAR_BUCKETS, bucket_names
@@ -40,18 +40,18 @@ class Summary:
         self.claims = judge(self.scores)
         self.caveats = caveats(results, failed_checks)
         self.buckets = bucket_names(self.plan.task.edges)
-        self.learned = [row for row in self.plan.rows if row.learned]
-        self.estimators = [row for row in self.plan.rows if row.kind == "estimator"]
-        self.searched = [row for row in self.plan.rows if row.searched]
+        self.learned = [spec for spec in self.plan.rows if spec.learned]
+        self.estimators = [spec for spec in self.plan.rows if spec.kind == "estimator"]
+        self.searched = [spec for spec in self.plan.rows if spec.searched]
         self.cells = [
-            cell for row in self.plan.rows for cell in self.scores.cells(row.label).values()
+            cell for spec in self.plan.rows for cell in self.scores.cells(spec.label).values()
         ]
 
     @property
-    def comparator(self) -> Row | None:
+    def comparator(self) -> MethodSpec | None:
         """The row that ratios refer to: the baseline to beat, or else the next in line."""
         first = next(iter(self.claims.against), None)
-        return next((row for row in self.learned if row.label == first), None)
+        return next((spec for spec in self.learned if spec.label == first), None)
 
     @property
     def absent_comparators(self) -> list[str]:

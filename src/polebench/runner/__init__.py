@@ -1,1 +1,5 @@
-"""From a study to its cells, run on local workers or on Dask; reruns; stored models."""
+"""Running studies.
+
+`planning/` turns a request into plans, `cells/` computes one method on one seed, and `workers/`
+runs many cells at once. The modules at this level resume a folder and write its records.
+"""

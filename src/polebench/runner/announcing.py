@@ -3,16 +3,16 @@
 import collections
 from collections.abc import Iterator, Sequence
 
-from polebench.runner.cell import Job
-from polebench.runner.execution import duration
+from polebench.runner.cells.cell import Job
 from polebench.runner.resume import NEW, Pending
+from polebench.runner.workers.execution import duration
 
 
 def rerun_reasons(pending: Sequence[Pending]) -> Iterator[str]:
     seeds = collections.defaultdict(list)
     for each in pending:
         if each.reason != NEW:
-            seeds[each.job.row.label, each.reason].append(each.job.seed)
+            seeds[each.job.spec.label, each.reason].append(each.job.seed)
     for (label, reason), numbers in seeds.items():
         yield f"{label} reruns on {_seeds(numbers)}: {reason}."
 
@@ -21,7 +21,7 @@ def estimate(timed: Sequence[tuple[Job, float | None]], workers: int) -> Iterato
     """Yield a line on each row's cells, and one on the whole. Each cell comes with its seconds."""
     by_label = collections.defaultdict(list)
     for job, seconds in timed:
-        by_label[job.row.label].append((job, seconds))
+        by_label[job.spec.label].append((job, seconds))
     for label, cells in by_label.items():
         seeds = _seeds(sorted({job.seed for job, _ in cells}))
         if (tasks := len({job.plan.task.name for job, _ in cells})) > 1:

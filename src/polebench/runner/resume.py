@@ -10,14 +10,14 @@ from polebench.errors import InputError
 from polebench.methods.builtin import BUILTIN
 from polebench.methods.usercode.matching import is_same_code
 from polebench.methods.usercode.sources import Sources, digest
-from polebench.runner.cell import Job
-from polebench.runner.data import SeedData
-from polebench.runner.keys import cell_key, why_stale
-from polebench.runner.planning import Prepared
-from polebench.runner.rows import make_row
+from polebench.runner.cells.cell import Job
+from polebench.runner.cells.keys import cell_key, why_stale
+from polebench.runner.planning.data import SeedData
+from polebench.runner.planning.prepare import Prepared
+from polebench.runner.planning.specs import make_spec
 from polebench.schema.arrays import hash_arrays
 from polebench.schema.compare import LEAST_ALIKE, differing, rows_alike
-from polebench.schema.plan import Plan, Row
+from polebench.schema.plan import MethodSpec, Plan
 from polebench.schema.record import Cell
 from polebench.store.files import PARTIAL, NewerFormatError
 from polebench.store.folder import (
@@ -77,8 +77,8 @@ def merge(folder: RunFolder, prepared: Prepared) -> Plan:
         )
     if not all(folder.has(seed_path(seed)) for seed in plan.seeds):
         _check_generator(folder, prepared.first)
-    rows = {row.label: _refreshed(row, prepared) for row in stored.rows}
-    rows |= {row.label: row for row in plan.rows}
+    rows = {spec.label: _refreshed(spec, prepared) for spec in stored.rows}
+    rows |= {spec.label: spec for spec in plan.rows}
     return plan.model_copy(
         update={
             "rows": list(rows.values()),
@@ -113,17 +113,17 @@ def _source_hashes(folder: RunFolder, prepared: Prepared) -> dict[str, str]:
 
 
 def _retuned(
-    folder: RunFolder, stored: Plan, rows: Mapping[str, Row], prepared: Prepared
+    folder: RunFolder, stored: Plan, rows: Mapping[str, MethodSpec], prepared: Prepared
 ) -> dict[str, list[str]]:
     """Return by label the tunings that have been scored, other than the one that is now asked."""
     replaced = list(folder.superseded().values())
     found = {}
     for old in stored.rows:
-        row, cells = rows[old.label], [cell for cell in replaced if cell.label == old.label]
+        spec, cells = rows[old.label], [cell for cell in replaced if cell.label == old.label]
         tunings = {*stored.retuned.get(old.label, []), *(cell.tuning for cell in cells)}
         for cell in _scored_cells(folder, stored, old.label):
-            tunings.add(cell.tuning or _in_todays_terms(folder, old, row, prepared).tuning)
-        if others := sorted(filter(None, tunings - {row.tuning})):
+            tunings.add(cell.tuning or _in_todays_terms(folder, old, spec, prepared).tuning)
+        if others := sorted(filter(None, tunings - {spec.tuning})):
             found[old.label] = others
     return found
 
@@ -135,7 +135,9 @@ def _scored_cells(folder: RunFolder, plan: Plan, label: str) -> Iterator[Cell]:
                 yield cell
 
 
-def _in_todays_terms(folder: RunFolder, old: Row, new: Row, prepared: Prepared) -> Row:
+def _in_todays_terms(
+    folder: RunFolder, old: MethodSpec, new: MethodSpec, prepared: Prepared
+) -> MethodSpec:
     """Return a row of format 1, which hashed source otherwise and left out an unused refusal."""
     entrant = prepared.entrants.get(old.label)
     code = entrant.code if entrant else None
@@ -156,14 +158,14 @@ def _check_generator(folder: RunFolder, drawn: SeedData) -> None:
         )
 
 
-def _refreshed(row: Row, prepared: Prepared) -> Row:
+def _refreshed(spec: MethodSpec, prepared: Prepared) -> MethodSpec:
     """Return a stored row as today's code and study would make it, if it is built in."""
-    if row.custom or row.method not in BUILTIN:
-        return row
-    entrant = enter(row.method)
-    if row.role == "ablation":
-        return row.model_copy(update={"source_digest": entrant.source_digest})
-    return make_row(entrant, prepared.plan.training, prepared.refusal)
+    if spec.custom or spec.method not in BUILTIN:
+        return spec
+    entrant = enter(spec.method)
+    if spec.role == "ablation":
+        return spec.model_copy(update={"source_digest": entrant.source_digest})
+    return make_spec(entrant, prepared.plan.training, prepared.refusal)
 
 
 def pending_cells(
@@ -174,18 +176,18 @@ def pending_cells(
         hashes = (
             _intact_hashes(StoredSeed(folder, plan, seed)) if folder.has(seed_path(seed)) else {}
         )
-        for row in plan.rows:
-            key = cell_key(plan, row, hashes, device, engine)
-            if (reason := _reason(folder, seed, row.label, key)) is None:
+        for spec in plan.rows:
+            key = cell_key(plan, spec, hashes, device, engine)
+            if (reason := _reason(folder, seed, spec.label, key)) is None:
                 continue
-            entrant = prepared.entrants.get(row.label)
-            if row.custom and entrant is None:
+            entrant = prepared.entrants.get(spec.label)
+            if spec.custom and entrant is None:
                 raise InputError(
-                    f"{folder.root} includes your method {row.label!r}, which has to run on seed "
+                    f"{folder.root} includes your method {spec.label!r}, which has to run on seed "
                     f"{seed} ({reason}); give it again with --method, or use another --out"
                 )
             code = entrant.code if entrant else None
-            yield Pending(Job(plan, row, seed, key, code, device, engine), reason)
+            yield Pending(Job(plan, spec, seed, key, code, device, engine), reason)
 
 
 def _intact_hashes(stored: StoredSeed) -> dict[str, str]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from rich.console import Console
 
 from polebench.errors import InputError
-from polebench.runner.planning import Prepared
+from polebench.runner.planning.prepare import Prepared
 from polebench.runner.records import ScoredSeed
 from polebench.runner.resume import NEW, Pending, identity, merge, own_sources, pending_cells
 from polebench.schema.plan import Plan, Training
@@ -56,7 +56,7 @@ class Run:
         for seed in plan.seeds:
             writer.reseal(seed, plan.task)
         _supersede(writer, pending)
-        back = writer.reinstate({(p.job.seed, p.job.row.label): p.job.key for p in pending})
+        back = writer.reinstate({(p.job.seed, p.job.spec.label): p.job.key for p in pending})
         if back or missing:
             pending = self._pending()
         if back:
@@ -96,4 +96,4 @@ class Run:
 def _supersede(writer: Writer, pending: Sequence[Pending]) -> None:
     for each in pending:
         if each.reason != NEW:
-            writer.supersede(each.job.seed, each.job.row.label)
+            writer.supersede(each.job.seed, each.job.spec.label)

@@ -9,12 +9,12 @@ from pathlib import Path
 from rich.console import Console
 
 from polebench.runner.announcing import estimate, rerun_reasons
-from polebench.runner.cell import Job
-from polebench.runner.cluster import connect
-from polebench.runner.execution import Executor
-from polebench.runner.local import LocalPool
-from polebench.runner.planning import Prepared, probe
+from polebench.runner.cells.cell import Job
+from polebench.runner.planning.prepare import Prepared, probe
 from polebench.runner.run import Run, default_folder
+from polebench.runner.workers.cluster import connect
+from polebench.runner.workers.execution import Executor
+from polebench.runner.workers.local import LocalPool
 from polebench.store.folder import RunFolder
 from polebench.store.results import Results, load
 from polebench.store.writer import Writer, writing
@@ -72,10 +72,10 @@ class Runner:
         device = "cpu" if self.scheduler else self.device
         timed = []
         for each in self._announced(studies, title, folder):
-            rows = list({p.job.row.label: p.job.row for p in each.pending}.values())
+            rows = list({p.job.spec.label: p.job.spec for p in each.pending}.values())
             how = {"device": device, "engine": self.engine, "timed": True}
             found = probe(each.prepared, rows, self.pool, **how)
-            timed += [(p.job, found[p.job.row.label].seconds) for p in each.pending]
+            timed += [(p.job, found[p.job.spec.label].seconds) for p in each.pending]
         for line in estimate(timed, self.pool.size):
             self.console.print(line)
 

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Self
 
 from polebench.errors import InputError
-from polebench.runner.planning import NothingAppliesError, Prepared
-from polebench.runner.request import Request
+from polebench.runner.planning.prepare import NothingAppliesError, Prepared
+from polebench.runner.planning.request import Request
 from polebench.runner.runner import Placed, Runner
 from polebench.schema.study import Study
 from polebench.schema.suite import Manifest, Part

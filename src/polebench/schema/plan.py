@@ -113,7 +113,7 @@ class Training(Strict):
     activation: Activation = "silu"
 
 
-class Row(Strict):
+class MethodSpec(Strict):
     """One row of the tables: a method, or a variant of one."""
 
     label: Label
@@ -183,7 +183,7 @@ class Plan(Strict):
     seeds: list[int] = Field(min_length=1, max_length=limits.SEEDS)
     planned_seeds: int
     """How many seeds the study began with."""
-    rows: list[Row] = Field(min_length=1)
+    rows: list[MethodSpec] = Field(min_length=1)
     not_applicable: dict[str, str] = {}
     """Methods and metrics that this task cannot have, with the reason."""
     shapes: Shapes | None = None
@@ -195,7 +195,7 @@ class Plan(Strict):
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
-        labels = [FALLBACK, *(row.label for row in self.rows)]
+        labels = [FALLBACK, *(spec.label for spec in self.rows)]
         if len(set(labels)) < len(labels) or self.seeds != sorted(set(self.seeds)):
             raise ValueError("each seed and each label must stand once, and the seeds in order")
         return self
@@ -205,10 +205,10 @@ class Plan(Strict):
         """Whether seeds were added after the study began, which inflates false claims."""
         return len(self.seeds) > self.planned_seeds
 
-    def settings_digest(self, row: Row) -> str:
+    def settings_digest(self, spec: MethodSpec) -> str:
         """Return the digest of how a row trains. A new field at its default leaves it alone."""
         parts = [
-            part.model_dump(mode="json", exclude_defaults=True) for part in (self.training, row)
+            part.model_dump(mode="json", exclude_defaults=True) for part in (self.training, spec)
         ]
         del parts[1]["source_digest"]
         return _digest(parts)
@@ -219,12 +219,12 @@ class Plan(Strict):
     def violations(self) -> list[str]:
         """Return the rules that the user asked to break, one sentence each."""
         return [
-            f"{rule} is broken: {row.label} has {getattr(row, key):,} {key}, not {common:,}."
-            for row in self.rows
+            f"{rule} is broken: {spec.label} has {getattr(spec, key):,} {key}, not {common:,}."
+            for spec in self.rows
             for rule, key in (("R3", "parameters"), ("R4", "steps"), ("R5", "trials"))
-            if (row.searched if rule == "R5" else row.learned)
-            and getattr(row, key) != (common := getattr(self.training, key))
-            and not (rule == "R3" and row.outside_r3)
+            if (spec.searched if rule == "R5" else spec.learned)
+            and getattr(spec, key) != (common := getattr(self.training, key))
+            and not (rule == "R3" and spec.outside_r3)
         ]
 
 

@@ -120,7 +120,7 @@ class SeedNotes(Strict):
 
 
 class SplitLists(Strict):
-    """Row indices into the dataset."""
+    """MethodSpec indices into the dataset."""
 
     train: list[int]
     validation: list[int]

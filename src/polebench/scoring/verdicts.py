@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from polebench.schema.comparators import COMPARATORS
-from polebench.schema.plan import FALLBACK, Row
+from polebench.schema.plan import FALLBACK, MethodSpec
 from polebench.scoring.scores import Scores
 from polebench.scoring.statistics import ALPHA, MIN_SEEDS, Paired, fresh_seeds, holm
 
@@ -15,8 +15,8 @@ FALSE_BOTTOM_LIMIT = 0.01
 
 @dataclass(frozen=True)
 class Verdict:
-    row: Row
-    against: Row
+    spec: MethodSpec
+    against: MethodSpec
     paired: Paired | None
     """None if no seed has both errors."""
     diverged: bool
@@ -36,7 +36,7 @@ class Claims:
     exploratory: bool
     against: dict[str, list[Verdict]]
     """By the comparator's label: the protocol's, if present, then the best baseline."""
-    best_baseline: Row | None
+    best_baseline: MethodSpec | None
     """The best on validation rows."""
     ablations: list[Verdict]
     """Each ablation against the row of its own method."""
@@ -45,10 +45,10 @@ class Claims:
 
 
 def judge(scores: Scores) -> Claims:
-    learned = [row for row in scores.plan.rows if row.learned]
-    methods = [row for row in learned if row.role == "method"]
-    ablations = [row for row in learned if row.role == "ablation"]
-    built_in = {row.label: row for row in methods if not row.custom}
+    learned = [spec for spec in scores.plan.rows if spec.learned]
+    methods = [spec for spec in learned if spec.role == "method"]
+    ablations = [spec for spec in learned if spec.role == "ablation"]
+    built_in = {spec.label: spec for spec in methods if not spec.custom}
     comparators = {label: built_in[label] for label in COMPARATORS if label in built_in}
     if best := _best_baseline(scores, methods):
         comparators[best.label] = best
@@ -56,13 +56,13 @@ def judge(scores: Scores) -> Claims:
         label: [
             verdict
             for family in (methods, ablations)
-            for verdict in _family(scores, [(row, other) for row in family if row is not other])
+            for verdict in _family(scores, [(spec, other) for spec in family if spec is not other])
         ]
         for label, other in comparators.items()
     }
-    own = {row.method: row for row in reversed(methods)}
-    pairs = [(row, own[row.method]) for row in ablations if row.method in own]
-    estimators = [row for row in scores.plan.rows if row.kind == "estimator"]
+    own = {spec.method: spec for spec in reversed(methods)}
+    pairs = [(spec, own[spec.method]) for spec in ablations if spec.method in own]
+    estimators = [spec for spec in scores.plan.rows if spec.kind == "estimator"]
     return Claims(
         obstacle=_obstacle(scores),
         exploratory=scores.plan.exploratory,
@@ -70,7 +70,7 @@ def judge(scores: Scores) -> Claims:
         best_baseline=best,
         ablations=_family(scores, pairs),
         references={
-            label: [_undecided(scores, row, other, None) for row in estimators]
+            label: [_undecided(scores, spec, other, None) for spec in estimators]
             for label, other in comparators.items()
         },
     )
@@ -90,7 +90,7 @@ def refuses_too_much_to_win(scores: Scores, label: str) -> bool:
 
 def _obstacle(scores: Scores) -> str | None:
     seeds = len(scores.plan.seeds)
-    if any(len(scores.cells(row.label)) < seeds for row in scores.plan.rows):
+    if any(len(scores.cells(spec.label)) < seeds for spec in scores.plan.rows):
         return "the study is unfinished; run it again to finish it"
     if reason := scores.plan.task.details.get("no_verdict"):
         return str(reason).rstrip(".")
@@ -109,20 +109,24 @@ def _obstacle(scores: Scores) -> str | None:
     return None
 
 
-def _best_baseline(scores: Scores, methods: Sequence[Row]) -> Row | None:
+def _best_baseline(scores: Scores, methods: Sequence[MethodSpec]) -> MethodSpec | None:
     baselines = [
-        row for row in methods if row.kind == "learned" and scores.validation(row.label) < math.inf
+        spec
+        for spec in methods
+        if spec.kind == "learned" and scores.validation(spec.label) < math.inf
     ]
     # A user's model is the contender, so it is the baseline only where there is no other.
-    return min(baselines, key=lambda row: (row.custom, scores.validation(row.label)), default=None)
+    return min(
+        baselines, key=lambda spec: (spec.custom, scores.validation(spec.label)), default=None
+    )
 
 
-def _undecided(scores: Scores, row: Row, other: Row, reason: str | None) -> Verdict:
-    diverged = bool(scores.diverged(row.label) or scores.diverged(other.label))
-    return Verdict(row, other, scores.paired(row.label, other.label), diverged, reason=reason)
+def _undecided(scores: Scores, spec: MethodSpec, other: MethodSpec, reason: str | None) -> Verdict:
+    diverged = bool(scores.diverged(spec.label) or scores.diverged(other.label))
+    return Verdict(spec, other, scores.paired(spec.label, other.label), diverged, reason=reason)
 
 
-def _family(scores: Scores, pairs: Sequence[tuple[Row, Row]]) -> list[Verdict]:
+def _family(scores: Scores, pairs: Sequence[tuple[MethodSpec, MethodSpec]]) -> list[Verdict]:
     """Decide comparisons that share one Holm adjustment."""
     obstacle = _obstacle(scores)
     undecided = [_undecided(scores, row, other, obstacle) for row, other in pairs]
@@ -141,7 +145,7 @@ def _decide(scores: Scores, verdict: Verdict, p: float, comparisons: int) -> Ver
         return replace(verdict, fresh_seeds=fresh_seeds(paired.logs, comparisons, paired.rows))
     if paired.ratio > 1:
         return replace(verdict, outcome="worse")
-    if reason := _failed_gate(scores, verdict.row.label):
+    if reason := _failed_gate(scores, verdict.spec.label):
         return replace(verdict, reason=reason)
     return replace(verdict, outcome="better")
 

@@ -8,7 +8,7 @@ import torch
 
 from polebench.methods.contract import Fitted, Method, Model, Problem, Setup, Stopwatch
 from polebench.schema.arrays import Dataset, Prediction
-from polebench.schema.plan import Plan, Row
+from polebench.schema.plan import MethodSpec, Plan
 from polebench.schema.record import Capacity, Search, Trial
 from polebench.schema.settings import Settings
 from polebench.schema.streams import Stream
@@ -33,22 +33,22 @@ class Outcome:
     seconds: float | None = None
 
 
-def setup_of(plan: Plan, row: Row, seed: int, data: Callable[[], Dataset]) -> Setup:
+def setup_of(plan: Plan, spec: MethodSpec, seed: int, data: Callable[[], Dataset]) -> Setup:
     """Return what a method is told. `data` is read only for a plan that stores no shapes."""
     shapes = plan.shapes or shapes_of(plan.task, data())
-    return Setup(signature_of(plan.task, plan.training.features, shapes), plan.training, row, seed)
+    return Setup(signature_of(plan.task, plan.training.features, shapes), plan.training, spec, seed)
 
 
 class Searcher:
     """Has a method fit every point of its search, calibrates and scores each, and picks one."""
 
     def __init__(
-        self, plan: Plan, row: Row, seed: int, train: Dataset, validation: Dataset
+        self, plan: Plan, spec: MethodSpec, seed: int, train: Dataset, validation: Dataset
     ) -> None:
-        self.plan, self.row, self.seed = plan, row, seed
+        self.plan, self.spec, self.seed = plan, spec, seed
         self.train, self.validation = train, validation
         self.policy = invalid_policy(plan, train)
-        self.points = search_points(row, seed)
+        self.points = search_points(spec, seed)
         order = Stream.CURVES.rng(seed).permutation(len(validation))
         self._curve_rows = validation.take(order[:CURVE_ROWS])
 
@@ -56,7 +56,7 @@ class Searcher:
         self, device: torch.device, engine: str, progress: Callable[[float], None]
     ) -> Problem:
         return Problem(
-            **vars(setup_of(self.plan, self.row, self.seed, lambda: self.train)),
+            **vars(setup_of(self.plan, self.spec, self.seed, lambda: self.train)),
             train=self.train,
             near=slices(self.train.distance, self.plan.task.edges)["near"],
             relative_scale=self.policy.relative_scale,
@@ -73,7 +73,7 @@ class Searcher:
         problem = self.problem(device, engine, progress)
         fitted = sorted(method.fit(problem, self.points), key=lambda each: each.index)
         notices = list(dict.fromkeys(notice for each in fitted for notice in each.notices))
-        if not self.row.searched:
+        if not self.spec.searched:
             return Outcome(fitted[0].model, notices)
         trials = [self._judge(*each) for each in zip(fitted, self.points, strict=True)]
         winner = choose_winner(trials)
@@ -81,47 +81,47 @@ class Searcher:
         search = Search(
             trials=trials,
             winner=winner,
-            at_edge=at_edge(self.row, trials, winner),
+            at_edge=at_edge(self.spec, trials, winner),
             threshold=kept.model.threshold,
         )
-        if course := kept.course:
+        if log := kept.log:
             in_steps = {
-                "steps": course.steps[-1],
-                "batch_size": course.batch_size,
-                "epochs": course.steps[-1] * course.batch_size / len(self.train),
-                "curve_steps": course.steps,
-                "engine": course.engine,
-                "cohort_size": course.cohort_size,
-                "optimizer": course.optimizer,
+                "steps": log.steps[-1],
+                "batch_size": log.batch_size,
+                "epochs": log.steps[-1] * log.batch_size / len(self.train),
+                "curve_steps": log.steps,
+                "engine": log.engine,
+                "cohort_size": log.cohort_size,
+                "optimizer": log.optimizer,
             }
             search = search.model_copy(update=in_steps)
-        capacity = course.capacity if course else None
+        capacity = log.capacity if log else None
         return Outcome(kept.model, notices, search, capacity, problem.stopwatch.seconds)
 
     def predict(self, model: Model, data: Dataset) -> Prediction:
-        side = {name: data.all_side()[name] for name in self.row.inference_side}
+        side = {name: data.all_side()[name] for name in self.spec.inference_side}
         return model.predict(data.inputs, side)
 
     def _judge(self, fitted: Fitted, settings: Settings) -> Trial:
         """Calibrate the trial's refusal, if it has one, and score it."""
-        model, course, score = fitted.model, fitted.course, None
+        model, log, score = fitted.model, fitted.log, None
         if not fitted.diverged:
             model.threshold = None
-            if self.row.refusal:
+            if self.spec.refusal:
                 confidence = self.predict(model, self.validation).confidence
                 if confidence is not None:
                     model.threshold = calibrate(
-                        self.row.refusal, confidence, self.validation.bottom
+                        self.spec.refusal, confidence, self.validation.bottom
                     )
             score = self._score(model, self.validation)
-        losses = course.losses if course else []
+        losses = log.losses if log else []
         return Trial(
             settings=dict(settings),
-            steps=course.steps[-1] if course else None,
+            steps=log.steps[-1] if log else None,
             score=score,
             diverged=fitted.diverged,
             loss_curve=[loss if math.isfinite(loss) else None for loss in losses],
-            validation_curve=course.scores if course else [],
+            validation_curve=log.scores if log else [],
         )
 
     def _score(self, model: Model, data: Dataset) -> float | None:

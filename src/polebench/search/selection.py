@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from polebench.schema.plan import Row
+from polebench.schema.plan import MethodSpec
 from polebench.schema.record import Trial
 
 
@@ -12,9 +12,9 @@ def choose_winner(trials: Sequence[Trial]) -> int | None:
     return min(scored)[1] if scored else None
 
 
-def at_edge(row: Row, trials: Sequence[Trial], winner: int | None) -> list[str]:
+def at_edge(spec: MethodSpec, trials: Sequence[Trial], winner: int | None) -> list[str]:
     """Return the winner's settings that lie at the edge of their range."""
     if winner is None:
         return []
     won = trials[winner].settings
-    return [name for name, setting in row.space.items() if setting.is_at_edge(won[name])]
+    return [name for name, setting in spec.space.items() if setting.is_at_edge(won[name])]

@@ -12,7 +12,7 @@ from pathlib import Path
 from polebench import limits
 from polebench.errors import InputError
 from polebench.schema.arrays import Arrays, Dataset, Prediction, Split, unnest
-from polebench.schema.plan import Plan, Row
+from polebench.schema.plan import MethodSpec, Plan
 from polebench.schema.record import Cell, RunRecord, SeedNotes
 from polebench.store.files import Model, parse_arrays, parse_model
 
@@ -148,9 +148,9 @@ class RunFolder:
             raise InputError(f"{file} does not hold answers to the {len(data)} {part} rows")
         return Prediction(**arrays)
 
-    def sources(self, row: Row) -> dict[str, bytes]:
+    def sources(self, spec: MethodSpec) -> dict[str, bytes]:
         """Return the source that the folder keeps of a user's method, by relative path."""
-        start = sources_path(row.label, row.source_digest)
+        start = sources_path(spec.label, spec.source_digest)
         return {name.removeprefix(f"{start}/"): self.read(name) for name in self.files(start)}
 
     def superseded(self) -> dict[str, Cell]:

@@ -67,11 +67,11 @@ class Results(TidyRows):
     def unfinished(self) -> list[tuple[int, str]]:
         """The seed and label of each cell that crashed or has not run."""
         return [
-            (seed, row.label)
+            (seed, spec.label)
             for seed in self.plan.seeds
-            for row in self.plan.rows
+            for spec in self.plan.rows
             if seed not in self.records
-            or (cell := self.records[seed].cells.get(row.label)) is None
+            or (cell := self.records[seed].cells.get(spec.label)) is None
             or cell.status == "crashed"
         ]
 
@@ -137,7 +137,7 @@ def _groups(record: RunRecord) -> Iterator[tuple[str, str, Mapping[str, float | 
 
 def _costs(plan: Plan, cell: Cell) -> dict[str, float | None]:
     search = cell.search
-    is_estimator = any(row.label == cell.label and row.kind == "estimator" for row in plan.rows)
+    is_estimator = any(spec.label == cell.label and spec.kind == "estimator" for spec in plan.rows)
     parameters = cell.capacity.parameters if cell.capacity else 0
     return {
         "parameters": None if is_estimator else parameters,

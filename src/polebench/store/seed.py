@@ -41,5 +41,5 @@ class StoredSeed:
 
     @cached_property
     def cells(self) -> dict[str, Cell]:
-        stored = {row.label: self.folder.cell(self.seed, row.label) for row in self.plan.rows}
+        stored = {spec.label: self.folder.cell(self.seed, spec.label) for spec in self.plan.rows}
         return {label: cell for label, cell in stored.items() if cell}

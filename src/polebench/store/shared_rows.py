@@ -31,5 +31,5 @@ def read_block_sums(results: Results) -> dict[str, np.ndarray]:
     seeds = list(zip(plan.seeds, tests, strict=True))
     return {
         label: block_sums(blocks, [errors(label, seed, rows) for seed, rows in seeds])
-        for label in (FALLBACK, *(row.label for row in plan.rows))
+        for label in (FALLBACK, *(spec.label for spec in plan.rows))
     }

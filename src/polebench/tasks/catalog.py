@@ -9,15 +9,15 @@ from polebench.readers.touchstone import is_touchstone
 from polebench.schema.sampling_options import SamplingOptions
 from polebench.schema.study import TaskOptions
 from polebench.suites import BUILTIN_SUITES
-from polebench.tasks import physics
 from polebench.tasks.base import Task
-from polebench.tasks.dose import DoseTask
-from polebench.tasks.lennard_jones import LennardJonesTask
-from polebench.tasks.peer import PeerTask
-from polebench.tasks.resonator import HighQTask, ResonatorTask
-from polebench.tasks.robot_files import ROBOT_SUFFIXES, is_robot, open_arm_task
-from polebench.tasks.table import TableTask
-from polebench.tasks.touchstone import TouchstoneTask
+from polebench.tasks.builtin import physics
+from polebench.tasks.builtin.dose import DoseTask
+from polebench.tasks.builtin.lennard_jones import LennardJonesTask
+from polebench.tasks.builtin.resonator import HighQTask, ResonatorTask
+from polebench.tasks.files.peer import PeerTask
+from polebench.tasks.files.robot import ROBOT_SUFFIXES, is_robot, open_arm_task
+from polebench.tasks.files.table import TableTask
+from polebench.tasks.files.touchstone import TouchstoneTask
 
 DOMAINS: dict[str, type[Task]] = {
     task.name: task

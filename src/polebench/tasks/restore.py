@@ -5,10 +5,10 @@ from polebench.errors import InputError
 from polebench.schema.arrays import Dataset, Prediction
 from polebench.schema.plan import TaskInfo
 from polebench.schema.study import TaskOptions
-from polebench.tasks.arm import ArmTask
 from polebench.tasks.base import Task
+from polebench.tasks.builtin.arm import ArmTask
 from polebench.tasks.catalog import DOMAINS, open_task
-from polebench.tasks.touchstone import TouchstoneTask
+from polebench.tasks.files.touchstone import TouchstoneTask
 
 
 class _RecordedTask(Task):

@@ -9,7 +9,7 @@ from polebench.schema.sampling_options import SamplingOptions
 from polebench.schema.streams import Stream
 from polebench.scoring.buckets import NEAR_BUCKETS
 from polebench.tasks.base import Task
-from polebench.tasks.measured import MeasuredTask
+from polebench.tasks.files.measured import MeasuredTask
 from polebench.tasks.splits import STRATIFIED, keep_for_test
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from polebench.schema.arrays import Dataset
 from polebench.schema.plan import Features, TaskInfo
 from polebench.schema.signature import Shapes, Signature
-from polebench.tasks.dose import LOG_DOSES
+from polebench.tasks.builtin.dose import LOG_DOSES
 from polebench.tasks.restore import restore_task
 
 _DOMAIN_NAMES: dict[str, tuple[Any, Any]] = {

@@ -13,7 +13,9 @@ _COSTS = {
 
 
 def draw_cost(summary: Summary) -> Picture | None:
-    errors = {row.label: e for row in summary.searched if (e := summary.scores.typical(row.label))}
+    errors = {
+        spec.label: e for spec in summary.searched if (e := summary.scores.typical(spec.label))
+    }
     costs = {
         title: paid
         for name, (title, scale) in _COSTS.items()

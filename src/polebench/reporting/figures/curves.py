@@ -11,7 +11,9 @@ from polebench.scoring.scores import winning_trial
 
 
 def draw_curves(summary: Summary) -> Picture | None:
-    curves = {row.label: curve for row in summary.learned if (curve := _curve(summary, row.label))}
+    curves = {
+        spec.label: curve for spec in summary.learned if (curve := _curve(summary, spec.label))
+    }
     if not curves:
         return None
     figure, [axes] = panels(2.9)

@@ -18,7 +18,7 @@ from numpy.typing import ArrayLike
 
 from polebench.reporting.figures.palette import looks
 from polebench.reporting.text import printable
-from polebench.schema.plan import FALLBACK, Row
+from polebench.schema.plan import FALLBACK, MethodSpec
 
 _WIDTH = 7.0
 """Inches: the text width of a two-column paper."""
@@ -91,13 +91,13 @@ def log_axis(axes: Axes, which: str) -> None:
 
 def legend(
     figure: Figure,
-    rows: Sequence[Row],
+    rows: Sequence[MethodSpec],
     labels: Iterable[str],
     remarks: Mapping[str, str] | None = None,
 ) -> None:
     """Name the methods below the panels."""
     look = looks(rows)
-    names = {row.label: row.name for row in rows} | {FALLBACK: FALLBACK}
+    names = {spec.label: spec.name for spec in rows} | {FALLBACK: FALLBACK}
     shown = list(labels)
     texts = [printable(names[label]) + (remarks or {}).get(label, "") for label in shown]
     columns = max(1, min(4, 110 // (max(map(len, texts), default=0) + 6)))

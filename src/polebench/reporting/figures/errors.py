@@ -30,7 +30,9 @@ def draw_errors(summary: Summary, samples: Samples) -> Picture | None:
     curves = {label: loggable(_binned(own, edges, metric)) for label, own in samples.items()}
 
     # An exact analytic answer would squeeze all learned curves into a strip at the top.
-    analytic = [row.label for row in summary.plan.rows if not row.searched and row.label in curves]
+    analytic = [
+        spec.label for spec in summary.plan.rows if not spec.searched and spec.label in curves
+    ]
     ranked = np.concatenate([curve for label, curve in curves.items() if label not in analytic])
     if np.isnan(ranked).all():
         return None

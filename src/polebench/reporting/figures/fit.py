@@ -53,7 +53,7 @@ def draw_page(fits: Fits, view: View, methods: Sequence[MethodFit]) -> Figure:
     columns = min(_COLUMNS, len(methods))
     figure, stacks = _stacks(view, len(methods), columns)
     for index, (method, own) in enumerate(zip(methods, stacks, strict=True)):
-        own[0].set_title(printable(method.row.name), y=1)
+        own[0].set_title(printable(method.spec.name), y=1)
         for axes, panel in zip(own, view.panels, strict=True):
             _draw_panel(axes, fits, view, panel, method)
             axes.tick_params(labelsize=7, labelbottom=axes is own[-1])

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from polebench.schema.comparators import PROTOCOL_METHODS
-from polebench.schema.plan import FALLBACK, Row
+from polebench.schema.plan import FALLBACK, MethodSpec
 
 Look = dict[str, Any]
 """Keyword arguments of a matplotlib line."""
@@ -29,20 +29,20 @@ _OTHER_COLOURS = ("#EE7733", "#0077BB", "#AA4499", "#CC3311", "#EE3377")
 _OTHER_MARKERS = ("*", "P", "X", "d")
 
 
-def looks(rows: Sequence[Row]) -> dict[str, Look]:
+def looks(rows: Sequence[MethodSpec]) -> dict[str, Look]:
     """By label, with the fallback. Other rows than the protocol's get a look from their label."""
     fixed = dict(zip(PROTOCOL_METHODS, _PROTOCOL, strict=True))
     found: dict[str, Look] = {FALLBACK: {"color": "black", "linestyle": ":", "marker": ""}}
     taken: list[int] = []
-    for row in rows:
-        if row.label in fixed:
-            colour, marker = fixed[row.label]
+    for spec in rows:
+        if spec.label in fixed:
+            colour, marker = fixed[spec.label]
         else:
-            place = zlib.crc32(row.label.encode())
+            place = zlib.crc32(spec.label.encode())
             for _ in _OTHER_COLOURS:  # Step past colours in use, while any is free.
                 place += place % len(_OTHER_COLOURS) in taken
             taken.append(place % len(_OTHER_COLOURS))
             colour, marker = _OTHER_COLOURS[taken[-1]], _OTHER_MARKERS[place % len(_OTHER_MARKERS)]
-        dashes = "--" if not row.learned else "-." if row.role == "ablation" else "-"
-        found[row.label] = {"color": colour, "marker": marker, "linestyle": dashes}
+        dashes = "--" if not spec.learned else "-." if spec.role == "ablation" else "-"
+        found[spec.label] = {"color": colour, "marker": marker, "linestyle": dashes}
     return found

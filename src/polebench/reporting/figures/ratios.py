@@ -24,7 +24,7 @@ def draw_ratios(summary: Summary) -> Picture | None:
         axes.axvline(1, color="black", linewidth=0.8)
         for verdict in verdicts:
             assert verdict.paired
-            height, own = rows.index(verdict.row), look[verdict.row.label]
+            height, own = rows.index(verdict.spec), look[verdict.spec.label]
             if interval := verdict.paired.interval:
                 seeds = np.exp(verdict.paired.logs)
                 below = np.full(len(seeds), height + 0.27)
@@ -33,7 +33,7 @@ def draw_ratios(summary: Summary) -> Picture | None:
             decided = verdict.outcome in ("better", "worse")
             face = own["color"] if decided else "white"
             axes.plot(verdict.paired.ratio, height, **own, markersize=5.5, markerfacecolor=face)
-        names = [textwrap.fill(printable(row.name), 32) for row in rows]
+        names = [textwrap.fill(printable(spec.name), 32) for spec in rows]
         axes.set_yticks(range(len(rows)), names if axes is all_axes[0] else [""] * len(rows))
         axes.set_ylim(len(rows) - 0.4, -0.6)
         axes.tick_params(axis="y", length=0)

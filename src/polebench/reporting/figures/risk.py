@@ -17,9 +17,9 @@ _SHARES = np.linspace(0.05, 1, 96)
 def draw_risk(summary: Summary, samples: Samples) -> Picture | None:
     metric, look = summary.plan.training.claim_metric, looks(summary.plan.rows)
     curves = {
-        row.label: np.mean(own, axis=0)
-        for row in summary.searched
-        if (own := [trade(each, metric) for each in samples.get(row.label, []) if _answers(each)])
+        spec.label: np.mean(own, axis=0)
+        for spec in summary.searched
+        if (own := [trade(each, metric) for each in samples.get(spec.label, []) if _answers(each)])
     }
     if not curves:
         return None

@@ -14,7 +14,7 @@ from polebench.robots import History, Refusal
 from polebench.robots.courses import OWN
 from polebench.scoring.buckets import NEAR_BUCKETS
 from polebench.store.folder import RunFolder, array_file, cell_path
-from polebench.tasks.arm import ArmTask
+from polebench.tasks.builtin.arm import ArmTask
 from polebench.tasks.restore import restore_task
 
 _ROW_HEIGHT = 1.1
@@ -99,21 +99,21 @@ def _read_histories(summary: Summary, seed: int) -> dict[str, dict[str, History]
         return {}
     paths = folder.seed_arrays(seed, "paths")
     found: dict[str, dict[str, History]] = {}
-    for row in summary.plan.rows:
-        cell = summary.scores.cells(row.label).get(seed)
+    for spec in summary.plan.rows:
+        cell = summary.scores.cells(spec.label).get(seed)
         if cell is None or cell.status != "ok":
             continue
-        trajectories = folder.cell_arrays(seed, row.label, "rollouts")
+        trajectories = folder.cell_arrays(seed, spec.label, "rollouts")
         try:
             histories = task.histories(paths, trajectories)
             sound = all(map(_is_sound, histories.values()))
         except (LookupError, TypeError, ValueError):
             sound = False
         if not sound:
-            file = folder.root / cell_path(seed, row.label) / array_file("rollouts")
+            file = folder.root / cell_path(seed, spec.label) / array_file("rollouts")
             raise InputError(f"{file} does not fit the seed's paths; copy the run folder again")
         for family, history in histories.items():
-            found.setdefault(family, {})[row.label] = history
+            found.setdefault(family, {})[spec.label] = history
     return found
 
 

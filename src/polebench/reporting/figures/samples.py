@@ -33,7 +33,7 @@ Samples = dict[str, list[Sample]]
 
 def read_samples(summary: Summary) -> Samples:
     folder = RunFolder(summary.results.path)
-    labels = [row.label for row in summary.plan.rows]
+    labels = [spec.label for spec in summary.plan.rows]
     found: Samples = {label: [] for label in (*labels, FALLBACK)}
     for seed, record in summary.results.records.items():
         if sum(len(sample.distance) for sample in found[FALLBACK]) >= _ENOUGH_ROWS:

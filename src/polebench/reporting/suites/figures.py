@@ -21,7 +21,7 @@ from polebench.reporting.figures.palette import looks
 from polebench.reporting.suites.board import Board
 from polebench.reporting.suites.scoresheet import key_of
 from polebench.reporting.text import given, printable
-from polebench.schema.plan import FALLBACK, Row
+from polebench.schema.plan import FALLBACK, MethodSpec
 from polebench.schema.suite import Part
 from polebench.scoring.ranking import CLIP, Standing, typical
 
@@ -94,7 +94,7 @@ def _heat_map(axes: Axes, board: Board, shown: Sequence[Standing]) -> None:
 def _curves(board: Board, key: str) -> Picture:
     """Draw the errors along one swept key, with a panel for each task and value of the others."""
     lines = dict(_lines_of_points(board, key))
-    rows = {key_of(row): row for each in board.summaries.values() for row in each.searched}
+    rows = {key_of(spec): spec for each in board.summaries.values() for spec in each.searched}
     columns = min(len(lines), _PANELS_IN_A_ROW)
     depth = math.ceil(len(lines) / columns)
     figure, all_axes = panels(0.4 + 2.2 * depth, columns, depth)
@@ -103,7 +103,7 @@ def _curves(board: Board, key: str) -> Picture:
         axes.set_title(textwrap.fill(printable(title), 110 // columns - 6))
     for axes in all_axes[len(lines) :]:
         axes.remove()
-    legend(figure, list(rows.values()), [*(row.label for row in rows.values()), FALLBACK])
+    legend(figure, list(rows.values()), [*(spec.label for spec in rows.values()), FALLBACK])
     caption = "Lines are geometric means over the seeds, and bands their range."
     return finish(figure, f"sweep-{key}", f"The error against {key}", caption)
 
@@ -124,11 +124,14 @@ def _lines_of_points(board: Board, key: str) -> Iterator[tuple[str, list[Part]]]
 
 
 def _curve_panel(
-    axes: Axes, board: Board, key: str, parts: Sequence[Part], rows: dict[str, Row]
+    axes: Axes, board: Board, key: str, parts: Sequence[Part], rows: dict[str, MethodSpec]
 ) -> None:
     places, tasks = [part.point[key] for part in parts], [board.sheet.tasks[p.name] for p in parts]
     look = looks(list(rows.values()))
-    for method, label in {**{k: row.label for k, row in rows.items()}, FALLBACK: FALLBACK}.items():
+    for method, label in {
+        **{k: spec.label for k, spec in rows.items()},
+        FALLBACK: FALLBACK,
+    }.items():
         errors = [typical(task, method) or np.nan for task in tasks]
         axes.plot(places, loggable(errors), **look[label])
         seeds = [[s for s in task.scores.get(method, []) if s] or [np.nan] for task in tasks]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from polebench.reporting.caveats import row_remarks
 from polebench.reporting.summary import Summary
 from polebench.reporting.text import counted, listed
-from polebench.schema.plan import FALLBACK, Row
+from polebench.schema.plan import FALLBACK, MethodSpec
 from polebench.schema.suite import Contestant, Scoresheet, TaskScores
 from polebench.scoring.ranking import typical
 from polebench.scoring.verdicts import refuses_too_much_to_win
@@ -20,8 +20,8 @@ _ALIKE = 0.15
 """Datasets count as drawn alike if the fallback's scores differ by at most this share."""
 
 
-def key_of(row: Row) -> str:
-    return OWN + row.label if row.custom or row.role == "ablation" else row.label
+def key_of(spec: MethodSpec) -> str:
+    return OWN + spec.label if spec.custom or spec.role == "ablation" else spec.label
 
 
 def scoresheet(summaries: dict[str, Summary]) -> Scoresheet:
@@ -36,31 +36,31 @@ def scoresheet(summaries: dict[str, Summary]) -> Scoresheet:
     return Scoresheet(environment=environment, methods=methods, tasks=tasks)
 
 
-def _contestant(rows: list[tuple[str, Summary, Row]]) -> Contestant:
+def _contestant(rows: list[tuple[str, Summary, MethodSpec]]) -> Contestant:
     """Return a method from its row in each part. A remark that is not of all parts names them."""
     where: dict[str, list[str]] = {}
     keeps_rules = True
-    for name, summary, row in rows:
-        broken = summary.plan.model_copy(update={"rows": [row]}).violations()
-        keeps_rules &= not (broken or row.outside_r3)
-        remarks = [*row_remarks(summary.scores, row), *(f"breaks {each[:2]}" for each in broken)]
+    for name, summary, spec in rows:
+        broken = summary.plan.model_copy(update={"rows": [spec]}).violations()
+        keeps_rules &= not (broken or spec.outside_r3)
+        remarks = [*row_remarks(summary.scores, spec), *(f"breaks {each[:2]}" for each in broken)]
         for remark in remarks:
             where.setdefault(remark, []).append(name)
     notes = [
         remark if len(names) == len(rows) else f"{remark} (on {listed(names, most=4)})"
         for remark, names in where.items()
     ]
-    row = rows[0][2]
-    return Contestant(name=row.name, kind=row.kind, notes=notes, keeps_rules=keeps_rules)
+    spec = rows[0][2]
+    return Contestant(name=spec.name, kind=spec.kind, notes=notes, keeps_rules=keeps_rules)
 
 
 def _task_scores(summary: Summary) -> TaskScores:
     plan, scores = summary.plan, summary.scores
     fallback = scores.claimed(FALLBACK)
     by_method = {FALLBACK: fallback}
-    for row in summary.searched:
-        pairs = zip(scores.claimed(row.label), fallback, strict=True)
-        by_method[key_of(row)] = [filled if own is None else own for own, filled in pairs]
+    for spec in summary.searched:
+        pairs = zip(scores.claimed(spec.label), fallback, strict=True)
+        by_method[key_of(spec)] = [filled if own is None else own for own, filled in pairs]
     return TaskScores(
         study=plan.ground_digest(),
         budget=summary.budget,
@@ -69,7 +69,7 @@ def _task_scores(summary: Summary) -> TaskScores:
         datasets=[record.dataset_hash for record in summary.results.records.values()],
         scores=by_method,
         refusing=[
-            key_of(row) for row in summary.searched if refuses_too_much_to_win(scores, row.label)
+            key_of(spec) for spec in summary.searched if refuses_too_much_to_win(scores, spec.label)
         ],
     )
 
@@ -88,8 +88,8 @@ def place(own: Scoresheet, results: SuiteResults) -> Placement:
     shipped = shipped_references(suite) if suite in BUILTIN_SUITES else {}
     if not shipped or not own.tasks:
         return Placement(own)
-    rows = [row for part in results.parts.values() for row in part.plan.rows]
-    has_refusal = any(row.refusal for row in rows if row.role == "method")
+    rows = [spec for part in results.parts.values() for spec in part.plan.rows]
+    has_refusal = any(spec.refusal for spec in rows if spec.role == "method")
     for preset, references in shipped.items():
         if _same_terms(own, references) and not has_refusal:
             return _joined(own, references, preset)

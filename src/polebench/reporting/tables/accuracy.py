@@ -24,7 +24,7 @@ def first_table(summary: Summary) -> Table:
 
 def brief_table(summary: Summary, more: Sequence[Measure]) -> Table:
     """Return the claim and v1's first table in one, with success rates only where any is short."""
-    scores, labels = summary.scores, [row.label for row in summary.plan.rows]
+    scores, labels = summary.scores, [spec.label for spec in summary.plan.rows]
     answers_all = all(scores.mean(label, "success_rate") in (1, None) for label in labels)
     measures = _claim_measures(summary)
     for bucket in ("all", *summary.buckets[:NEAR_BUCKETS]):
@@ -64,7 +64,7 @@ def _claim_measures(summary: Summary) -> list[Measure]:
 
 def _ratio(summary: Summary, other: str, name: str) -> Measure:
     def value(label: str) -> float | None:
-        ranked = label == FALLBACK or any(row.label == label for row in summary.searched)
+        ranked = label == FALLBACK or any(spec.label == label for spec in summary.searched)
         paired = summary.scores.paired(label, other) if ranked else None
         return paired.ratio if paired else None
 

@@ -7,7 +7,7 @@ from polebench.reporting.caveats import MARK
 from polebench.reporting.summary import Summary
 from polebench.reporting.tables.model import Block, Column, Entry, Line, Table
 from polebench.reporting.text import number, percent
-from polebench.schema.plan import FALLBACK, Row
+from polebench.schema.plan import FALLBACK, MethodSpec
 from polebench.scoring.verdicts import refuses_too_much
 
 ESTIMATORS = "Estimators (references, no verdict)"
@@ -34,9 +34,9 @@ def metric(summary: Summary, name: str, bucket: str, group: str = "", title: str
     )
 
 
-def row_name(summary: Summary, row: Row) -> str:
-    marked = any(caveat.label == row.label for caveat in summary.caveats)
-    return f"{row.name} {MARK}" if marked else row.name
+def row_name(summary: Summary, spec: MethodSpec) -> str:
+    marked = any(caveat.label == spec.label for caveat in summary.caveats)
+    return f"{spec.name} {MARK}" if marked else spec.name
 
 
 def method_table(
@@ -57,12 +57,12 @@ def method_table(
         ]
         return Line(name, entries)
 
-    def block(heading: str, rows: Sequence[Row]) -> Block:
-        return Block(heading, [line(row.label, row_name(summary, row)) for row in rows])
+    def block(heading: str, rows: Sequence[MethodSpec]) -> Block:
+        return Block(heading, [line(spec.label, row_name(summary, spec)) for spec in rows])
 
     blocks = [
-        block("", [row for row in summary.learned if row.role == "method"]),
-        block("Ablations", [row for row in summary.learned if row.role == "ablation"]),
+        block("", [spec for spec in summary.learned if spec.role == "method"]),
+        block("Ablations", [spec for spec in summary.learned if spec.role == "ablation"]),
         block(ESTIMATORS, summary.estimators),
         Block("", [line(FALLBACK, FALLBACK)] if fallback else []),
         block("Analytic references (not ranked)", [r for r in summary.plan.rows if not r.searched]),
@@ -75,11 +75,11 @@ def _lowest(summary: Summary, measure: Measure) -> set[str]:
     if measure.ranked_on is None or len(summary.learned) < 2:
         return set()
     values = {
-        row.label: value
-        for row in summary.learned
-        if (value := measure.value(row.label)) is not None
+        spec.label: value
+        for spec in summary.learned
+        if (value := measure.value(spec.label)) is not None
         and not any(
-            refuses_too_much(summary.scores, row.label, measure.ranked_on, rate)
+            refuses_too_much(summary.scores, spec.label, measure.ranked_on, rate)
             for rate in ("false_bottom_rate", "failure_rate")
         )
     }

@@ -40,15 +40,15 @@ def spread_tables(summary: Summary) -> list[Table]:
     if other is None or summary.claims.obstacle:
         return []
     spreads = [
-        (row, spread)
-        for row in summary.learned
-        if row is not other
-        and (spread := compare_spreads(scores.claimed(row.label), scores.claimed(other.label)))
+        (spec, spread)
+        for spec in summary.learned
+        if spec is not other
+        and (spread := compare_spreads(scores.claimed(spec.label), scores.claimed(other.label)))
     ]
     lines = []
-    for (row, spread), p in zip(spreads, holm([each.p for _, each in spreads]), strict=True):
+    for (spec, spread), p in zip(spreads, holm([each.p for _, each in spreads]), strict=True):
         texts = [number(spread.variance_ratio), number(spread.factor), number(spread.other_factor)]
-        lines.append(Line(row_name(summary, row), [Entry(text) for text in (*texts, p_value(p))]))
+        lines.append(Line(row_name(summary, spec), [Entry(text) for text in (*texts, p_value(p))]))
     columns = [Column("variance ratio"), Column("own", "spread"), Column(other.name, "spread")]
     legend = (
         f"The spread is the geometric standard deviation of {summary.claim} over the seeds. The "
@@ -68,7 +68,7 @@ def _table(
     references: Sequence[Verdict],
 ) -> Table:
     blocks = [
-        Block(heading, [_line(summary, each) for each in verdicts if each.row.role == role])
+        Block(heading, [_line(summary, each) for each in verdicts if each.spec.role == role])
         for role, heading in (("method", ""), ("ablation", "Ablations (a family of their own)"))
     ]
     blocks.append(Block(ESTIMATORS, [_line(summary, each) for each in references]))
@@ -78,7 +78,7 @@ def _table(
         f"The two-sided t-test at {ALPHA}, Holm-adjusted, decides{cross_check}.",
         *reservations(summary),
         *(
-            f"{each.row.name}: {each.reason}."
+            f"{each.spec.name}: {each.reason}."
             for each in verdicts
             if _has_own_reason(summary, each)
         ),
@@ -105,4 +105,4 @@ def _line(summary: Summary, verdict: Verdict) -> Line:
         verdict.outcome or "no verdict",
         seeds_needed(verdict) if undecided else NULL,
     ]
-    return Line(row_name(summary, verdict.row), [Entry(text) for text in texts])
+    return Line(row_name(summary, verdict.spec), [Entry(text) for text in texts])

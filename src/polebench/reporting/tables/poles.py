@@ -11,8 +11,8 @@ from polebench.reporting.tables.by_method import row_name
 from polebench.reporting.tables.model import Block, Column, Entry, Line, Table
 from polebench.reporting.text import NULL, listed, number
 from polebench.schema.fit import Curve, refusals, runs
-from polebench.tasks.peaks import find_resonances
-from polebench.tasks.touchstone import is_reflection
+from polebench.tasks.builtin.peaks import find_resonances
+from polebench.tasks.files.touchstone import is_reflection
 
 _LISTED = 6
 
@@ -21,7 +21,7 @@ def pole_tables(summary: Summary, fits: Fits | None) -> list[Table]:
     if fits is None:
         return []
     lines = [
-        Line(row_name(summary, method.row), [*map(Entry, _entries(fits, method.curve))])
+        Line(row_name(summary, method.spec), [*map(Entry, _entries(fits, method.curve))])
         for method in fits.methods
         if method.curve
     ]

@@ -80,7 +80,7 @@ def brief_measures(summary: Summary) -> list[Measure]:
         return []
     names = ["tracking_error_mm", "tracking_error_position"]
     rows = summary.plan.rows
-    if any(summary.scores.mean(row.label, "failure_rate", _BRIEF_FAMILY) for row in rows):
+    if any(summary.scores.mean(spec.label, "failure_rate", _BRIEF_FAMILY) for spec in rows):
         names.append("failure_rate")
     return [
         replace(
@@ -124,7 +124,7 @@ def _shown(summary: Summary, family: str, names: Sequence[str]) -> list[str]:
     """Those of the metrics that the family has, with each error in only one unit."""
     present = {_NEAR, *summary.metrics(family)}
     for name in _LATENCY:
-        if any(_by_seed(summary, row.label, name, family) for row in summary.plan.rows):
+        if any(_by_seed(summary, spec.label, name, family) for spec in summary.plan.rows):
             present.add(name)
     seeds = _seeds(summary, family)
     for physical, scaled in _IN_SCALED_UNITS.items():

@@ -8,7 +8,7 @@ from polebench.reporting.summary import Summary
 from polebench.reporting.tables.by_method import row_name
 from polebench.reporting.tables.model import Block, Column, Entry, Line, Table
 from polebench.reporting.text import NULL, given, number, whole
-from polebench.schema.plan import Row
+from polebench.schema.plan import MethodSpec
 from polebench.schema.settings import Options, Value
 from polebench.scoring.scores import winning_trial
 
@@ -33,10 +33,10 @@ def settings_tables(summary: Summary) -> list[Table]:
     )
 
 
-def _settings(summary: Summary, row: Row) -> Iterator[list[str]]:
-    cells = summary.scores.cells(row.label).values()
+def _settings(summary: Summary, spec: MethodSpec) -> Iterator[list[str]]:
+    cells = summary.scores.cells(spec.label).values()
     winners = [trial.settings for trial in map(winning_trial, cells) if trial]
-    for name, setting in row.space.items():
+    for name, setting in spec.space.items():
         won = [each[name] for each in winners if setting.holds(each.get(name))]
         if isinstance(setting, Options):
             commonest = _value(mode(won)) if won else NULL
@@ -71,7 +71,7 @@ def _spread(values: Sequence[float], show: Callable[[float], str] = number) -> l
 
 
 def _fixed(summary: Summary) -> Iterator[str]:
-    for row in summary.plan.rows:
-        fixed = {name: value for name, value in row.fixed.items() if value is not None}
+    for spec in summary.plan.rows:
+        fixed = {name: value for name, value in spec.fixed.items() if value is not None}
         if values := [f"{name} = {_value(value)}" for name, value in fixed.items()]:
-            yield f"Fixed in {row.name}: {', '.join(values)}."
+            yield f"Fixed in {spec.name}: {', '.join(values)}."

@@ -7,7 +7,7 @@ from polebench.schema.arrays import Dataset, Prediction
 from polebench.schema.plan import Features
 from polebench.scoring.metrics import mean_or_none
 from polebench.tasks.base import Task
-from polebench.tasks.peaks import PEAK_KEPT, as_complex, is_kept, peak_metrics, phase_errors
+from polebench.tasks.builtin.peaks import PEAK_KEPT, as_complex, is_kept, peak_metrics, phase_errors
 
 RATIOS = (0.5, 1.5)
 QUALITIES = (5.0, 500.0)

@@ -6,8 +6,8 @@ from pathlib import Path
 from polebench import robots
 from polebench.errors import InputError
 from polebench.schema.arm_options import ArmOptions
-from polebench.tasks.arm import ArmTask
-from polebench.tasks.waypoints import read_path
+from polebench.tasks.builtin.arm import ArmTask
+from polebench.tasks.files.waypoints import read_path
 
 ROBOT_SUFFIXES = (".urdf", ".xacro", ".xml", ".mjcf")
 

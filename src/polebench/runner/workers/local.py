@@ -19,8 +19,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Self, TypeVar
 
-from polebench.runner.work import Done, Progress, Work
-from polebench.runner.worker import send
+from polebench.runner.cells.work import Done, Progress, Work
+from polebench.runner.workers.worker import send
 
 ATTEMPTS = 2
 """Work whose worker dies is tried once more."""
@@ -64,7 +64,7 @@ class _Worker:
                 send(process.stdin, packed)
                 while not isinstance(message := pickle.load(process.stdout), Done):
                     now = time.monotonic()
-                    attempt = attempt or _Attempt(work.row.label, now, now, STALL_SECONDS)
+                    attempt = attempt or _Attempt(work.spec.label, now, now, STALL_SECONDS)
                     attempt.heard, self._attempt = now, attempt
                     progress(message)
             except (OSError, EOFError, pickle.UnpicklingError):

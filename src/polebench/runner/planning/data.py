@@ -23,8 +23,8 @@ from polebench.schema.table_options import ReadingOptions
 from polebench.scoring.metrics import claimed_rows
 from polebench.tasks.base import Task
 from polebench.tasks.catalog import BUILTIN_TASKS, check_options, open_task
+from polebench.tasks.files.table import TableTask
 from polebench.tasks.sampling import Sampling
-from polebench.tasks.table import TableTask
 
 _COPIES_OF_DATA = 6
 """About how often a worker holds a dataset: as bytes, as arrays, split and packed."""

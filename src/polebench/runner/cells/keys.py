@@ -6,15 +6,15 @@ from pathlib import Path
 import torch
 
 from polebench.methods.usercode.sources import fingerprint
-from polebench.runner.environment import compiler_problem
-from polebench.schema.plan import Plan, Row
+from polebench.runner.cells.environment import compiler_problem
+from polebench.schema.plan import MethodSpec, Plan
 
-_PACKAGE = Path(__file__).parents[1]
+_PACKAGE = Path(__file__).parents[2]
 _EVERY_CELL = (
     "methods/*.py",
-    "runner/answering.py",
-    "runner/cell.py",
-    "runner/fits.py",
+    "runner/cells/answering.py",
+    "runner/cells/cell.py",
+    "runner/cells/fits.py",
     "schema/arrays.py",
     "schema/fit.py",
     "schema/settings.py",
@@ -25,7 +25,7 @@ _EVERY_CELL = (
 )
 _NETWORKS = ("methods/builtin/pade.py", "neural/**/*.py", "neural/**/*.[ch]", "scm/*.py")
 _ARMS = (
-    "tasks/arm.py",
+    "tasks/builtin/arm.py",
     *(f"robots/{name}.py" for name in ("arm", "arrays", "chain", "joints", "kinematics")),
     *(f"robots/{name}.py" for name in ("courses", "rollouts", "rotations", "steps", "tracking")),
 )
@@ -49,24 +49,24 @@ def code_digest(patterns: tuple[str, ...]) -> str:
     return fingerprint({file.relative_to(_PACKAGE).as_posix(): file.read_bytes() for file in files})
 
 
-def local_code(plan: Plan, row: Row) -> dict[str, str]:
+def local_code(plan: Plan, spec: MethodSpec) -> dict[str, str]:
     """Return the parts of a key that belong to whichever machine trains."""
-    patterns = _EVERY_CELL + (_NETWORKS if row.learned else ())
+    patterns = _EVERY_CELL + (_NETWORKS if spec.learned else ())
     patterns += _ARMS if plan.task.kind == "arm" else ()
     # The build's suffix is left out, so that a CPU laptop can drive a CUDA cluster.
     return {"code": code_digest(patterns), "torch": str(torch.__version__).partition("+")[0]}
 
 
 def cell_key(
-    plan: Plan, row: Row, hashes: dict[str, str], device: str, engine: str
+    plan: Plan, spec: MethodSpec, hashes: dict[str, str], device: str, engine: str
 ) -> dict[str, str]:
     key = {
         **hashes,
-        "settings": plan.settings_digest(row),
-        "method": row.source_digest,
-        **local_code(plan, row),
+        "settings": plan.settings_digest(spec),
+        "method": spec.source_digest,
+        **local_code(plan, spec),
     }
-    return key | ({"engine": f"{engine} on {device.partition(':')[0]}"} if row.learned else {})
+    return key | ({"engine": f"{engine} on {device.partition(':')[0]}"} if spec.learned else {})
 
 
 def why_stale(stored: dict[str, str], wanted: dict[str, str]) -> str | None:

@@ -8,17 +8,17 @@ from typing import Any
 from polebench.entrants import Entrant, enter
 from polebench.errors import InputError, choices
 from polebench.methods.builtin import BUILTIN
-from polebench.runner.data import SeedData, TaskSource
-from polebench.runner.local import LocalPool
-from polebench.runner.probing import PROBE_ROWS, Findings, Probe
-from polebench.runner.rows import make_row
+from polebench.runner.cells.rehearsal import PROBE_ROWS, Findings, Probe
+from polebench.runner.planning.data import SeedData, TaskSource
+from polebench.runner.planning.specs import make_spec
+from polebench.runner.workers.local import LocalPool
 from polebench.schema.arrays import Dataset
 from polebench.schema.comparators import PROTOCOL_METHODS
-from polebench.schema.plan import FALLBACK, Plan, Row, Training, ground_digest
+from polebench.schema.plan import FALLBACK, MethodSpec, Plan, Training, ground_digest
 from polebench.schema.study import Refusal, Study, Variant
 from polebench.scoring.buckets import INSIDE, slices
 from polebench.tasks.base import Task
-from polebench.tasks.measured import MeasuredTask
+from polebench.tasks.files.measured import MeasuredTask
 from polebench.tasks.signatures import shapes_of, signature_of
 
 DEFAULT_DEPTH = 2
@@ -79,24 +79,24 @@ def prepare(
     info = source.info(first, study.name)
     shapes = shapes_of(info, first.data)
     signature = signature_of(info, training.features, shapes)
-    rows: list[Row] = []
+    rows: list[MethodSpec] = []
     notices: list[str] = []
     entered: dict[str, tuple[Entrant, Variant | None]] = {}
     not_applicable = {} if first.paths else {"rollouts": "the task has no paths to follow"}
     for entrant, variant in asked:
-        row = make_row(entrant, training, study.refusal, variant)
+        spec = make_spec(entrant, training, study.refusal, variant)
         if reason := entrant.method.applies(signature):
-            not_applicable[row.label] = reason
+            not_applicable[spec.label] = reason
             continue
-        if lack := _lacking_side(row, source.task, first):
+        if lack := _lacking_side(spec, source.task, first):
             if not is_part:
-                raise InputError(f"{row.label} {lack}")
-            not_applicable[row.label] = f"it {lack}"
-            notices.append(f"{row.label} is left out of {info.name}: it {lack}")
+                raise InputError(f"{spec.label} {lack}")
+            not_applicable[spec.label] = f"it {lack}"
+            notices.append(f"{spec.label} is left out of {info.name}: it {lack}")
             continue
-        _check_row(row, rows, source, first)
-        rows.append(row)
-        entered[row.label] = entrant, variant
+        _check_spec(spec, rows, source, first)
+        rows.append(spec)
+        entered[spec.label] = entrant, variant
     if not rows:
         reasons = [
             f" ({label}: {why})" for label, why in not_applicable.items() if label != "rollouts"
@@ -129,14 +129,14 @@ def _usual_methods(task: Task) -> tuple[str, ...]:
 
 
 def probe(
-    prepared: Prepared, rows: Sequence[Row], pool: LocalPool, **how: Any
+    prepared: Prepared, rows: Sequence[MethodSpec], pool: LocalPool, **how: Any
 ) -> dict[str, Findings]:
     """Rehearse some rows on workers, and return the findings by label."""
     probes, few = [], prepared.probe_rows
-    for row in rows:
-        entrant = prepared.entrants.get(row.label)
+    for spec in rows:
+        entrant = prepared.entrants.get(spec.label)
         code = entrant.code if entrant else None
-        probes.append(Probe(prepared.plan, row, code, few, **how))
+        probes.append(Probe(prepared.plan, spec, code, few, **how))
     return {rows[place].label: findings for place, findings in sorted(pool.run(probes))}
 
 
@@ -146,8 +146,8 @@ def _rehearsed(
     """Refuse a user's method that does not fit, and note which start each module has."""
     plan, notices = prepared.plan, list(prepared.notices)
     calibrated = {label for label, variant in variants.items() if variant and variant.refusal}
-    rows = {row.label: row for row in plan.rows}
-    doubtful = [row for row in plan.rows if row.custom or row.label in calibrated]
+    rows = {spec.label: spec for spec in plan.rows}
+    doubtful = [spec for spec in plan.rows if spec.custom or spec.label in calibrated]
     for label, findings in probe(prepared, doubtful, pool).items():
         entrant = prepared.entrants[label]
         if findings.refusal:
@@ -156,7 +156,7 @@ def _rehearsed(
             raise InputError(
                 f"variant {label!r}: {entrant.method.id} has no confidence to refuse by"
             )
-        rows[label] = make_row(
+        rows[label] = make_spec(
             entrant, plan.training, prepared.refusal, variants[label], findings.start
         )
         notices += findings.notices
@@ -199,10 +199,12 @@ def _training(study: Study, source: TaskSource, first: SeedData) -> Training:
     return Training.parse(fields, "")
 
 
-def _check_row(row: Row, earlier: list[Row], source: TaskSource, first: SeedData) -> None:
-    if row.label == FALLBACK or row.label in (other.label for other in earlier):
-        raise InputError(f"two rows would be called {row.label!r}; give one another name or label")
-    by_poles = row.refusal and row.refusal.false_finite_rate is not None
+def _check_spec(
+    spec: MethodSpec, earlier: list[MethodSpec], source: TaskSource, first: SeedData
+) -> None:
+    if spec.label == FALLBACK or spec.label in (other.label for other in earlier):
+        raise InputError(f"two rows would be called {spec.label!r}; give one another name or label")
+    by_poles = spec.refusal and spec.refusal.false_finite_rate is not None
     if by_poles and source.sampling.gap and not first.data.bottom[first.split.validation].any():
         raise InputError(
             "all ⊥ rows lie inside the gap, so none is left to calibrate a false_finite_rate on; "
@@ -210,15 +212,15 @@ def _check_row(row: Row, earlier: list[Row], source: TaskSource, first: SeedData
         )
 
 
-def _lacking_side(row: Row, task: Task, first: SeedData) -> str | None:
+def _lacking_side(spec: MethodSpec, task: Task, first: SeedData) -> str | None:
     """Return which side information a row asks for in vain, in words that follow its label."""
-    if task.distance_from_targets and "distance" in row.inference_side:
+    if task.distance_from_targets and "distance" in spec.inference_side:
         return (
             f"asks for the distance at inference, but {task.name} works it out from the targets; "
             "ask for it in `side`, for training only"
         )
     offered = first.data.all_side()
-    for name in row.side:
+    for name in spec.side:
         if name not in offered:
             valid = choices(name, offered)
             return f"asks for side information {name!r}, which the task lacks. {valid}"

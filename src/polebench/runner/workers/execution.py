@@ -12,9 +12,9 @@ from rich import progress as bars
 from rich.console import Console
 
 from polebench import limits
-from polebench.runner.cell import Computed, Job
-from polebench.runner.cluster import run_on_cluster
-from polebench.runner.local import LocalPool
+from polebench.runner.cells.cell import Computed, Job
+from polebench.runner.workers.cluster import run_on_cluster
+from polebench.runner.workers.local import LocalPool
 from polebench.store.folder import SEED_ARRAYS, RunFolder, array_file, seed_path
 
 _LOG_SECONDS = 15
@@ -94,7 +94,7 @@ def _with_data(job: Job, folder: RunFolder) -> bytes:
 
 
 def _work(job: Job) -> float:
-    return max(1, job.row.steps * job.row.trials * job.row.parameters)
+    return max(1, job.spec.steps * job.spec.trials * job.spec.parameters)
 
 
 def _time_left(task: bars.Task) -> str:

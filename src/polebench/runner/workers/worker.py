@@ -1,4 +1,4 @@
-"""A local worker: `python -m polebench.runner.worker` performs the work that arrives on stdin."""
+"""A local worker process, which performs the work that arrives on its standard input."""
 
 import ctypes
 import gc
@@ -12,7 +12,7 @@ import threading
 from typing import IO, Any, NoReturn
 
 from polebench.limits import MIB
-from polebench.runner.work import Done
+from polebench.runner.cells.work import Done
 
 _LARGEST_LEAK = 64 * MIB
 """A worker that has grown by more than this is replaced. Ordinary cells leave less behind."""
@@ -36,8 +36,8 @@ def main() -> NoReturn:
     inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(from_parent, inbox), daemon=True).start()
 
-    importlib.import_module("polebench.runner.cell")  # Slow, so it does not wait for a job.
-    from polebench.runner.resources import memory_in_use
+    importlib.import_module("polebench.runner.cells.cell")  # Slow, so it does not wait for a job.
+    from polebench.runner.cells.resources import memory_in_use
 
     gc.freeze()  # Else each look at the memory would search all of torch for garbage.
     at_start = memory_in_use()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from polebench import limits
 from polebench.errors import InputError
-from polebench.runner.study_file import Keys, overridden, read_study, split_keys
+from polebench.runner.planning.study_file import Keys, overridden, read_study, split_keys
 from polebench.schema.study import Study
 from polebench.schema.suite import Part, SuiteKeys
 from polebench.store.suite import RESERVED_NAMES

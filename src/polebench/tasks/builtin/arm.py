@@ -11,9 +11,9 @@ from polebench.schema.arrays import Arrays, Dataset, Prediction
 from polebench.schema.plan import Features
 from polebench.schema.record import Metrics
 from polebench.schema.study import Ground
-from polebench.tasks.arm_features import plain_features, structured_features
 from polebench.tasks.base import Task
-from polebench.tasks.waypoints import OwnPath
+from polebench.tasks.builtin.arm_features import plain_features, structured_features
+from polebench.tasks.files.waypoints import OwnPath
 
 DISPLACEMENT_SPREAD = 0.1
 _STANDARD_OPTIONS = {"tolerance_mm", "tolerance_deg", "latency_budget_ms"}

@@ -7,7 +7,7 @@ import numpy as np
 
 from polebench.schema.arrays import Dataset
 from polebench.schema.table_options import TableOptions
-from polebench.tasks.measured import FEW_ROWS, has_true_poles
+from polebench.tasks.files.measured import FEW_ROWS, has_true_poles
 
 _SMOOTH = 0.05
 """Neighbours are nearly equal below this share of the squared gap between random rows."""

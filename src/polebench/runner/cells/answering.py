@@ -6,10 +6,10 @@ from functools import partial
 import numpy as np
 
 from polebench.methods.contract import Model
-from polebench.runner.fits import fit_arrays
-from polebench.runner.resources import latency
+from polebench.runner.cells.fits import fit_arrays
+from polebench.runner.cells.resources import latency
 from polebench.schema.arrays import Arrays, Dataset, Prediction, nest
-from polebench.schema.plan import Row
+from polebench.schema.plan import MethodSpec
 from polebench.schema.record import Metrics
 from polebench.tasks.base import Task
 
@@ -19,14 +19,14 @@ class Answerer:
     """A finished method, with the side information that it needs at inference."""
 
     task: Task
-    row: Row
+    spec: MethodSpec
     model: Model
 
     def __call__(self, inputs: np.ndarray, stored: Arrays | None = None) -> Prediction:
         return self.model.predict(inputs, self._side(inputs, stored))
 
     def _side(self, inputs: np.ndarray, stored: Arrays | None) -> Arrays:
-        wanted = self.row.inference_side
+        wanted = self.spec.inference_side
         offered = self.task.side(inputs, wanted) or stored or {}
         return {name: offered[name] for name in wanted}
 
@@ -39,7 +39,7 @@ class Answerer:
         if test.signed.any():
             side = self._side(test.inputs, test.all_side())
             predictions["test.leaning"] = self.model.leaning(test.inputs, side)
-        if not self.row.inference_side:
+        if not self.spec.inference_side:
             inputs = np.concatenate([train.inputs, validation.inputs, test.inputs])
             predictions |= fit_arrays(self, inputs)
         rollouts = self.task.follow(paths, self) if paths else {}

@@ -4,20 +4,20 @@ from polebench.entrants import Entrant
 from polebench.errors import InputError, choices
 from polebench.methods.builtin import BUILTIN
 from polebench.methods.contract import Method
-from polebench.schema.plan import Row, Start, Training
+from polebench.schema.plan import MethodSpec, Start, Training
 from polebench.schema.settings import Options, Range, Space, Value, is_number
 from polebench.schema.study import Refusal, Variant
 
 BUDGETS = ("parameters", "steps", "trials")
 
 
-def make_row(
+def make_spec(
     entrant: Entrant,
     training: Training,
     refusal: Refusal | None,
     variant: Variant | None = None,
     start: Start | None = None,
-) -> Row:
+) -> MethodSpec:
     """Return the row of a method or of its variant. `start` is what a probe found, if one ran."""
     method = entrant.method
     asked = variant or Variant.parse({"label": method.id, "method": ""}, f"method {method.id!r}")
@@ -25,7 +25,7 @@ def make_row(
     for name in budget.keys() - method.matched:
         raise InputError(f"variant {asked.label!r}: {method.id} has no {name}; leave that out")
     budgeted = training.model_copy(update=budget)
-    own = method.row_fields(budgeted) | ({"start": start} if start else {})
+    own = method.spec_fields(budgeted) | ({"start": start} if start else {})
     space = method.space(training, own.get("start"))
     fields = {
         "label": asked.label,
@@ -40,7 +40,7 @@ def make_row(
         "refusal": (asked.refusal or refusal) if "trials" in method.matched else None,
         **{name: getattr(budgeted, name) for name in method.matched},
     }
-    return Row.parse(fields | own, f"method {asked.label!r}")
+    return MethodSpec.parse(fields | own, f"method {asked.label!r}")
 
 
 def _name(entrant: Entrant) -> str:

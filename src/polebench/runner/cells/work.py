@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, Protocol, TypeVar
 
-from polebench.schema.plan import Row
+from polebench.schema.plan import MethodSpec
 
 Progress = Callable[[float], None]
 """Takes the share of a piece of work that is done."""
@@ -16,7 +16,7 @@ class Work(Protocol[Result]):
     """A piece of work that may run a user's code, and so never runs in the parent."""
 
     @property
-    def row(self) -> Row:
+    def spec(self) -> MethodSpec:
         """The row whose method it runs."""
 
     def perform(self, progress: Progress) -> Result:

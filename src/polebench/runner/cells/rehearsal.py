@@ -8,11 +8,11 @@ from polebench.errors import InputError, describe
 from polebench.methods.contract import Fitted, Method, Model, Problem, Saved
 from polebench.methods.usercode.loading import UserCode
 from polebench.neural.method import COHORT_TRIALS
-from polebench.runner.cell import received
-from polebench.runner.environment import check_device, repeatable
-from polebench.runner.work import Progress
+from polebench.runner.cells.cell import received
+from polebench.runner.cells.environment import check_device, repeatable
+from polebench.runner.cells.work import Progress
 from polebench.schema.arrays import Dataset
-from polebench.schema.plan import Plan, Row, Start
+from polebench.schema.plan import MethodSpec, Plan, Start
 from polebench.search.searching import Searcher
 from polebench.store.files import dump_arrays, parse_arrays
 
@@ -39,7 +39,7 @@ class Probe:
     """The rehearsal of one row, through the same contract as the real search."""
 
     plan: Plan
-    row: Row
+    spec: MethodSpec
     code: UserCode | None
     rows: Dataset
     """A few training rows."""
@@ -50,9 +50,9 @@ class Probe:
     def perform(self, progress: Progress) -> Findings:
         try:
             with repeatable():
-                return self._rehearse(received(self.row, self.code).method)
+                return self._rehearse(received(self.spec, self.code).method)
         except InputError as error:
-            return Findings(refusal=f"{self.row.label}: {describe(error)}")
+            return Findings(refusal=f"{self.spec.label}: {describe(error)}")
         except (Exception, SystemExit):
             return Findings()
 
@@ -61,16 +61,16 @@ class Probe:
 
     def _rehearse(self, method: Method) -> Findings:
         steps = _TIMED_STEPS if self.timed else _CHECKED_STEPS
-        trials = min(self.row.trials, COHORT_TRIALS) if self.row.learned else 1
-        row = self.row.model_copy(update={"steps": steps, "trials": trials})
-        searcher = Searcher(self.plan, row, self.plan.seeds[0], self.rows, self.rows)
+        trials = min(self.spec.trials, COHORT_TRIALS) if self.spec.learned else 1
+        spec = self.spec.model_copy(update={"steps": steps, "trials": trials})
+        searcher = Searcher(self.plan, spec, self.plan.seeds[0], self.rows, self.rows)
         problem = searcher.problem(check_device(self.device), self.engine, lambda share: None)
         problem = replace(problem, watch=lambda model: None)
         fitted = min(method.fit(problem, searcher.points), key=lambda each: each.index)
-        seconds = problem.stopwatch.seconds * self.row.steps * self.row.trials / (steps * trials)
+        seconds = problem.stopwatch.seconds * self.spec.steps * self.spec.trials / (steps * trials)
         findings = Findings(
-            start=fitted.course.capacity.start if fitted.course else None,
-            seconds=None if row.kind == "estimator" else seconds,
+            start=fitted.log.capacity.start if fitted.log else None,
+            seconds=None if spec.kind == "estimator" else seconds,
         )
         if fitted.diverged:
             return findings
@@ -78,7 +78,7 @@ class Probe:
         again = searcher.predict(self._reloaded(method, problem, searcher, fitted), self.rows)
         if not np.allclose(answers.value, again.value, rtol=1e-3, atol=1e-6, equal_nan=True):
             findings.notices.append(
-                f"{row.label} answers differently once it is stored and loaded; keep all that it "
+                f"{spec.label} answers differently once it is stored and loaded; keep all that it "
                 "learns in its parameters, buffers or arrays()."
             )
         return replace(findings, has_confidence=answers.confidence is not None)
@@ -88,7 +88,7 @@ class Probe:
     ) -> Model:
         try:
             arrays = parse_arrays(dump_arrays(fitted.model.arrays()), "its state")
-            capacity = fitted.course.capacity if fitted.course else None
+            capacity = fitted.log.capacity if fitted.log else None
             saved = Saved(0, searcher.points[0], arrays, capacity, lambda: self.rows)
             return method.restore(problem, saved)
         except InputError:

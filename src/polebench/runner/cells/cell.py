@@ -8,13 +8,18 @@ import torch
 from polebench.entrants import Entrant, adapt, enter
 from polebench.errors import InputError, describe
 from polebench.methods.usercode.loading import UserCode
-from polebench.runner.answering import Answerer
-from polebench.runner.environment import check_device, environment, package_versions, repeatable
-from polebench.runner.keys import REASONS, local_code
-from polebench.runner.resources import MemoryMeter
-from polebench.runner.work import Progress
+from polebench.runner.cells.answering import Answerer
+from polebench.runner.cells.environment import (
+    check_device,
+    environment,
+    package_versions,
+    repeatable,
+)
+from polebench.runner.cells.keys import REASONS, local_code
+from polebench.runner.cells.resources import MemoryMeter
+from polebench.runner.cells.work import Progress
 from polebench.schema.arrays import Arrays, Dataset, Split, hash_arrays
-from polebench.schema.plan import Plan, Row
+from polebench.schema.plan import MethodSpec, Plan
 from polebench.schema.record import Cell, Resources
 from polebench.search.searching import Searcher
 from polebench.store.files import dump_arrays, parse_arrays
@@ -34,7 +39,7 @@ class Job:
     """The work of one cell."""
 
     plan: Plan
-    row: Row
+    spec: MethodSpec
     seed: int
     key: dict[str, str]
     code: UserCode | None
@@ -46,7 +51,7 @@ class Job:
     def perform(self, progress: Progress) -> Computed:
         """Return the cell. Whatever goes wrong in it fails this cell and no other."""
         try:
-            entrant = received(self.row, self.code)
+            entrant = received(self.spec, self.code)
             _check_code(self, entrant)
             with repeatable():
                 return _compute(self, entrant, progress)
@@ -54,54 +59,54 @@ class Job:
             return self.failed(describe(error))
 
     def failed(self, cause: str) -> Computed:
-        label, seed = self.row.label, self.seed
+        label, seed = self.spec.label, self.seed
         return Computed(
             Cell(label=label, seed=seed, status="crashed", cause=cause, key=self.key), {}
         )
 
 
-def received(row: Row, code: UserCode | None) -> Entrant:
+def received(spec: MethodSpec, code: UserCode | None) -> Entrant:
     """Return a row's method, on the worker."""
-    return Entrant(adapt(code.load()), code) if code else enter(row.method)
+    return Entrant(adapt(code.load()), code) if code else enter(spec.method)
 
 
 def _check_code(job: Job, entrant: Entrant) -> None:
     """Refuse a job from other code. Workers may join late, so every cell checks."""
-    for name, value in (local_code(job.plan, job.row) | {"method": entrant.source_digest}).items():
+    for name, value in (local_code(job.plan, job.spec) | {"method": entrant.source_digest}).items():
         if job.key[name] != value:
             raise InputError(f"{REASONS[name]} differs on the worker; install the same everywhere")
 
 
 def _compute(job: Job, entrant: Entrant, progress: Progress) -> Computed:
-    row = job.row
-    device = check_device(job.device) if row.learned else torch.device("cpu")
+    spec = job.spec
+    device = check_device(job.device) if spec.learned else torch.device("cpu")
     meter = MemoryMeter(device)
     stored = {name: parse_arrays(job.files.pop(name), name) for name in list(job.files)}
     data, split = Dataset.from_arrays(stored.pop("dataset")), Split(**stored["split"])
     train, validation, test = map(data.take, (split.train, split.validation, split.test))
     del data
-    searcher = Searcher(job.plan, row, job.seed, train, validation)
+    searcher = Searcher(job.plan, spec, job.seed, train, validation)
     outcome = searcher.run(entrant.method, device, job.engine, progress)
     arrays: dict[str, Arrays] = {}
     costs: dict[str, Any] = {}
     cause = None
     if (search := outcome.search) and (seconds := outcome.seconds):
         arrays["weights"] = outcome.model.arrays()
-        costs = {"train_seconds": seconds, "train_seconds_per_trial": seconds / row.trials}
+        costs = {"train_seconds": seconds, "train_seconds_per_trial": seconds / spec.trials}
         if search.winner is None:
             cause = f"every trial diverged; in the first, {search.trials[0].diverged}"
     if cause is None:
-        answerer = Answerer(restore_task(job.plan.task), row, outcome.model)
+        answerer = Answerer(restore_task(job.plan.task), spec, outcome.model)
         arrays |= answerer.arrays(train, validation, test, stored["paths"])
         costs |= answerer.latencies(validation, job.plan.training.batch_size)
         costs["step_latency"] = answerer.step_latency(stored["paths"], arrays["rollouts"])
     cell = Cell(
-        label=row.label,
+        label=spec.label,
         seed=job.seed,
         status="diverged" if cause else "ok",
         cause=cause,
         key=job.key,
-        tuning=row.tuning,
+        tuning=spec.tuning,
         capacity=outcome.capacity,
         search=search,
         resources=Resources(
@@ -111,7 +116,7 @@ def _compute(job: Job, entrant: Entrant, progress: Progress) -> Computed:
             peak_cuda_bytes=meter.peak_cuda(),
             unavailable=meter.unavailable,
         ),
-        environment=environment(device, job.engine if row.learned else ""),
+        environment=environment(device, job.engine if spec.learned else ""),
         packages=package_versions(entrant.packages),
         notices=outcome.notices,
         files={name: hash_arrays(each) for name, each in arrays.items()},

@@ -14,10 +14,10 @@ from polebench.readers.columns import DataColumn, DataTable
 from polebench.readers.table import read_table, table_name
 from polebench.schema.arrays import Dataset
 from polebench.schema.table_options import TableOptions
-from polebench.tasks.measured import BUCKET_SHARES, MeasuredTask
-from polebench.tasks.table_inputs import InputCoding, is_row_number
-from polebench.tasks.table_notes import table_notes
-from polebench.tasks.table_values import (
+from polebench.tasks.files.measured import BUCKET_SHARES, MeasuredTask
+from polebench.tasks.files.table_inputs import InputCoding, is_row_number
+from polebench.tasks.files.table_notes import table_notes
+from polebench.tasks.files.table_values import (
     Targets,
     read_groups,
     read_numbers,

@@ -10,8 +10,8 @@ from polebench.errors import InputError, choices
 from polebench.readers.touchstone import Sweep, read_touchstone
 from polebench.schema.arrays import Dataset
 from polebench.schema.table_options import TableOptions
-from polebench.tasks.measured import MeasuredTask
-from polebench.tasks.peaks import Resonances, find_resonances, peak_metrics
+from polebench.tasks.builtin.peaks import Resonances, find_resonances, peak_metrics
+from polebench.tasks.files.measured import MeasuredTask
 
 _ENTRY = re.compile(r"s(?:(\d)(\d)|(\d{1,4})_(\d{1,4}))", re.IGNORECASE)
 FREQUENCY = "frequency (GHz)"

@@ -9,7 +9,7 @@ from polebench import robots
 from polebench.readers.peer import read_peer_dataset
 from polebench.schema.arrays import Dataset, Split
 from polebench.schema.study import Ground
-from polebench.tasks.arm import ArmTask, training_side
+from polebench.tasks.builtin.arm import ArmTask, training_side
 from polebench.tasks.splits import leading_split
 
 

@@ -11,7 +11,7 @@ from pydantic import JsonValue
 
 from polebench.errors import choices
 from polebench.readers.columns import DataColumn, DataTable, check_size, fold_name, tidy_name
-from polebench.tasks.table_values import missing_cells, read_numbers
+from polebench.tasks.files.table_values import missing_cells, read_numbers
 
 MOST_CATEGORIES = 100
 _TRUTH_VALUES = {"true": 1.0, "false": 0.0}

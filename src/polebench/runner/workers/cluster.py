@@ -11,8 +11,8 @@ from typing import Any
 
 from polebench import limits
 from polebench.errors import InputError, describe, import_extra
-from polebench.runner.cell import Computed, Job
-from polebench.runner.local import LocalPool, Pack
+from polebench.runner.cells.cell import Computed, Job
+from polebench.runner.workers.local import LocalPool, Pack
 
 _CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.1
