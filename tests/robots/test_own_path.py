@@ -8,7 +8,7 @@ from support import REPOSITORY, TINY_FLAGS
 
 import polebench
 from polebench.errors import InputError
-from polebench.robots.courses import course
+from polebench.robots.rollouts.paths import path_batch
 from polebench.schema.arm_options import ArmOptions
 from polebench.tasks.files.robot import open_arm_task
 
@@ -23,7 +23,7 @@ def opened(folder, robot, header, rows, **options):
     (folder / "path.csv").write_text("\n".join(lines), "utf-8")
     tip = "tool0" if robot == ARM else None
     task = open_arm_task(robot, ArmOptions(path=folder / "path.csv", tip=tip, **options))
-    return task, course(task.arm, task.own_path.arrays, "own")
+    return task, path_batch(task.arm, task.own_path.arrays, "own")
 
 
 def ur5_tip(joints):

@@ -16,7 +16,7 @@ from polebench.errors import InputError
 from polebench.methods.builtin import BUILTIN
 from polebench.reporting.summary import Summary
 from polebench.reporting.tables.rollouts import family_tables
-from polebench.robots import latency
+from polebench.robots.rollouts import following
 from polebench.schema.arm_options import ArmOptions
 from polebench.tasks.files.robot import open_arm_task
 
@@ -113,7 +113,7 @@ def test_latency_is_that_of_single_steps_against_the_budget(monkeypatch):
         assert inputs.shape == (1, 4)
         clock.now += next(durations)
 
-    monkeypatch.setattr(latency, "perf_counter", lambda: clock.now)
+    monkeypatch.setattr(following, "perf_counter", lambda: clock.now)
     assert robots.time_steps(arm, paths, trajectories, step)["own"] == {
         "step_latency_p95_seconds": pytest.approx(0.003),
         "step_latency_max_seconds": pytest.approx(0.003),

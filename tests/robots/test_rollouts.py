@@ -11,7 +11,7 @@ from scipy.spatial.transform import Rotation
 
 from polebench import robots
 from polebench.robots import FAMILIES, STEP_LIMIT, follow, make_arm, make_paths, score_rollouts
-from polebench.robots.courses import course
+from polebench.robots.rollouts.paths import path_batch
 from polebench.robots.rotations import rotation_vector
 
 ARMS = ["planar2r", "planar3r", "ur5", "panda.urdf"]
@@ -139,7 +139,7 @@ def test_escapes_start_on_a_singularity_and_leave_it(name):
 @pytest.mark.parametrize(("name", "radius"), [("planar2r", 2), ("planar3r", 3)])
 def test_a_target_beyond_reach_leaves_the_workspace_and_is_scored_inside_it(name, radius):
     arm, paths = arm_and_paths(name)
-    beyond = course(arm, paths, "beyond")
+    beyond = path_batch(arm, paths, "beyond")
     distances = np.linalg.norm(beyond.position, axis=2)
     assert_allclose(distances.max(axis=1), radius + 0.2, atol=1e-3)
     assert distances[:, beyond.scored].max() <= radius

@@ -9,7 +9,7 @@ from itertools import islice
 from polebench import limits
 from polebench.errors import InputError
 from polebench.readers.columns import DataTable, check_size
-from polebench.readers.heading import HEAD_LINES, Line, find_heading
+from polebench.readers.heading import HEAD_LINES, NumberedRow, find_heading
 from polebench.readers.lines import Body
 from polebench.readers.numerals import is_number
 from polebench.schema.table_options import ReadingOptions
@@ -40,7 +40,7 @@ def read_delimited(content: bytes, file: str, options: ReadingOptions) -> DataTa
     return Body(file, heading, lines, has_commas, spaced).table(options)
 
 
-def _split(text: str, file: str, separator: str, after: int, strict: bool) -> Iterator[Line]:
+def _split(text: str, file: str, separator: str, after: int, strict: bool) -> Iterator[NumberedRow]:
     """Yield the rows below line `after` that are not blank. `strict` refuses a stray quote."""
     lines: Iterator[str] = islice(_text_lines(text, file), after, None)
     if separator == _SPACES:
@@ -67,7 +67,7 @@ def _text_lines(text: str, file: str) -> Iterator[str]:
         yield line[0]
 
 
-def _choose_separator(heads: dict[str, list[Line]]) -> str:
+def _choose_separator(heads: dict[str, list[NumberedRow]]) -> str:
     """Choose the separator that splits the rows and leaves the largest share of numbers."""
     marked = max(_MARKED, key=lambda separator: _fit(heads[separator]))
     # Spaces also stand inside cells, so they win only where the others fail or they fit exactly.
@@ -77,7 +77,7 @@ def _choose_separator(heads: dict[str, list[Line]]) -> str:
     return _SPACES if all(by_spaces) and not all(by_mark) else marked
 
 
-def _fit(head: list[Line]) -> tuple[bool, float]:
+def _fit(head: list[NumberedRow]) -> tuple[bool, float]:
     """Return whether the last rows were split, and the share of numbers among their cells."""
     rows = [cells[: limits.TABLE_COLUMNS] for _, cells in head[-10:]]
     cells = [cell for row in rows for cell in row if cell.strip()]

@@ -9,7 +9,7 @@ from typing import Any
 
 from polebench.errors import InputError, choices, import_extra
 from polebench.readers.columns import DataTable, check_size
-from polebench.readers.heading import HEAD_LINES, Line, find_heading
+from polebench.readers.heading import HEAD_LINES, NumberedRow, find_heading
 from polebench.readers.lines import Body
 from polebench.readers.numerals import is_number
 from polebench.schema.table_options import ReadingOptions
@@ -60,7 +60,7 @@ def _has_numbers(sheet: Any, file: str, options: ReadingOptions) -> bool:
     return any(is_number(cell) for _, cells in head for cell in cells)
 
 
-def _lines(sheet: Any, file: str, options: ReadingOptions) -> Iterator[Line]:
+def _lines(sheet: Any, file: str, options: ReadingOptions) -> Iterator[NumberedRow]:
     """Yield the rows that are not blank, spelled as a text file would spell them."""
     sheet.reset_dimensions()  # The size that a workbook declares is often wrong.
     first, widest = (options.skip_rows or 0) + 1, 0

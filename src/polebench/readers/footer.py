@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 
 from polebench.readers.columns import DataTable, listed_rows
-from polebench.readers.heading import Line
+from polebench.readers.heading import NumberedRow
 from polebench.readers.numerals import is_number
 
 _LONGEST_FOOTER = 20
@@ -18,8 +18,8 @@ _SUM_TOLERANCE = 1e-5
 
 
 def above_footer(
-    lines: Iterator[Line], numeric: Sequence[int], count: int | None, footer: list[int]
-) -> Iterator[Line]:
+    lines: Iterator[NumberedRow], numeric: Sequence[int], count: int | None, footer: list[int]
+) -> Iterator[NumberedRow]:
     """Yield all but the last `count` lines or, without a count, all but those that are not data.
 
     Args:
@@ -59,7 +59,7 @@ def footer_note(numbers: Sequence[int]) -> str:
     )
 
 
-def _closes(tail: deque[Line], numeric: Sequence[int]) -> bool:
+def _closes(tail: deque[NumberedRow], numeric: Sequence[int]) -> bool:
     """Tell whether the last line holds no measurement, or is labelled as a summary."""
     *earlier, (_, cells) = tail
     if not any(is_number(cells[column]) for column in numeric if column < len(cells)):

@@ -10,7 +10,7 @@ from polebench.errors import InputError
 from polebench.readers.columns import MISSING, check_size, tidy_name
 from polebench.readers.numerals import is_number
 
-Line = tuple[int, list[str]]
+NumberedRow = tuple[int, list[str]]
 """The number of a row in its file, and its cells."""
 
 HEAD_LINES = 200
@@ -39,7 +39,7 @@ class Heading:
     notes: list[str]
 
 
-def find_heading(head: list[Line], file: str, names: Sequence[str], spaced: bool) -> Heading:
+def find_heading(head: list[NumberedRow], file: str, names: Sequence[str], spaced: bool) -> Heading:
     """Find the heading in the first rows of a file.
 
     Args:
@@ -75,7 +75,7 @@ def find_heading(head: list[Line], file: str, names: Sequence[str], spaced: bool
 
 
 def _given_heading(
-    head: list[Line], numeric: list[int], file: str, names: Sequence[str]
+    head: list[NumberedRow], numeric: list[int], file: str, names: Sequence[str]
 ) -> Heading:
     line, first = next((row for row in head if not row[1][0].startswith("#")), head[0])
     if not any(map(is_number, first)):
@@ -91,7 +91,7 @@ def _given_heading(
     return Heading([tidy_name(name) for name in names], numeric, line - 1, [])
 
 
-def _unnamed(head: list[Line], file: str) -> InputError:
+def _unnamed(head: list[NumberedRow], file: str) -> InputError:
     """Return the error for a file without a header, with the options that would read it."""
     line, cells = _first_data(head)
     if not cells:
@@ -106,14 +106,14 @@ def _unnamed(head: list[Line], file: str) -> InputError:
     )
 
 
-def _first_data(head: list[Line]) -> Line:
+def _first_data(head: list[NumberedRow]) -> NumberedRow:
     """Return the first of the equally wide rows of numbers that end the head, if there is one."""
     with_numbers = [row for row in head if any(map(is_number, row[1]))]
     run = list(takewhile(lambda row: len(row[1]) == len(with_numbers[-1][1]), with_numbers[::-1]))
     return run[-1] if run else (1, [])
 
 
-def _numeric_columns(head: list[Line]) -> list[int]:
+def _numeric_columns(head: list[NumberedRow]) -> list[int]:
     """Return the columns that mostly hold numbers, well below any title."""
     rows = head[len(head) // 2 :]
     counts = Counter(i for _, cells in rows for i, cell in enumerate(cells) if is_number(cell))
@@ -125,7 +125,7 @@ def _uncommented(cells: list[str]) -> list[str]:
     return [first, *cells[1:]] if first else cells[1:] or cells
 
 
-def _with_cell_above_labels(head: list[Line], width: int) -> list[Line]:
+def _with_cell_above_labels(head: list[NumberedRow], width: int) -> list[NumberedRow]:
     """Complete the header of R's `write.table`, which has no cell above the rows' labels."""
     (line, header), rows = head[0], [cells for _, cells in head[1:]]
     if width < 3 or len(header) != width - 1 or any(len(cells) != width for cells in rows):
@@ -139,7 +139,7 @@ def _with_cell_above_labels(head: list[Line], width: int) -> list[Line]:
     return head
 
 
-def _header_index(head: list[Line], numeric: list[int]) -> int | None:
+def _header_index(head: list[NumberedRow], numeric: list[int]) -> int | None:
     """Find the last row above the numbers that names their columns, and is not a row of units."""
     worded: list[int] = []
     partly_worded: list[int] = []

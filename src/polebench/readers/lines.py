@@ -9,7 +9,7 @@ import numpy as np
 from polebench.errors import InputError
 from polebench.readers.columns import DataColumn, DataTable, check_size
 from polebench.readers.footer import above_footer, footer_note
-from polebench.readers.heading import Heading, Line
+from polebench.readers.heading import Heading, NumberedRow
 from polebench.readers.numerals import infer_mark
 from polebench.schema.table_options import ReadingOptions
 
@@ -23,7 +23,7 @@ class Body:
 
     file: str
     heading: Heading
-    lines: Callable[[], Iterator[Line]]
+    lines: Callable[[], Iterator[NumberedRow]]
     """Gives the rows that are not blank, anew on each call."""
     has_commas: bool
     """Whether a cell may hold a comma, so that the decimal mark is in question."""
@@ -50,7 +50,7 @@ class Body:
         kept = [c for i, c in enumerate(columns) if given[i] or not _is_filler(c, first=i == 0)]
         return DataTable(self.file, kept, np.array(row_numbers), notes, decimal)
 
-    def _data(self, options: ReadingOptions, notes: list[str]) -> Iterator[Line]:
+    def _data(self, options: ReadingOptions, notes: list[str]) -> Iterator[NumberedRow]:
         """Yield the rows of data, each as wide as the header, and then note what was left out."""
         width = len(self.heading.names)
         # A row may stop after the last column of numbers.
@@ -74,7 +74,7 @@ class Body:
         if footer:
             notes.append(footer_note(footer))
 
-    def _without_comments(self, least_cells: int, comments: list[int]) -> Iterator[Line]:
+    def _without_comments(self, least_cells: int, comments: list[int]) -> Iterator[NumberedRow]:
         for number, cells in self.lines():
             if (self.spaced or len(cells) < least_cells) and cells[0].startswith("#"):
                 comments.append(number)

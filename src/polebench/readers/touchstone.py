@@ -26,7 +26,7 @@ _INFORMATION = re.compile(r"\[begin information\].*?(?:\[end information\]|\Z)",
 
 
 @dataclass(frozen=True)
-class Sweep:
+class FrequencyResponse:
     frequency: np.ndarray
     """(N,) in hertz, ascending."""
     scattering: np.ndarray
@@ -37,7 +37,7 @@ def is_touchstone(path: Path) -> bool:
     return _SUFFIX.fullmatch(path.suffix) is not None
 
 
-def read_touchstone(path: Path) -> Sweep:
+def read_touchstone(path: Path) -> FrequencyResponse:
     file = str(path)
     touchstone = import_extra("skrf.io.touchstone", "rf", f"reading {file}")
     with reading(file, "Touchstone"), np.errstate(all="ignore"):
@@ -66,7 +66,7 @@ def read_touchstone(path: Path) -> Sweep:
             f"{file}, point {sound.argmin() + 1} is not finite, or its frequency is below the "
             "last; correct it, and check that the suffix gives the number of ports"
         )
-    return Sweep(frequency, scattering)
+    return FrequencyResponse(frequency, scattering)
 
 
 def _bare_text(text: str) -> str:

@@ -1,16 +1,21 @@
 """Serial arms in numpy: kinematics, robot files, joint steps, singular poses and rollouts."""
 
 from polebench.robots.arm import ROWS, Arm, make_arm
-from polebench.robots.assembly import Reading, Selection
 from polebench.robots.builtin import BUILTIN_ARMS, builtin_chain, planar_chain
 from polebench.robots.chain import Chain
-from polebench.robots.courses import Standard, families
-from polebench.robots.files import read_robot, read_urdf
-from polebench.robots.history import History, history, trace
-from polebench.robots.latency import time_steps
-from polebench.robots.paths import FAMILIES, make_paths
-from polebench.robots.rollout_metrics import score_rollouts
-from polebench.robots.rollouts import SETTINGS, STEP_LIMIT, Refusal, asked_inputs, follow
+from polebench.robots.files.assembly import Reading, Selection
+from polebench.robots.files.reading import read_robot, read_urdf
+from polebench.robots.rollouts.families import FAMILIES, make_paths
+from polebench.robots.rollouts.following import (
+    SETTINGS,
+    STEP_LIMIT,
+    StepOutcome,
+    asked_inputs,
+    follow,
+    time_steps,
+)
+from polebench.robots.rollouts.metrics import History, history, score_rollouts, trace
+from polebench.robots.rollouts.paths import Standard, families
 from polebench.robots.sampling import sample_poses
 from polebench.robots.steps import (
     DAMPING,
@@ -33,9 +38,9 @@ __all__ = [
     "Chain",
     "History",
     "Reading",
-    "Refusal",
     "Selection",
     "Standard",
+    "StepOutcome",
     "Structure",
     "asked_inputs",
     "builtin_chain",

@@ -1,11 +1,14 @@
 """The poses of a dataset: most uniform within the limits, the rest on or near a singularity."""
 
+import math
+from functools import partial
+
 import numpy as np
 
 from polebench.robots.arm import Arm
-from polebench.robots.arrays import Floats
-from polebench.robots.singular import poses_at_distance, singular_poses, uniform_poses
-from polebench.robots.steps import distance
+from polebench.robots.arrays import Floats, gram, in_chunks, norm, wide
+from polebench.robots.plane import probe_poses
+from polebench.robots.steps import SINGULAR_RATIO, damped_step, distance
 
 NEAR_SHARE = 0.3
 EXACT_SHARE = 0.1
@@ -14,6 +17,16 @@ NEAR_RANGE = (1e-6, 1e-2)
 """The other near poses are log-uniform in |det J| over this range."""
 
 _SURVEY = 4096
+
+DIFFERENCE = 1e-7
+"""The step of forward differences."""
+
+_FIRST_STARTS = 1024  # If none of these ends on a singularity, there is taken to be none.
+_STARTS_PER_POSE = 20
+_NEWTON_STEPS = 30
+_STALLED = 0.98  # A step that keeps more of σ_min has met a limit or a local minimum.
+_BRACKET_STEPS = 60
+_DISTANCE_TOLERANCE = 0.01
 
 
 def sample_poses(arm: Arm, count: int, rng: np.random.Generator) -> tuple[Floats, str | None]:
@@ -49,3 +62,120 @@ def survey(arm: Arm, rng: np.random.Generator) -> tuple[Floats, Floats]:
     """Uniform poses with their |det J|: what counts as far from a singularity on this arm."""
     poses = uniform_poses(arm, _SURVEY, rng)
     return poses, distance(arm.jacobian(poses))
+
+
+def uniform_poses(arm: Arm, count: int, rng: np.random.Generator) -> Floats:
+    return rng.uniform(arm.lower, arm.upper, (count, len(arm.lower)))
+
+
+def singular_poses(arm: Arm, count: int, rng: np.random.Generator) -> Floats | None:
+    """`count` exactly singular poses within the limits, or None if there are none.
+
+    Each descends from a random start of its own to the singularity nearby, so every kind appears.
+    Only where few starts succeed are poses repeated, to bound the time.
+    """
+    found, tried, batch = np.empty((0, len(arm.lower))), 0, _FIRST_STARTS
+    while batch > 0:
+        ends = in_chunks(partial(_descend, arm), uniform_poses(arm, batch, rng))
+        found, tried = np.concatenate([found, ends]), tried + batch
+        if not len(found):
+            return None
+        if tried == _FIRST_STARTS and (joint := _only_deciding_joint(arm)) is not None:
+            # Where that one joint makes J singular is all there is to find.
+            poses = uniform_poses(arm, count, rng)
+            poses[:, joint] = rng.choice(found[:, joint], count)
+            return poses
+        needed = math.ceil(1.05 * (count - len(found)) * tried / len(found))
+        batch = min(needed, _STARTS_PER_POSE * count - tried)
+    # Quick descents come first, and they favour some kinds, so choose at random.
+    return found[np.resize(rng.permutation(len(found)), count)]
+
+
+def poses_at_distance(arm: Arm, singular: Floats, far: Floats, wanted: Floats) -> Floats:
+    """Poses with |det J| within 1% of `wanted`, each on the line from a singular to a far pose.
+
+    |det J| must exceed `wanted` at `far`. The line then holds a solution, inside the limits.
+    """
+    return in_chunks(partial(_bracket, arm), singular, far - singular, wanted)
+
+
+def _only_deciding_joint(arm: Arm) -> int | None:
+    """The joint on which |det J| depends, if it depends on no other."""
+    q = probe_poses(arm.lower, arm.upper)
+    distances = distance(arm.jacobian(q))
+    for joint in range(q.shape[1]):
+        others_moved = np.roll(q, 1, axis=0)
+        others_moved[:, joint] = q[:, joint]
+        if np.allclose(distance(arm.jacobian(others_moved)), distances, rtol=1e-11, atol=0):
+            return joint
+    return None
+
+
+def _descend(arm: Arm, q: Floats) -> Floats:
+    """The singular poses that Levenberg–Marquardt reaches from q; failed starts are dropped.
+
+    It solves Jᵀu = 0, u being the left singular vector of σ_min. Unlike det J, that residual
+    serves redundant arms too, whose singularities need several conditions at once.
+    """
+    found = []
+    previous: Floats = np.full(len(q), np.inf)
+    for _ in range(_NEWTON_STEPS):
+        jacobian = wide(arm.jacobian(q))
+        basis = _left_singular_vectors(jacobian)
+        rows = basis @ jacobian  # σᵢvᵢ, the smallest first
+        values = norm(rows)
+        smallest, largest = values[:, 0], values[:, -1] if values.shape[1] > 1 else 1.0
+        done = smallest < SINGULAR_RATIO / 10 * largest
+        found.append(q[done])
+        going = ~done & (smallest < _STALLED * previous)
+        if not going.any():
+            break
+        q, basis, rows, values = q[going], basis[going], rows[going], values[going]
+        previous = values[:, 0]
+        slope = _residual_slope(arm, q, basis[:, 0], rows[:, 0])
+        # A turn of u cancels any change along the other right singular vectors.
+        others = rows[:, 1:] / np.maximum(values[:, 1:, None], SINGULAR_RATIO)
+        slope -= np.ascontiguousarray(others.mT) @ (others @ slope)
+        # This damping keeps steps below 2 in norm, and its floor hides differencing noise.
+        damping = previous / 4 + 100 * DIFFERENCE * norm(slope.reshape(len(q), -1))
+        q = arm.confine(q - damped_step(slope, rows[:, 0], damping + SINGULAR_RATIO))
+    return np.concatenate(found)
+
+
+def _left_singular_vectors(jacobian: Floats) -> Floats:
+    """Uᵀ, with the vector of the smallest singular value first."""
+    matrix = gram(jacobian)
+    if matrix.shape[1] != 2:
+        return np.linalg.eigh(matrix).eigenvectors.mT.copy()
+    angle = np.arctan2(2 * matrix[:, 0, 1], matrix[:, 0, 0] - matrix[:, 1, 1]) / 2
+    cos, sin = np.cos(angle), np.sin(angle)
+    return np.column_stack([-sin, cos, cos, sin]).reshape(-1, 2, 2)
+
+
+def _residual_slope(arm: Arm, q: Floats, u: Floats, residual: Floats) -> Floats:
+    """∂(Jᵀu)/∂q at fixed u."""
+    slope = np.empty((*residual.shape, q.shape[1]))
+    for joint, nudge in enumerate(DIFFERENCE * np.eye(q.shape[1])):
+        slope[..., joint] = np.einsum("ni,nij->nj", u, wide(arm.jacobian(q + nudge))) - residual
+    return slope / DIFFERENCE
+
+
+def _bracket(arm: Arm, start: Floats, line: Floats, wanted: Floats) -> Floats:
+    """Solve |det J(start + t·line)| = wanted for t in (0, 1).
+
+    Near a singularity |det J| is nearly proportional to t, which gives the next guess.
+    Bisection takes over where that leaves the bracket, and now and then in case it stalls.
+    """
+    poses, active = np.empty_like(start), np.arange(len(start))
+    t, low, high = wanted.copy(), np.zeros_like(wanted), np.ones_like(wanted)
+    for step in range(1, _BRACKET_STEPS + 1):
+        poses[active] = q = start[active] + t[:, None] * line[active]
+        ratio = distance(arm.jacobian(q)) / wanted[active]
+        going = np.abs(ratio - 1) > _DISTANCE_TOLERANCE
+        if not going.any():
+            break
+        active, t, ratio = active[going], t[going], ratio[going]
+        low, high = np.where(ratio < 1, t, low[going]), np.where(ratio < 1, high[going], t)
+        guess = t / np.maximum(ratio, SINGULAR_RATIO)
+        t = np.where((low < guess) & (guess < high) & (step % 3 > 0), guess, (low + high) / 2)
+    return poses

@@ -10,8 +10,8 @@ from polebench.reporting.figures.drawing import Picture, finish, legend, log_axi
 from polebench.reporting.figures.palette import Look, looks
 from polebench.reporting.summary import Summary
 from polebench.reporting.text import printable
-from polebench.robots import History, Refusal
-from polebench.robots.courses import OWN
+from polebench.robots import History, StepOutcome
+from polebench.robots.rollouts.paths import OWN
 from polebench.scoring.buckets import NEAR_BUCKETS
 from polebench.store.folder import RunFolder, array_file, cell_path
 from polebench.tasks.builtin.arm import ArmTask
@@ -19,7 +19,7 @@ from polebench.tasks.restore import restore_task
 
 _ROW_HEIGHT = 1.1
 _GUIDE: Look = {"color": "black", "linewidth": 0.6, "linestyle": ":"}
-_REFUSAL_MARKS = {Refusal.BOTTOM: "|", Refusal.NONFINITE: "x"}
+_REFUSAL_MARKS = {StepOutcome.BOTTOM: "|", StepOutcome.NONFINITE: "x"}
 
 
 def draw_rollouts(summary: Summary) -> Picture | None:

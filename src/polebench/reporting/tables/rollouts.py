@@ -8,8 +8,8 @@ from polebench.reporting.summary import Summary
 from polebench.reporting.tables.by_method import Measure, method_table, metric
 from polebench.reporting.tables.model import Column, Table
 from polebench.reporting.text import counted, given, percent, whole
-from polebench.robots.courses import OWN
-from polebench.robots.rollout_metrics import CHATTER_COSINE, SHARE_OF_MOTION
+from polebench.robots.rollouts.metrics import CHATTER_COSINE, SHARE_OF_MOTION
+from polebench.robots.rollouts.paths import OWN
 from polebench.schema.plan import FALLBACK
 from polebench.scoring.buckets import NEAR_BUCKETS
 

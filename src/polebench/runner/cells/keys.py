@@ -27,7 +27,8 @@ _NETWORKS = ("methods/builtin/pade.py", "neural/**/*.py", "neural/**/*.[ch]", "s
 _ARMS = (
     "tasks/builtin/arm.py",
     *(f"robots/{name}.py" for name in ("arm", "arrays", "chain", "joints", "kinematics")),
-    *(f"robots/{name}.py" for name in ("courses", "rollouts", "rotations", "steps", "tracking")),
+    *(f"robots/{name}.py" for name in ("plane", "rotations", "steps")),
+    *(f"robots/rollouts/{name}.py" for name in ("following", "paths")),
 )
 """What rollouts run. A cell gets its arm from the record, so it uses no reader of robot files."""
 

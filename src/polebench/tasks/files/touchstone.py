@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import JsonValue
 
 from polebench.errors import InputError, choices
-from polebench.readers.touchstone import Sweep, read_touchstone
+from polebench.readers.touchstone import FrequencyResponse, read_touchstone
 from polebench.schema.arrays import Dataset
 from polebench.schema.table_options import TableOptions
 from polebench.tasks.builtin.peaks import Resonances, find_resonances, peak_metrics
@@ -59,7 +59,7 @@ class TouchstoneTask(MeasuredTask):
 
 
 def _measured_points(
-    path: Path, sweep: Sweep, entries: dict[str, tuple[int, int]], drop_missing: bool
+    path: Path, sweep: FrequencyResponse, entries: dict[str, tuple[int, int]], drop_missing: bool
 ) -> np.ndarray:
     """Return the points at which all the entries were measured, or refuse to go without any."""
     measured = np.ones(len(sweep.frequency), bool)
@@ -121,7 +121,7 @@ def _ports(name: str) -> tuple[int, ...]:
     return tuple(int(port) - 1 for port in match.groups() if port) if match else (-1, -1)
 
 
-def measured_names(sweep: Sweep) -> list[str]:
+def measured_names(sweep: FrequencyResponse) -> list[str]:
     """Return the names of the S-parameters that are not nan throughout."""
     measured = ~np.isnan(sweep.scattering).all(axis=0)
     return [_name(to, source) for to, source in np.argwhere(measured).tolist()]

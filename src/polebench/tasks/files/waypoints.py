@@ -10,10 +10,11 @@ import numpy as np
 from polebench.errors import InputError
 from polebench.readers.columns import DataColumn
 from polebench.readers.table import read_table
-from polebench.robots import ROWS, Arm, own_path, rotations
-from polebench.robots.description import errors_at
+from polebench.robots import ROWS, Arm, rotations
+from polebench.robots.files.description import errors_at
 from polebench.robots.joints import LARGEST
-from polebench.robots.tracking import Pose
+from polebench.robots.rollouts import own_path
+from polebench.robots.rollouts.paths import Pose
 from polebench.schema.arrays import Arrays, hash_arrays
 from polebench.schema.table_options import ReadingOptions
 

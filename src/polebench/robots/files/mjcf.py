@@ -17,9 +17,8 @@ import numpy as np
 
 from polebench.errors import InputError, import_extra
 from polebench.robots.arrays import Floats
-from polebench.robots.description import Declaration, Description, Mimic
+from polebench.robots.files.description import Description, Edge, JointGeometry, LinkTree, Mimic
 from polebench.robots.joints import as_vector
-from polebench.robots.link_tree import Edge, LinkTree
 from polebench.robots.rotations import from_quaternion, to_rpy
 
 _KINDS = ("floating", "ball", "prismatic", "revolute")
@@ -60,7 +59,7 @@ def describe_mjcf(text: str, file: Path) -> Description:
     name = " ".join(spec.modelname.split())
     if name in ("", mujoco.MjSpec().modelname):
         name = file.stem
-    return Description(name, LinkTree(robot.links, robot.edges), robot.declare, doubts)
+    return Description(name, LinkTree(robot.links, robot.edges), robot.read_joint, doubts)
 
 
 @contextlib.contextmanager
@@ -107,18 +106,18 @@ class _Robot:
         self.joints = [model.joint(index).name or f"joint#{index}" for index in range(model.njnt)]
         self.links = [self.bodies[0]]
         self.edges: list[Edge] = []
-        self._declared: dict[str, Declaration] = {}
+        self._geometry: dict[str, JointGeometry] = {}
         for index in range(1, model.nbody):
             self._add_body(index)
         for site in map(model.site, range(model.nsite)):
             if site.name:
                 link = f"site:{site.name}" if site.name in self.bodies else site.name
-                frame = Declaration(as_vector(site.pos), to_rpy(_rotation(site)))
+                frame = JointGeometry(as_vector(site.pos), to_rpy(_rotation(site)))
                 self._add(f"{link} (site)", "fixed", self.bodies[site.bodyid[0]], link, frame)
 
-    def declare(self, name: str) -> Declaration:
+    def read_joint(self, name: str) -> JointGeometry:
         """A joint's numbers, with the equality constraint that drives it as a mimic."""
-        model, declared = self.model, self._declared[name]
+        model, geometry = self.model, self._geometry[name]
         for index in range(model.neq):
             if self.joints[model.eq_obj1id[index]] != name:
                 continue
@@ -129,9 +128,9 @@ class _Robot:
                     f"joint {name!r} follows {leader!r} by a polynomial, and only a linear "
                     "coupling is read; choose a --tip above it"
                 )
-            offset = declared.rest + constant - slope * self._declared[leader].rest
-            return replace(declared, mimic=Mimic(leader, slope, offset))
-        return declared
+            offset = geometry.rest + constant - slope * self._geometry[leader].rest
+            return replace(geometry, mimic=Mimic(leader, slope, offset))
+        return geometry
 
     def _add_body(self, index: int) -> None:
         body, name = self.model.body(index), self.bodies[index]
@@ -140,7 +139,7 @@ class _Robot:
         position, rotation = body.pos, _rotation(body)
         for joint in map(self.model.joint, range(body.jntadr[0], body.jntadr[0] + body.jntnum[0])):
             kind, limited = _KINDS[joint.type[0]], joint.limited[0]
-            declared = Declaration(
+            geometry = JointGeometry(
                 xyz=as_vector(position + rotation @ joint.pos),
                 rpy=to_rpy(rotation),
                 axis=as_vector(joint.axis),
@@ -151,16 +150,16 @@ class _Robot:
                 kind = "continuous"
             last = joint.id == body.jntadr[0] + body.jntnum[0] - 1
             anchor = name if last and not joint.pos.any() else f"{name}@{self.joints[joint.id]}"
-            self._add(self.joints[joint.id], kind, parent, anchor, declared)
+            self._add(self.joints[joint.id], kind, parent, anchor, geometry)
             parent, position, rotation = anchor, -joint.pos, np.eye(3)
         if parent != name:
-            frame = Declaration(as_vector(position), to_rpy(rotation))
+            frame = JointGeometry(as_vector(position), to_rpy(rotation))
             self._add(f"{name} (body)", "fixed", parent, name, frame)
 
-    def _add(self, name: str, kind: str, parent: str, child: str, declared: Declaration) -> None:
+    def _add(self, name: str, kind: str, parent: str, child: str, geometry: JointGeometry) -> None:
         self.links.append(child)
         self.edges.append(Edge(name, kind, parent, child))
-        self._declared[name] = declared
+        self._geometry[name] = geometry
 
 
 def _rotation(part: Any) -> Floats:

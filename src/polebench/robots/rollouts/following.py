@@ -6,17 +6,29 @@ Trajectories are stored like paths, as a flat dict of arrays keyed `"<family>.<f
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from enum import IntEnum
+from time import perf_counter
 from typing import Any
 
 import numpy as np
 
 from polebench.robots.arm import Arm
 from polebench.robots.arrays import Arrays, Floats, Mask, norm
-from polebench.robots.courses import DX_LIMIT, PATHS, STEPS, Course, Stored, course, families
-from polebench.robots.paths import BEND, FAMILIES, GRAZING_RANGE, SWEEP
-from polebench.robots.tracking import Pose, pose_gap, tip_poses
+from polebench.robots.rollouts.families import BEND, FAMILIES, GRAZING_RANGE, SWEEP
+from polebench.robots.rollouts.paths import (
+    DX_LIMIT,
+    PATHS,
+    STEPS,
+    PathBatch,
+    Pose,
+    Standard,
+    Stored,
+    families,
+    path_batch,
+    pose_gap,
+    tip_poses,
+)
 
-Answer = Callable[[Floats], tuple[Floats, Mask, Mask | None]]
+StepFunction = Callable[[Floats], tuple[Floats, Mask, Mask | None]]
 """From inputs [q, dx] to the joint step, whether it is not ⊥, and the gap mask if there is one."""
 
 STEP_LIMIT = 0.5
@@ -34,32 +46,35 @@ SETTINGS: dict[str, Any] = {
 }
 """Part of a study's identity: with any other entry, no command would find its old run folder."""
 
+TIMED_STEPS = 20
+"""Per family. Rollouts run as batches, so these steps are asked again, one at a time."""
 
-class Refusal(IntEnum):
+
+class StepOutcome(IntEnum):
     """Why a step was not taken."""
 
-    NONE = 0
+    TAKEN = 0
     BOTTOM = 1
     NONFINITE = 2
     """The answer held a NaN or an infinity."""
 
 
-def follow(arm: Arm, paths: Stored, answer: Answer) -> Arrays:
+def follow(arm: Arm, paths: Stored, answer: StepFunction) -> Arrays:
     """Track every path from its first pose. An invalid or non-finite answer holds the arm still.
 
     Per family: `joints` (paths, steps + 1, n); and, (paths, steps) each, `step_norm` (before any
-    limit; 0 where invalid), `valid`, `refusal` (a `Refusal`), `limited` (a joint limit cut the
+    limit; 0 where invalid), `valid`, `refusal` (a `StepOutcome`), `limited` (a joint limit cut the
     step short), and `gap` if the method has a gap band.
     """
-    by_length: dict[int, dict[str, Course]] = defaultdict(dict)
+    by_length: dict[int, dict[str, PathBatch]] = defaultdict(dict)
     for family in families(paths):
-        found = course(arm, paths, family)
+        found = path_batch(arm, paths, family)
         by_length[len(found.scored)][family] = found
     trajectories = {}
-    for courses in by_length.values():
-        ends = np.cumsum([len(each.start) for each in courses.values()])
-        for field, values in _follow_together(arm, list(courses.values()), answer).items():
-            for family, part in zip(courses, np.split(values, ends[:-1]), strict=True):
+    for batches in by_length.values():
+        ends = np.cumsum([len(each.start) for each in batches.values()])
+        for field, values in _follow_together(arm, list(batches.values()), answer).items():
+            for family, part in zip(batches, np.split(values, ends[:-1]), strict=True):
                 trajectories[f"{family}.{field}"] = part
     return trajectories
 
@@ -67,23 +82,23 @@ def follow(arm: Arm, paths: Stored, answer: Answer) -> Arrays:
 def asked_inputs(arm: Arm, paths: Stored, trajectories: Stored, family: str) -> Floats:
     """The inputs [q, dx] that the method was given along a family, (paths, steps, n + m)."""
     q = trajectories[f"{family}.joints"][:, :-1]
-    return _inputs(arm, q, course(arm, paths, family).waypoints)
+    return _inputs(arm, q, path_batch(arm, paths, family).waypoints)
 
 
-def _follow_together(arm: Arm, courses: Sequence[Course], answer: Answer) -> Arrays:
+def _follow_together(arm: Arm, batches: Sequence[PathBatch], answer: StepFunction) -> Arrays:
     """Follow paths of one length as one batch, since a step costs little more for more rows."""
-    q = np.concatenate([each.start for each in courses])
-    positions = np.concatenate([each.position for each in courses]).swapaxes(0, 1)
-    rotations = np.concatenate([each.rotation for each in courses]).swapaxes(0, 1)
+    q = np.concatenate([each.start for each in batches])
+    positions = np.concatenate([each.position for each in batches]).swapaxes(0, 1)
+    rotations = np.concatenate([each.rotation for each in batches]).swapaxes(0, 1)
     log: dict[str, list[Any]] = defaultdict(list, joints=[q])
     for waypoint in zip(positions, rotations, strict=True):
         dq, offered, gap = answer(_inputs(arm, q, waypoint))
         # Unlike a sum of squares, hypot does not overflow on a huge but finite answer.
         length = np.hypot.reduce(np.abs(dq), axis=1, dtype=float)
-        refusal = np.full(len(q), Refusal.NONE, np.uint8)
-        refusal[~np.isfinite(length)] = Refusal.NONFINITE
-        refusal[np.logical_not(offered)] = Refusal.BOTTOM
-        valid = refusal == Refusal.NONE
+        refusal = np.full(len(q), StepOutcome.TAKEN, np.uint8)
+        refusal[~np.isfinite(length)] = StepOutcome.NONFINITE
+        refusal[np.logical_not(offered)] = StepOutcome.BOTTOM
+        valid = refusal == StepOutcome.TAKEN
         dq, length = np.where(valid[:, None], dq, 0.0), np.where(valid, length, 0.0)
         wanted = q + _shorten(dq, length, STEP_LIMIT)
         q = arm.confine(wanted)
@@ -104,3 +119,31 @@ def _inputs(arm: Arm, q: Floats, waypoints: Pose) -> Floats:
 
 def _shorten(vectors: Floats, lengths: Floats, limit: float) -> Floats:
     return vectors * (limit / np.maximum(lengths, limit))[..., None]
+
+
+def time_steps(
+    arm: Arm, paths: Stored, trajectories: Stored, answer: Callable[[Floats], object]
+) -> dict[str, dict[str, float | None]]:
+    """By family, the latency of steps that are spread evenly over the method's own rollouts."""
+    standard = Standard.stored_in(paths)
+    budget_ms = standard.latency_budget_ms if standard else None
+    latencies = {}
+    for family in families(paths):
+        inputs = asked_inputs(arm, paths, trajectories, family)
+        inputs = inputs.reshape(-1, 1, inputs.shape[2])
+        chosen = np.linspace(0, len(inputs) - 1, TIMED_STEPS).round().astype(int)
+        answer(inputs[0])  # To warm up.
+        seconds = np.array([_seconds(answer, row) for row in inputs[chosen]])
+        late = None if budget_ms is None else float((1000 * seconds > budget_ms).mean())
+        latencies[family] = {
+            "step_latency_p95_seconds": float(np.percentile(seconds, 95)),
+            "step_latency_max_seconds": float(seconds.max()),
+            "step_latency_over_budget_rate": late,
+        }
+    return latencies
+
+
+def _seconds(answer: Callable[[Floats], object], row: Floats) -> float:
+    start = perf_counter()
+    answer(row)
+    return perf_counter() - start

@@ -7,11 +7,10 @@ import numpy as np
 from polebench.errors import InputError
 from polebench.robots.arm import Arm
 from polebench.robots.arrays import Arrays, Floats, norm
-from polebench.robots.courses import DX_LIMIT, OWN
 from polebench.robots.plane import probe_poses
+from polebench.robots.rollouts.paths import DX_LIMIT, OWN, Pose, pose_gap
 from polebench.robots.rotations import from_rotation_vector, rotation_vector
 from polebench.robots.steps import damped_step
-from polebench.robots.tracking import Pose, pose_gap
 
 MOST_STEPS = 10_000
 SPACING = DX_LIMIT / 2

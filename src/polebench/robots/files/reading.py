@@ -7,13 +7,13 @@ from pathlib import Path
 
 from polebench.errors import InputError
 from polebench.limits import URDF_BYTES, read_limited
-from polebench.robots.assembly import Reading, Selection, assemble
 from polebench.robots.chain import Chain
-from polebench.robots.description import errors_at
-from polebench.robots.macros import expand_xacro, first_macro
-from polebench.robots.mjcf import describe_mjcf
-from polebench.robots.urdf import describe_urdf
-from polebench.robots.xml_tree import parse_xml, root_tag
+from polebench.robots.files.assembly import Reading, Selection, assemble
+from polebench.robots.files.description import errors_at
+from polebench.robots.files.mjcf import describe_mjcf
+from polebench.robots.files.urdf import describe_urdf
+from polebench.robots.files.xacro import expand_xacro, first_macro
+from polebench.robots.files.xml_tree import parse_xml, root_tag
 from polebench.text import decode_text
 
 

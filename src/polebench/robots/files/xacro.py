@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from polebench.errors import InputError, import_extra
-from polebench.robots.xml_tree import Element, parse_xml
+from polebench.robots.files.xml_tree import Element, parse_xml
 
 
 def first_macro(robot: Element) -> Element | None:

@@ -1,16 +1,25 @@
 """What stored rollouts show: each family's metrics."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 
 from polebench.robots.arm import Arm
 from polebench.robots.arrays import Floats, Mask, norm
-from polebench.robots.courses import Standard, Stored, course, families, fields
-from polebench.robots.rollouts import Refusal
+from polebench.robots.rollouts.following import StepOutcome
+from polebench.robots.rollouts.paths import (
+    Standard,
+    Stored,
+    families,
+    fields,
+    path_batch,
+    pose_gap,
+    rotation_rows,
+    tip_poses,
+)
 from polebench.robots.steps import distance
-from polebench.robots.tracking import pose_gap, rotation_rows, tip_poses
 
 CHATTER_COSINE = -0.5
 """Consecutive steps chatter if the cosine between them is this or less."""
@@ -19,21 +28,21 @@ SMALLEST_STEP = 1e-6
 SHARE_OF_MOTION = 0.1
 """However small a path is, an error above this share of its motion is out of tolerance."""
 
-Values = dict[str, float | None]
+Metrics = dict[str, float | None]
 
 
 class Rollout:
     """One method on one family of paths. Arrays are (paths, steps, …), in scaled lengths."""
 
     def __init__(self, arm: Arm, paths: Stored, trajectories: Stored, family: str) -> None:
-        self.arm, self.course = arm, course(arm, paths, family)
+        self.arm, self.batch = arm, path_batch(arm, paths, family)
         self.log = fields(trajectories, family)
         self.reached = tip_poses(arm, self.log["joints"][:, 1:])
 
     @cached_property
     def gaps(self) -> Floats:
         """The task rows of the error after each step."""
-        return pose_gap(self.arm, self.course.waypoints, self.reached)
+        return pose_gap(self.arm, self.batch.waypoints, self.reached)
 
     @cached_property
     def errors(self) -> dict[str, Floats]:
@@ -45,8 +54,8 @@ class Rollout:
     @cached_property
     def motion(self) -> Floats:
         """How far each waypoint is from the start, which is the error of holding still."""
-        start = tip_poses(self.arm, self.course.start[:, None])
-        return norm(pose_gap(self.arm, self.course.waypoints, start))
+        start = tip_poses(self.arm, self.batch.start[:, None])
+        return norm(pose_gap(self.arm, self.batch.waypoints, start))
 
     @cached_property
     def distances(self) -> Floats:
@@ -58,7 +67,7 @@ class Rollout:
 
 def score_rollouts(
     arm: Arm, paths: Stored, trajectories: Stored, edges: Sequence[float]
-) -> dict[str, Values]:
+) -> dict[str, Metrics]:
     """Each family's metrics, from the stored joint values. `edges` are inner, inclusive, upper.
 
     Paths that were stored without a standard get only the metrics that were recorded with them.
@@ -74,11 +83,11 @@ def score_rollouts(
     return scores
 
 
-def _basics(rollout: Rollout, edges: Sequence[float]) -> Values:
+def _basics(rollout: Rollout, edges: Sequence[float]) -> Metrics:
     valid, gap = rollout.log["valid"], rollout.log.get("gap")
-    values: Values = dict.fromkeys(("tracking_error_position", "tracking_error_rotation"))
+    values: Metrics = dict.fromkeys(("tracking_error_position", "tracking_error_rotation"))
     for part, errors in rollout.errors.items():
-        values[f"tracking_error_{part}"] = float(errors[:, rollout.course.scored].mean())
+        values[f"tracking_error_{part}"] = float(errors[:, rollout.batch.scored].mean())
     values["failure_rate"] = float((~valid).mean())
     values["gap_rate"] = None if gap is None else float(gap.mean())
     steps = rollout.log["step_norm"][valid]
@@ -89,12 +98,12 @@ def _basics(rollout: Rollout, edges: Sequence[float]) -> Values:
     return values | {f"steps_in_B{bucket}": int(count) for bucket, count in enumerate(counts)}
 
 
-def _accuracy(rollout: Rollout, standard: Standard) -> Values:
+def _accuracy(rollout: Rollout, standard: Standard) -> Metrics:
     """Errors in physical units and relative to the motion, and the paths that are in tolerance."""
-    scored = rollout.course.scored
+    scored = rollout.batch.scored
     whole, motion = norm(rollout.gaps)[:, scored], rollout.motion[:, scored]
     within = whole.max(axis=1) <= SHARE_OF_MOTION * motion.max(axis=1)
-    values: Values = {"tracking_error_relative": float(whole.sum() / motion.sum())}
+    values: Metrics = {"tracking_error_relative": float(whole.sum() / motion.sum())}
     for part, unit, factor, tolerance in (
         ("position", "mm", standard.millimetres, standard.tolerance_mm),
         ("rotation", "deg", 180 / np.pi, standard.tolerance_deg),
@@ -108,16 +117,16 @@ def _accuracy(rollout: Rollout, standard: Standard) -> Values:
     return values | {"within_tolerance_rate": float(within.mean())}
 
 
-def _events(rollout: Rollout) -> Values:
+def _events(rollout: Rollout) -> Metrics:
     """How often the arm hit a limit, chattered or was refused, as counts and as rates."""
     refusal = rollout.log["refusal"]
     events = {
         "joint_limit_violation": rollout.log["limited"],
         "chatter": _chatter(rollout.arm.moves(rollout.log["joints"])),
-        "bottom": refusal == Refusal.BOTTOM,
-        "nonfinite": refusal == Refusal.NONFINITE,
+        "bottom": refusal == StepOutcome.BOTTOM,
+        "nonfinite": refusal == StepOutcome.NONFINITE,
     }
-    values: Values = {}
+    values: Metrics = {}
     for name, happened in events.items():
         values[f"{name}_count"] = int(happened.sum())
         values[f"{name}_rate"] = float(happened.mean()) if happened.size else None
@@ -130,3 +139,46 @@ def _chatter(moves: Floats) -> Mask:
     before, after = lengths[:, :-1], lengths[:, 1:]
     turned = (moves[:, :-1] * moves[:, 1:]).sum(axis=2) <= CHATTER_COSINE * before * after
     return turned & (np.minimum(before, after) > SMALLEST_STEP)
+
+
+@dataclass(frozen=True)
+class History:
+    """Arrays with one row for each step. Lengths are scaled."""
+
+    wanted: Floats
+    """The waypoints (S, 2), seen along the task axis in which they move least."""
+    reached: Floats
+    error: Floats
+    """The position error, in all of the task's axes; zero if the task has none."""
+    step: Floats
+    """‖dq‖ before any limit."""
+    distance: Floats
+    """|det J| where the step was asked for."""
+    refusal: np.ndarray
+    standard: Standard | None
+
+
+def history(arm: Arm, paths: Stored, trajectories: Stored, family: str, index: int) -> History:
+    """The history of one path of a family."""
+    rollout = Rollout(arm, paths, trajectories, family)
+    wanted, step = rollout.batch.position[index], rollout.log["step_norm"]
+    shown = np.sort(np.ptp(wanted, axis=0).argsort()[1:])
+    # Run folders of the first release say only whether a step was valid.
+    refusal = rollout.log.get("refusal", ~rollout.log["valid"] * StepOutcome.BOTTOM)
+    return History(
+        wanted=wanted[:, shown],
+        reached=rollout.reached[0][index][:, shown],
+        error=rollout.errors.get("position", np.zeros_like(step))[index],
+        step=step[index],
+        distance=rollout.distances[index],
+        refusal=refusal[index],
+        standard=Standard.stored_in(paths),
+    )
+
+
+def trace(
+    arm: Arm, paths: Stored, trajectories: Stored, family: str, index: int
+) -> tuple[Floats, Floats, Floats]:
+    """One path after each step: the wanted and the reached tip (S, 2), and the step's norm (S,)."""
+    found = history(arm, paths, trajectories, family, index)
+    return found.wanted, found.reached, found.step

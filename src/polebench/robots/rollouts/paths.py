@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from polebench.robots.arm import Arm
 from polebench.robots.arrays import Arrays, Floats, Mask
-from polebench.robots.tracking import Pose, tip_poses
+from polebench.robots.rotations import rotation_vector
 
 PATHS = 32
 STEPS = 100
@@ -29,9 +29,12 @@ _ORDER = ("clear", "grazing", "crossing", "creep", "escape", "beyond", OWN)
 
 Stored = Mapping[str, NDArray[Any]]
 
+Pose = tuple[Floats, Floats]
+"""Positions (..., 3) and rotations (..., 3, 3)."""
+
 
 @dataclass(frozen=True)
-class Course:
+class PathBatch:
     """The paths of one family."""
 
     start: Floats
@@ -79,7 +82,7 @@ def families(paths: Stored) -> list[str]:
     return [name for name in dict.fromkeys([*_ORDER, *sorted(stored)]) if name in stored]
 
 
-def course(arm: Arm, paths: Stored, family: str) -> Course:
+def path_batch(arm: Arm, paths: Stored, family: str) -> PathBatch:
     """One family of the stored paths."""
     joints = paths[f"{family}.joints"]
     if f"{family}.position" in paths:
@@ -88,4 +91,23 @@ def course(arm: Arm, paths: Stored, family: str) -> Course:
         position, rotation = tip_poses(arm, joints)
         position = position + paths.get(f"{family}.offset", 0.0)
     scored = paths.get(f"{family}.scored", np.ones(position.shape[1] - 1, bool))
-    return Course(arm.confine(joints[:, 0]), position[:, 1:], rotation[:, 1:], scored)
+    return PathBatch(arm.confine(joints[:, 0]), position[:, 1:], rotation[:, 1:], scored)
+
+
+def tip_poses(arm: Arm, joints: Floats) -> Pose:
+    """`arm.pose` for joint values with any leading axes."""
+    position, rotation = arm.pose(joints.reshape(-1, joints.shape[-1]))
+    return position.reshape(*joints.shape[:-1], 3), rotation.reshape(*joints.shape[:-1], 3, 3)
+
+
+def rotation_rows(arm: Arm) -> list[bool]:
+    """Which of the task rows are rotations."""
+    return [row.startswith("r") for row in arm.rows]
+
+
+def pose_gap(arm: Arm, wanted: Pose, reached: Pose) -> Floats:
+    """The task rows of (p* − p, log(R* Rᵀ)): the displacement that takes `reached` to `wanted`."""
+    gap = wanted[0] - reached[0]
+    if any(rotation_rows(arm)):
+        gap = np.concatenate([gap, rotation_vector(wanted[1] @ reached[1].mT)], axis=-1)
+    return gap[..., arm.row_indices]

@@ -7,9 +7,8 @@ from dataclasses import dataclass, field, replace
 from polebench.errors import InputError, choices
 from polebench.limits import CHAIN_JOINTS
 from polebench.robots.chain import Chain, check_joint_count
-from polebench.robots.description import Declaration, Description, Mimic, errors_at
+from polebench.robots.files.description import Description, Edge, JointGeometry, Mimic, errors_at
 from polebench.robots.joints import LARGEST, MOVING_KINDS, Coordinate, Joint
-from polebench.robots.link_tree import Edge
 
 _MOBILE_KINDS = ("floating", "planar")
 _ENDLESS_SLIDE = 1e4
@@ -64,13 +63,13 @@ class _Assembly:
 
     def reading(self) -> Reading:
         base, tip, route = self._route()
-        drives = {edge.name: self._drive(edge) for edge in route if edge.moves}
-        leaders = _leaders(drives)
+        couplings = {edge.name: self._coupling(edge) for edge in route if edge.moves}
+        leaders = _leaders(couplings)
         self._check_selection(leaders)
         leaders = [name for name in leaders if name not in self.selection.locks]
-        moving = [name for name, drive in drives.items() if drive.leader in leaders]
+        moving = [name for name, coupling in couplings.items() if coupling.leader in leaders]
         check_joint_count(len(moving), base, tip)
-        joints = [self._joint(edge, drives.get(edge.name), leaders) for edge in route]
+        joints = [self._joint(edge, couplings.get(edge.name), leaders) for edge in route]
         coordinates = tuple(self._coordinate(self.edges[name]) for name in leaders)
         chain = Chain(self.robot.name, base, tip, tuple(joints), coordinates)
         self._check_slides(chain)
@@ -105,15 +104,15 @@ class _Assembly:
                 if name in locks and name in ranges:
                     raise InputError(f"joint {name!r} has both --lock and --joint-range; give one")
 
-    def _declared(self, edge: Edge) -> Declaration:
+    def _geometry(self, edge: Edge) -> JointGeometry:
         with errors_at(edge.place):
-            return self.robot.declare(edge.name)
+            return self.robot.read_joint(edge.name)
 
-    def _drive(self, edge: Edge) -> Mimic:
+    def _coupling(self, edge: Edge) -> Mimic:
         """Follow a joint's mimics to the independent joint that moves it."""
         follower, multiplier, offset = edge, 1.0, 0.0
         for _ in range(CHAIN_JOINTS):
-            mimic = self._declared(follower).mimic
+            mimic = self._geometry(follower).mimic
             if mimic is None:
                 return Mimic(follower.name, multiplier, offset)
             offset += multiplier * mimic.offset
@@ -131,12 +130,12 @@ class _Assembly:
                 f"{CHAIN_JOINTS} deep; make one of them independent"
             )
 
-    def _joint(self, edge: Edge, drive: Mimic | None, leaders: list[str]) -> Joint:
-        declared = self._declared(edge)
-        held = None if drive is None else self.selection.locks.get(drive.leader)
+    def _joint(self, edge: Edge, coupling: Mimic | None, leaders: list[str]) -> Joint:
+        geometry = self._geometry(edge)
+        held = None if coupling is None else self.selection.locks.get(coupling.leader)
         with errors_at(edge.place):
-            origin = Joint(edge.name, "fixed", declared.xyz, declared.rpy)
-            if drive is None or (edge.kind not in MOVING_KINDS and held == 0):
+            origin = Joint(edge.name, "fixed", geometry.xyz, geometry.rpy)
+            if coupling is None or (edge.kind not in MOVING_KINDS and held == 0):
                 return origin
             if edge.kind not in MOVING_KINDS:
                 raise InputError(
@@ -147,19 +146,19 @@ class _Assembly:
             joint = replace(
                 origin,
                 kind=edge.kind,
-                axis=declared.axis,
-                multiplier=drive.multiplier,
-                offset=drive.offset - declared.rest,
+                axis=geometry.axis,
+                multiplier=coupling.multiplier,
+                offset=coupling.offset - geometry.rest,
             )
             if held is not None:
                 return joint.held_at(held)
-            return replace(joint, coordinate=leaders.index(drive.leader))
+            return replace(joint, coordinate=leaders.index(coupling.leader))
 
     def _coordinate(self, edge: Edge) -> Coordinate:
         name, given = edge.name, self.selection.ranges.get(edge.name)
         if edge.kind == "continuous" and given is None:
             return Coordinate(name)
-        lower, upper = given or self._declared(edge).limits
+        lower, upper = given or self._geometry(edge).limits
         limits = f"has limits {lower:g} to {upper:g}"
         turns = edge.kind != "prismatic"
         if turns and lower < -LARGEST and upper > LARGEST:
@@ -196,7 +195,9 @@ class _Assembly:
         )
 
 
-def _leaders(drives: dict[str, Mimic]) -> list[str]:
+def _leaders(couplings: dict[str, Mimic]) -> list[str]:
     """The independent joints, base to tip."""
-    placed = (d.leader for name, d in drives.items() if d.leader == name or d.leader not in drives)
+    placed = (
+        d.leader for name, d in couplings.items() if d.leader == name or d.leader not in couplings
+    )
     return list(dict.fromkeys(placed))

@@ -11,14 +11,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from polebench.robots.arm import Arm
+from polebench.robots.arm import ROWS, Arm
 from polebench.robots.arrays import Arrays, Floats, Mask, norm, unit, wide
-from polebench.robots.beyond import paths_beyond_reach
-from polebench.robots.courses import DX_LIMIT, PATHS, STEPS
-from polebench.robots.sampling import NEAR_RANGE, log_uniform, survey
-from polebench.robots.singular import DIFFERENCE, poses_at_distance, singular_poses
+from polebench.robots.rollouts.paths import DX_LIMIT, PATHS, STEPS, pose_gap, tip_poses
+from polebench.robots.sampling import (
+    DIFFERENCE,
+    NEAR_RANGE,
+    log_uniform,
+    poses_at_distance,
+    singular_poses,
+    survey,
+)
 from polebench.robots.steps import distance
-from polebench.robots.tracking import pose_gap, tip_poses
 
 FAMILIES = ("clear", "grazing", "crossing")
 """The families that sweep about a radian each way, at the speed of an ordinary motion."""
@@ -37,6 +41,15 @@ _ROUNDS = 24
 _SHRINK = 0.92  # Each round's curves are shorter, for arms with little room.
 _MIDDLE = STEPS // 2
 
+OVERSHOOT = 0.2
+"""How far out of reach the target goes, in scaled lengths."""
+
+# The steps at which the target leaves the workspace, stops, turns round, and is in reach again.
+_LEAVES, _STOPS, _TURNS, _RETURNS = 25, 35, 55, 65
+_FOLD = 0.7
+"""How far the two ends of a path are from its stretched pose, in joint space."""
+_ASCENT_STEPS = 100
+
 
 class _Family(NamedTuple):
     centres: Floats
@@ -49,7 +62,7 @@ class _Family(NamedTuple):
 
 
 def make_paths(arm: Arm, rng: np.random.Generator) -> Arrays:
-    """PATHS paths of STEPS steps for each family that the arm allows, as `courses` reads them."""
+    """PATHS paths of STEPS steps for each family that the arm allows, as `batches` reads them."""
     if arm.rank_problem():
         return {}
     poses, distances = survey(arm, rng)
@@ -146,3 +159,55 @@ def _keeps_side(jacobians: Floats) -> Mask:
 def _distance_gradient(arm: Arm, q: Floats) -> Floats:
     nudged = [distance(arm.jacobian(q + nudge)) for nudge in DIFFERENCE * np.eye(q.shape[1])]
     return (np.column_stack(nudged) - distance(arm.jacobian(q))[:, None]) / DIFFERENCE
+
+
+def paths_beyond_reach(arm: Arm, survey: Floats, rng: np.random.Generator) -> Arrays:
+    """The family `beyond`, or nothing if the arm does not allow it. `survey` is uniform poses."""
+    controlled = np.isin(ROWS[:3], arm.rows)
+    if not controlled.any():
+        return {}
+    directions = unit(rng.normal(size=(_CANDIDATES, 3)) * controlled)
+    surveyed = arm.pose(survey)[0] @ directions.T
+    stretched = _stretch(arm, survey[surveyed.argmax(axis=0)], directions)
+    extents = arm.pose(stretched)[0] @ directions.T
+    # An ascent can end on a lesser peak, past which the target might still be in reach.
+    farthest = extents.diagonal() + OVERSHOOT / 10 > extents.max(axis=0)
+
+    steps = np.arange(STEPS + 1)
+    shares = [np.interp(steps, knots, [0, 1]) for knots in ([0, _LEAVES], [_RETURNS, STEPS])]
+    start, end = _folded(arm, stretched, rng), _folded(arm, stretched, rng)
+    joints = start[:, None] + shares[0][:, None] * (stretched - start)[:, None]
+    joints += shares[1][:, None] * (end - stretched)[:, None]
+    outside = np.interp(steps, [_LEAVES, _STOPS, _TURNS, _RETURNS], [0, OVERSHOOT, OVERSHOOT, 0])
+
+    position, rotation = tip_poses(arm, joints)
+    gaps = pose_gap(arm, (position[:, 1:], rotation[:, 1:]), (position[:, :-1], rotation[:, :-1]))
+    usable = np.flatnonzero(farthest & (norm(gaps).max(axis=1) < DX_LIMIT))
+    # Stretched against a joint limit, an arm need not be singular; such paths come last.
+    at_limit = (~arm.endless & ((stretched == arm.lower) | (stretched == arm.upper))).any(axis=1)
+    chosen = usable[np.argsort(at_limit[usable], kind="stable")][:PATHS]
+    if len(chosen) < PATHS:
+        return {}
+    return {
+        "beyond.joints": joints[chosen],
+        "beyond.offset": outside[:, None] * directions[chosen, None],
+        "beyond.scored": steps[1:] > _RETURNS,
+    }
+
+
+def _stretch(arm: Arm, q: Floats, directions: Floats) -> Floats:
+    """Climb from each pose to where the tip is farthest along its direction."""
+    tip = arm.with_rows(ROWS[:3])
+    for _ in range(_ASCENT_STEPS):
+        jacobian = tip.jacobian(q)
+        # The sum of the levers bounds the curvature, so this step does not overshoot.
+        levers = norm(jacobian.mT).sum(axis=1, keepdims=True)
+        q = arm.confine(q + np.einsum("ni,nij->nj", directions, jacobian) / levers)
+    return q
+
+
+def _folded(arm: Arm, stretched: Floats, rng: np.random.Generator) -> Floats:
+    """Poses in a random direction from the stretched ones. A joint at its limit turns back."""
+    move = _FOLD * unit(rng.normal(size=stretched.shape))
+    move *= np.minimum(1, (arm.upper - arm.lower) / np.pi)
+    return stretched + np.where(arm.within_limits(stretched + move), move, -move)

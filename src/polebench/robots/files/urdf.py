@@ -6,11 +6,10 @@ from functools import partial
 from typing import Any
 
 from polebench.errors import InputError
-from polebench.robots.description import Declaration, Description, Mimic
+from polebench.robots.files.description import Description, Edge, JointGeometry, LinkTree, Mimic
+from polebench.robots.files.xml_tree import Element
 from polebench.robots.joints import MOVING_KINDS, Vector
-from polebench.robots.link_tree import Edge, LinkTree
 from polebench.robots.rotations import from_quaternion, to_rpy
-from polebench.robots.xml_tree import Element
 
 _VERSIONS = ("1.0", "1.1")
 _FRAME_ATTRIBUTES = {"origin": ("xyz", "rpy", "quat_xyzw"), "axis": ("xyz",)}
@@ -36,7 +35,7 @@ def describe_urdf(robot: Element, default_name: str) -> Description:
     return Description(
         name=" ".join(robot.attributes.get("name", "").split()) or default_name,
         tree=LinkTree(links, (_edge(joint, links) for joint in joints.values())),
-        declare=lambda name: _declaration(joints[name]),
+        read_joint=lambda name: _geometry(joints[name]),
         doubts=lambda _: doubts,
     )
 
@@ -73,13 +72,13 @@ def _edge(joint: Element, links: dict[str, Element]) -> Edge:
     return Edge(name, joint.attributes.get("type", ""), end("parent"), end("child"), place)
 
 
-def _declaration(joint: Element) -> Declaration:
+def _geometry(joint: Element) -> JointGeometry:
     """Read only what the joint's type uses; exporters leave nonsense in the rest."""
     numbers, kind = partial(_numbers, joint), joint.attributes.get("type")
     _refuse_unknown_attributes(joint, "origin")
     xyz, rpy = numbers("origin", "xyz", "0 0 0"), _orientation(joint)
     if kind not in MOVING_KINDS:
-        return Declaration(xyz, rpy)
+        return JointGeometry(xyz, rpy)
     _refuse_unknown_attributes(joint, "axis")
     axis = numbers("axis", "xyz", "1 0 0")
     if joint.find_all("mimic"):
@@ -87,11 +86,11 @@ def _declaration(joint: Element) -> Declaration:
         mimic = Mimic(
             leader, *numbers("mimic", "multiplier", "1"), *numbers("mimic", "offset", "0")
         )
-        return Declaration(xyz, rpy, axis, mimic=mimic)
+        return JointGeometry(xyz, rpy, axis, mimic=mimic)
     if kind == "continuous":
-        return Declaration(xyz, rpy, axis)
+        return JointGeometry(xyz, rpy, axis)
     limits = numbers("limit", "lower", "0") + numbers("limit", "upper", "0")
-    return Declaration(xyz, rpy, axis, limits)
+    return JointGeometry(xyz, rpy, axis, limits)
 
 
 def _orientation(joint: Element) -> Vector:

@@ -1,0 +1,1 @@
+"""Read a chain from a URDF, xacro or MJCF file. `reading.read_robot` is the entry point."""
