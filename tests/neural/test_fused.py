@@ -74,6 +74,8 @@ FUNCTIONS = [
     lambda x, a: torch.maximum(x, a * x.roll(1, -1)) + torch.minimum(x, x.flip(-1)).detach(),
     lambda x, a: x * x.softmax(-1) + a * x / (1 + x.norm(dim=-1, keepdim=True)),
     lambda x, a: x - x.mean(0) * a + x.std(-1, keepdim=True),
+    lambda x, a: x * (1 + (x > 0)) + a * ((x > 0) + (x > 1)) + x * ((x < 0) + True) * a,
+    lambda x, a: torch.hypot(x * 1e-20, a * 1e-20) * 1e20 + torch.hypot(x * 1e25, a) * 1e-25,
     lambda x, a: x.tanh().unsqueeze(-1) ** x.new_tensor([0, 1, 2]) @ (a.mean() * x.new_ones(3)),
 ]
 
@@ -220,9 +222,11 @@ def test_each_function_of_the_header_over_its_whole_range(compiler):
     exact = {"sine": np.sin, "cosine": np.cos, "tanh_of": np.tanh, "exponential": np.exp}
     exact |= {"logarithm": np.log, "exp_minus_one": np.expm1, "square_root": np.sqrt}
     exact |= {"sigmoid": lambda x: 1 / (1 + np.exp(-x)), "nearest": np.round}
-    loop = "EXPORTED void of_{0}(float *x, Count n) {{ EACH(i, n) x[i] = {0}(splat(x[i]))[0]; }}\n"
-    library = compiler.build('#include "vectors.h"\n' + "".join(map(loop.format, exact)))
-    sizes = np.r_[np.geomspace(1e-20, 1e3, 2000), 0, math.inf, math.nan].astype(np.float32)
+    loop = "EXPORTED void of_{}(float *x, Count n) {{ EACH(i, n) x[i] = {}(splat(x[i])))[0]; }}\n"
+    loops = [loop.format(f, f"{f}(small_angle" if "sine" in f else f"({f}") for f in exact]
+    library = compiler.build('#include "vectors.h"\n' + "".join(loops))
+    sizes = np.r_[np.geomspace(1e-20, 1e3, 2000), np.geomspace(1e3, 3e38, 2000)]
+    sizes = np.r_[sizes, 0, math.inf, math.nan].astype(np.float32)
     for name, function in exact.items():
         given = np.r_[sizes, -sizes]
         found = given.copy()

@@ -9,17 +9,30 @@ import torch
 
 
 @contextlib.contextmanager
+def seeded_torch(seed: int, device: torch.device | None = None) -> Iterator[None]:
+    """Seed torch's generators of the CPU and of `device`, and restore them afterwards."""
+    generators = [torch.default_generator]  # torch.manual_seed would reseed every GPU.
+    if device and device.type == "cuda":
+        torch.cuda.init()  # It makes the generators of the GPUs.
+        generators.append(torch.cuda.default_generators[device.index or 0])
+    states = [generator.get_state() for generator in generators]
+    try:
+        for generator in generators:
+            generator.manual_seed(seed)
+        yield
+    finally:
+        for generator, state in zip(generators, states, strict=True):
+            generator.set_state(state)
+
+
+@contextlib.contextmanager
 def seeded(seed: int, device: torch.device | None = None) -> Iterator[None]:
-    """Seed the generators of Python, numpy, torch and a GPU, and restore them afterwards."""
-    gpus = [device.index or 0] if device and device.type == "cuda" else []
+    """Seed the generators of Python and numpy as well as torch's, and restore them afterwards."""
     python_state, numpy_state = random.getstate(), np.random.get_state()
     try:
-        with torch.random.fork_rng(devices=gpus):
-            random.seed(seed)
-            np.random.seed(seed)
-            torch.default_generator.manual_seed(seed)  # torch.manual_seed would reseed every GPU.
-            for gpu in gpus:
-                torch.cuda.default_generators[gpu].manual_seed(seed)
+        random.seed(seed)
+        np.random.seed(seed)
+        with seeded_torch(seed, device):
             yield
     finally:
         random.setstate(python_state)

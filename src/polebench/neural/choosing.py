@@ -8,7 +8,7 @@ from polebench.neural.cohort import Cohort
 from polebench.neural.engines import Engine, LoopEngine, StackedEngine
 from polebench.neural.fused.engine import FusedEngine
 from polebench.neural.fused.graph import UntraceableError
-from polebench.neural.hidden_state import HiddenState
+from polebench.neural.statefulness import why_stateful
 
 _TOLERANCE = 1e-3
 
@@ -20,13 +20,15 @@ def engine_for(
 
     A failed attempt may have changed the networks' state, so each gets a cohort of its own.
     """
-    notices = []
+    notices, stateful = [], why_stateful(build(), probes)
     if asked == FusedEngine.name:
         try:
+            if stateful:
+                raise UntraceableError(stateful)
             return FusedEngine(build(), probes), []
         except UntraceableError as error:
             notices.append(f"{label} trains without the faster fused engine, because {error}.")
-    if obstacle := _stacking_obstacle(build(), probes[0]):
+    if obstacle := stateful or _stacking_obstacle(build(), probes[0]):
         notices.append(f"{label} trains one trial at a time, because {obstacle}.")
         return LoopEngine(build()), notices
     return StackedEngine(build()), notices
@@ -35,17 +37,11 @@ def engine_for(
 def _stacking_obstacle(cohort: Cohort, probe: Batch) -> str | None:
     if obstacle := cohort.stacking_obstacle():
         return obstacle
-    before, weights = HiddenState(cohort.networks[0]), cohort.weights.clone()
     try:
-        cohort.loss_and_gradient(0, probe)
-        if name := before.changed():
-            return f"it changes its attribute {name!r} as it runs"
         engine = StackedEngine(cohort)
         engine.gradient(probe)
-        if weights.is_meta:
+        if cohort.weights.is_meta:
             return None
-        if not weights[0].equal(cohort.views[0].read()):
-            return "it changes its own parameters as it runs"
         if not _agrees(engine, probe):
             return "a stack of its trials does not give their gradients"
     except InputError:

@@ -88,10 +88,12 @@ class Cohort(ABC):
     def loss_and_gradient(self, network: int, batch: Batch) -> tuple[Tensor, Tensor]:
         """Return one network's loss and flat gradient at its module's parameters, by autograd."""
         view, loss = self.views[network], self.networks[network](batch)
-        gradients: Sequence[Tensor | None] = [None] * len(view.parameters)
-        if loss.requires_grad:  # Else its answer does not depend on its weights.
-            gradients = torch.autograd.grad(loss, view.parameters, allow_unused=True)
-        return loss.detach(), view.flatten(gradients)
+        wanted = [each for each in view.parameters if each.requires_grad]  # It may freeze some.
+        found: dict[Tensor, Tensor | None] = {}
+        if loss.requires_grad and wanted:  # Else its answer does not depend on its weights.
+            gradients = torch.autograd.grad(loss, wanted, allow_unused=True)
+            found = dict(zip(wanted, gradients, strict=True))
+        return loss.detach(), view.flatten([found.get(each) for each in view.parameters])
 
     def update_modules(self) -> None:
         for view, row in zip(self.views, self.weights, strict=True):
@@ -115,7 +117,7 @@ class Cohort(ABC):
         return None
 
     @abstractmethod
-    def answering(self, trial: int) -> nn.Module:
+    def for_inference(self, trial: int) -> nn.Module:
         """Return one trial for inference: (features, drive, side) → `Decoded`."""
 
 

@@ -5,6 +5,7 @@ from abc import ABC, abstractmethod
 import torch
 from torch import Tensor
 
+from polebench.errors import InputError
 from polebench.methods.batch import Batch
 from polebench.neural.cohort import Cohort
 
@@ -40,6 +41,11 @@ class LoopEngine(Engine):
 
     name = "loop"
 
+    def __init__(self, cohort: Cohort) -> None:
+        super().__init__(cohort)
+        named = (each for network in cohort.networks for each in network.named_parameters())
+        self._frozen = [(name, tensor) for name, tensor in named if not tensor.requires_grad]
+
     def gradient(self, batch: Batch) -> tuple[Tensor, Tensor]:
         cohort, losses, gradients = self.cohort, [], []
         for index, (view, row) in enumerate(zip(cohort.views, cohort.weights, strict=True)):
@@ -48,4 +54,9 @@ class LoopEngine(Engine):
             row.copy_(view.read())  # A module may change its own parameters, as by a clamp.
             losses.append(loss.to(row.dtype))
             gradients.append(gradient)
+        for name in (name for name, tensor in self._frozen if tensor.requires_grad):
+            raise InputError(
+                f"it unfreezes {name.removeprefix('network.module.')!r}, which was not counted "
+                "among its parameters; leave it trainable in __init__, and freeze it in forward"
+            )
         return torch.stack(losses), torch.stack(gradients)

@@ -145,7 +145,7 @@ class HeadCohort(Cohort):
 
         return losses
 
-    def answering(self, trial: int) -> nn.Module:
+    def for_inference(self, trial: int) -> nn.Module:
         rows = slice(trial * self.members, (trial + 1) * self.members)
         members = [network.numbers.plain for network in self.networks[rows]]
         return TrunkNetwork(self.networks[0].mounted, self.weights[rows].clone(), members)

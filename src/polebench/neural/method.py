@@ -16,7 +16,7 @@ from polebench.methods.seeding import seeded
 from polebench.neural.batches import TrainingRows
 from polebench.neural.choosing import engine_for
 from polebench.neural.cohort import Cohort
-from polebench.neural.engines import Engine
+from polebench.neural.engines import Engine, LoopEngine
 from polebench.neural.fused.engine import FusedAdam, FusedEngine
 from polebench.neural.optimizers import Adam, Optimizer
 from polebench.neural.own_optimizer import OwnOptimizer
@@ -60,7 +60,7 @@ class NetworkMethod(Method):
 
     @abstractmethod
     def blank_network(self, setup: Setup, encoder: Encoder, saved: Saved) -> nn.Module:
-        """Return a network like `Cohort.answering`'s, to load stored weights into."""
+        """Return a network like `Cohort.for_inference`'s, to load stored weights into."""
 
     @abstractmethod
     def default_rate(self, start: str | None) -> float:
@@ -87,12 +87,11 @@ class NetworkMethod(Method):
         with problem.stopwatch.paused():
             encoder = fitted_encoder(problem)
             answering = copy.deepcopy(encoder).to(problem.device)  # Rows are encoded on the CPU.
-            groups = self._groups(problem, encoder, points)
-        rows_in = cache(partial(TrainingRows, problem, encoder))
+        engines = self._engines(problem, encoder, points)
         done = 0
-        for group in groups:
+        while done < len(points):
             with problem.stopwatch.paused():
-                engine, rows, notices = self.engine(problem, encoder, group, rows_in)
+                group, engine, rows, notices = next(engines)
                 optimizer = self.optimizer(problem, engine)
             cohort = engine.cohort
             steps, losses, scores = [], [], []
@@ -100,7 +99,9 @@ class NetworkMethod(Method):
                 batches = rows.batches(problem.spec.steps, Stream.BATCHES.rng(problem.seed))
                 warmup = problem.training.warmup
                 for step, loss in train(engine, optimizer, batches, problem.spec.steps, warmup):
-                    models = [Predictor(answering, cohort.answering(k)) for k in range(len(group))]
+                    models = [
+                        Predictor(answering, cohort.for_inference(k)) for k in range(len(group))
+                    ]
                     steps.append(step)
                     losses.append(loss.tolist())
                     scores.append([problem.watch(model) for model in models])
@@ -147,6 +148,22 @@ class NetworkMethod(Method):
         if problem.training.optimizer == "soap":
             return Soap(cohort, clip)
         return FusedAdam(engine, clip) if isinstance(engine, FusedEngine) else Adam(cohort, clip)
+
+    def _engines(
+        self, problem: Problem, encoder: Encoder, points: Sequence[Settings]
+    ) -> Iterator[tuple[Points, Engine, TrainingRows, list[str]]]:
+        """Yield each group of trials with its engine, which is built only when it is asked for."""
+        rows_in = cache(partial(TrainingRows, problem, encoder))
+        for group in self._groups(problem, encoder, points):
+            engine, rows, notices = self.engine(problem, encoder, group, rows_in)
+            if not isinstance(engine, LoopEngine):
+                yield group, engine, rows, notices
+                continue
+            # The trials may share a class attribute or a global. So, as in a plain script, each is
+            # built and trained to its end before the next is built.
+            for trial in ({index: point} for index, point in group.items()):
+                cohort = self.cohort(problem, encoder, trial, problem.device)
+                yield trial, LoopEngine(cohort), rows, notices
 
     def _groups(self, setup: Setup, encoder: Encoder, points: Sequence[Settings]) -> list[Points]:
         groups: list[tuple[object, Points]] = []

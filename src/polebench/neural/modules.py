@@ -30,6 +30,7 @@ from polebench.neural.cohort import (
     untrained_tensors,
 )
 from polebench.neural.method import NetworkMethod, Points
+from polebench.neural.snapshot import restored
 from polebench.neural.wrapping import UserNetwork
 from polebench.schema.plan import LARGEST_EXCESS, Start, Training
 from polebench.schema.record import Layers
@@ -102,7 +103,7 @@ class ModuleCohort(Cohort):
                 for name, tensor in untrained_tensors(network).items():
                     tensor.copy_(self._state[name][trial])
 
-    def answering(self, trial: int) -> nn.Module:
+    def for_inference(self, trial: int) -> nn.Module:
         return self.networks[trial].network
 
 
@@ -141,7 +142,7 @@ class ModuleMethod(NetworkMethod):
         return super().spec_fields(training) | {"start": start}
 
     def optimizer_maker(self, cohort: Cohort) -> Callable[..., object]:
-        return cohort.answering(0).module.optimizer  # type: ignore[union-attr, return-value]
+        return cohort.for_inference(0).module.optimizer  # type: ignore[union-attr, return-value]
 
     def form(self, setup: Setup, encoder: Encoder, point: Settings) -> object:
         network = self._build(setup, encoder, point, self._width(setup, encoder, point), 0)
@@ -180,10 +181,11 @@ class ModuleMethod(NetworkMethod):
             network = self._build(setup, encoder, point, width, trial)
         if setup.spec.start != "common" or not starts.keeps_default_start(network, drawn):
             return network, "own"
-        # A twin is run, so that the module itself sees nothing but its batches.
-        twin = self._build(setup, encoder, point, width, trial)
-        with seeded(0):
-            inner = starts.inner_layers(twin, partial(_run_once, twin.train(), setup, encoder))
+        with restored(network), seeded(0):
+            run = partial(_run_once, network.train(), setup, encoder)
+            inner = starts.inner_layers(network, run)
+        # It is built again, so that the module that trains sees nothing but its batches.
+        network = self._build(setup, encoder, point, width, trial)
         starts.give_common_start(network, inner)
         return network, "common"
 

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from polebench.errors import InputError
 from polebench.methods.contract import Model
 from polebench.methods.encoding import Encoder
+from polebench.methods.seeding import seeded_torch
 from polebench.neural.cohort import input_dtype, trained_parameters
 from polebench.schema.arrays import Arrays, Prediction, nest, unnest
 from polebench.scm import Decoded
@@ -53,8 +54,7 @@ class Predictor(Model):
     def predict(self, inputs: np.ndarray, side: Arrays | None = None) -> Prediction:
         device = self.encoder.target_scale.device
         parts = []
-        with torch.random.fork_rng(devices=[]):
-            torch.default_generator.manual_seed(0)  # A model may draw even in evaluation mode.
+        with seeded_torch(0, device):  # A model may draw even in evaluation mode.
             for start in range(0, len(inputs), _PREDICTED_ROWS) or [0]:
                 rows = slice(start, start + _PREDICTED_ROWS)
                 given = {k: torch.tensor(v[rows], device=device) for k, v in (side or {}).items()}
@@ -77,7 +77,8 @@ class Predictor(Model):
         features, drive = self.encoder(torch.tensor(inputs[refused], device=device))
         given = {k: torch.tensor(v[refused], device=device).to(self.dtype) for k, v in side.items()}
         network: Any = self.network
-        soft = network.soft_value(features.to(self.dtype), drive.to(self.dtype), given)
+        with seeded_torch(0, device):
+            soft = network.soft_value(features.to(self.dtype), drive.to(self.dtype), given)
         soft = soft.double() * self.encoder.target_scale + self.encoder.target_shift
         value[refused] = soft.numpy(force=True)
         return value

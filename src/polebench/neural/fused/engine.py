@@ -17,7 +17,6 @@ from polebench.neural.fused.compiler import HERE, CompileError, Compiler, find_c
 from polebench.neural.fused.generation import Program, generate
 from polebench.neural.fused.graph import UntraceableError
 from polebench.neural.fused.tracing import trace
-from polebench.neural.hidden_state import GlobalDraws, HiddenState
 from polebench.neural.optimizers import BETAS, CLIP_EPSILON, EPSILON, Adam
 
 _VECTORS_PER_ROW = 4
@@ -113,21 +112,12 @@ class FusedEngine(Engine):
     def _program(self, index: int, probe: Batch) -> Program:
         network, weights = self.cohort.networks[index], self.cohort.views[index].parameters
         step = functools.partial(self.cohort.loss_and_gradient, index)
-        before, draws, start = HiddenState(network), GlobalDraws(), self.cohort.views[index].read()
         try:
-            traced = trace(step, probe, weights, _state(network))
-            program = generate(traced)
+            return generate(trace(step, probe, weights, _state(network)))
         except (UntraceableError, InputError):
             raise
         except Exception as error:  # Another engine either copes, or meets it again.
             raise UntraceableError(f"it cannot be traced ({describe(error):.100})") from error
-        if name := before.changed():
-            raise UntraceableError(f"it changes its attribute {name!r} as it runs")
-        if draws.were_made_by(lambda: step(replace(probe))):
-            raise UntraceableError("it draws random numbers")
-        if not self.cohort.views[index].read().equal(start):
-            raise UntraceableError("it changes its own parameters as it runs")
-        return program
 
     def _workspace(self, program: Program) -> dict[str, int | None]:
         """Return the working memories of a program. Its networks take turns in them, in cache."""

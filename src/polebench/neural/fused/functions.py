@@ -13,9 +13,9 @@ Number = Symbolic | float
 absolute, choose, copy_sign, equal = (
     partial(apply, name) for name in ("absolute", "choose", "copy_sign", "equal")
 )
-cosine, exponential, logarithm, sigmoid, sine, square_root, tanh = (
+exponential, logarithm, sigmoid, square_root, tanh = (
     partial(apply, name)
-    for name in ("cosine", "exponential", "logarithm", "sigmoid", "sine", "square_root", "tanh_of")
+    for name in ("exponential", "logarithm", "sigmoid", "square_root", "tanh_of")
 )
 keep = partial(apply, "keep")
 """Marks a slope as worth storing in the forward pass, in place of all that it is made from."""
@@ -44,6 +44,25 @@ def clamp(a: Symbolic, min: Number | None = None, max: Number | None = None) -> 
 
 def is_true(a: Symbolic) -> Symbolic:
     return choose(a, 1, 0)
+
+
+def sine(a: Symbolic) -> Symbolic:
+    return apply("sine", apply("small_angle", a))
+
+
+def cosine(a: Symbolic) -> Symbolic:
+    return apply("cosine", apply("small_angle", a))
+
+
+def hypot(a: Symbolic, b: Symbolic) -> Symbolic:
+    """Scaling by a power of two keeps the squares from overflowing or vanishing."""
+    size = absolute(a) + absolute(b)
+    scale, inverse = (
+        choose(size < 2.0**-40, 2.0**power, choose(size > 2.0**40, 2.0**-power, 1))
+        for power in (80, -80)
+    )
+    a, b = a * scale, b * scale
+    return square_root(a * a + b * b) * inverse
 
 
 def log1p(a: Symbolic) -> Symbolic:

@@ -56,7 +56,7 @@ class _Writer:
         totals = [node for task in tasks for node, _ in task.gathers if node.op == "total"]
         sums = {node: f"partial + {self.storage.partial_sums[node]}" for node in totals}
         yield from (f"kernel->clear({sums[node]}, {node.size});" for node in totals)
-        yield from ("EACH(t, TILES) {", "MethodSpec *const tile = tiles + t * ROWS;", *body, "}")
+        yield from ("EACH(t, TILES) {", "Row *const tile = tiles + t * ROWS;", *body, "}")
         for node in totals:
             yield f"kernel->add_lanes({self._address(node)}, {sums[node]}, {node.size});"
 

@@ -141,7 +141,7 @@ RULES: dict[str, Callable[..., Any]] = {
     "pow": f.power,
     "sqrt": f.square_root,
     "rsqrt": lambda a: 1 / f.square_root(a),
-    "hypot": lambda a, b: f.square_root(a * a + b * b),
+    "hypot": f.hypot,
     # Signs, bounds and truth values
     "abs": f.absolute,
     "sgn": lambda a: apply("sign", a),

@@ -16,7 +16,7 @@ _ALONE = ("batch", "sum", "linear", "outer")
 _GATHERING = ("join", "total")
 _COSTLY = (
     *("reciprocal", "square_root", "exponential", "exp_minus_one", "decay", "logarithm"),
-    *("sine", "cosine", "sigmoid", "tanh_of", "keep"),
+    *("small_angle", "sine", "cosine", "sigmoid", "tanh_of", "keep"),
 )
 _WIDE = 16
 """From this size on, a cheap node is computed again where it is needed, rather than stored."""

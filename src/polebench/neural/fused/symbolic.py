@@ -163,7 +163,7 @@ _MIXES = "it mixes the rows of a batch in another way than by a sum"
 
 def apply(op: str, *operands: Symbolic | float) -> Symbolic:
     """Apply a function of `vectors.h` to arrays and numbers, which are broadcast together."""
-    graph = next(each.graph for each in operands if isinstance(each, Symbolic))
+    graph, *_ = (each.graph for each in operands if isinstance(each, Symbolic))
     given = [
         each if isinstance(each, Symbolic) else Symbolic.constant(graph, each) for each in operands
     ]

@@ -155,8 +155,8 @@ class _Tracer(TorchDispatchMode):
             return [
                 filling if isinstance(filling, Symbolic) else Symbolic.constant(self.graph, filling)
             ]
-        if all(each.dtype == torch.bool for each in args[:2] if isinstance(each, Tensor)):
-            name = _ON_TRUTH_VALUES.get(name, name)
+        if name in _ON_TRUTH_VALUES and torch.result_type(args[0], args[-1]) == torch.bool:
+            name, args = _ON_TRUTH_VALUES[name], [torch.as_tensor(each) for each in args]
         if name not in RULES:
             raise UntraceableError(f"it uses {full_name}")
         operands = [self._converted(each) for each in args]

@@ -149,6 +149,34 @@ FUNCTION logarithm(Vector a) {
     return blend((a > 0) & (a < INFINITE), usual, special);
 }
 
+#define LARGE_ANGLE 8192
+
+/* Takes whole turns out of the large angles, exactly (Payne and Hanek 1983). With a = m 2^e, the
+ * fraction of a turn is m times the 64 bits of 1/(2 pi) that follow its first e, modulo 2^64. */
+static __attribute__((noinline, cold)) void remove_turns(float *angles) {
+    static const unsigned long long bits[] = {0, 0x28be60db9391054a, 0x7f09d5f47d4d3770, 0x36d8a5664f10e410};
+    EACH(i, LANES) {
+        const union { float value; unsigned bits; } a = {__builtin_fabsf(angles[i])};
+        if (!(a.value > LARGE_ANGLE && a.value < INFINITE)) continue;
+        const unsigned first = (a.bits >> 23) - 150 + 64, word = first / 64, shift = first % 64;
+        const unsigned long long window = bits[word] << shift | bits[word + 1] >> 1 >> (63 - shift);
+        const Count fraction = window * (a.bits & 0x7fffff | 0x800000);
+        angles[i] = (angles[i] < 0 ? -fraction : fraction) * (6.283185307179586 / 0x1p64);
+    }
+}
+
+/* The same angle, small enough for `sine` and `cosine`. */
+FUNCTION small_angle(Vector a) {
+    typedef char Flags __attribute__((vector_size(LANES)));
+    const union { Flags flags; unsigned words[LANES / 4]; } large = {__builtin_convertvector(absolute(a) > LARGE_ANGLE, Flags)};
+    unsigned any = 0;
+    UNROLLED(i, LANES / 4) any |= large.words[i];
+    if (__builtin_expect(!any, 1)) return a;
+    Vector copy = a;
+    remove_turns((float *)&copy);
+    return copy;
+}
+
 /* a = n pi + r, with |r| <= pi/2. `flip` holds the sign of (-1)^n. */
 FUNCTION reduced_angle(Vector a, Unsigned *flip) {
     const Vector shifted = a * 0.318309886f + ROUNDER, n = shifted - ROUNDER;
