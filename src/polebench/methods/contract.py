@@ -52,6 +52,22 @@ class Model(nn.Module, ABC):
     def _unrefused(self, inputs: np.ndarray, side: Arrays) -> np.ndarray:
         return self.predict(inputs, side).value
 
+    def poles(self, along: int, at: np.ndarray, low: float, high: float) -> np.ndarray | None:
+        """Return the exact poles along one input, or None if the model cannot name them.
+
+        They are complex numbers in that input's units, ordered by their real parts, which lie
+        between `low` and `high`. A divergence has an imaginary part of exactly 0. A resonance is
+        listed once, with half of its width as a positive imaginary part; one that is wider than
+        the whole range is left out.
+
+        Args:
+            along: the number of the input's column.
+            at: a row of raw inputs, whose entry for that column is ignored.
+            low: where the range starts.
+            high: where it ends.
+        """
+        return None
+
     @abstractmethod
     def arrays(self) -> Arrays:
         """Return what is stored of the model. R3 counts the arrays under `parameter`."""

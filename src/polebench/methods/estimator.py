@@ -1,4 +1,13 @@
-"""A class with scikit-learn's `fit` and `predict` as a method."""
+"""A class with scikit-learn's `fit` and `predict` as a method.
+
+Besides its declarations, the class may have these methods:
+
+- `arrays()` and `restore(arrays)` give and take its state, as a dict of numpy arrays.
+- `poles(line)` names its poles on a line through the inputs. `line(t)` turns an array of positions
+  from −1 to 1 into rows as `predict` gets them. The result is the complex t of each pole.
+- `as_module()` returns a torch module that answers as `predict` does, which is what is exported.
+  It maps a float64 tensor of rows to a tensor of values or to a `scm.Decoded`.
+"""
 
 import inspect
 import warnings
@@ -24,6 +33,8 @@ _SCALERS = "buffer.encoder"
 _STATE = "state"
 _COMPLEX_STATE = "complex"
 """Complex arrays are stored as their two parts."""
+_SAME_POLE = 1e-9
+"""Poles nearer to each other, or to the real axis, differ by rounding. The range is 2 long."""
 
 
 class EstimatorMethod(Method):
@@ -33,13 +44,17 @@ class EstimatorMethod(Method):
     matched = frozenset({"trials"})
     understood = (
         *Method.understood,
-        *("fit", "predict", "arrays", "restore", "space", "constants"),
+        *("fit", "predict", "arrays", "restore", "poles", "as_module", "space", "constants"),
         *("raw_inputs", "raw_targets", "max_rows"),
     )
 
     def __init__(self, source: Any, id: str | None = None) -> None:
         super().__init__(source, id)
-        settings = [*arguments(source, ["signature"]), *self.own_space, *self.constants]
+        settings = [
+            *arguments(source, ["random_state", "signature"]),
+            *self.own_space,
+            *self.constants,
+        ]
         try:
             inspect.signature(source).bind(**dict.fromkeys(settings))
         except TypeError as error:
@@ -57,6 +72,7 @@ class EstimatorMethod(Method):
 
     def fit(self, problem: Problem, points: Sequence[Settings]) -> Iterator[Fitted]:
         encoder = fitted_encoder(problem)
+        _keep_raw_targets(problem, encoder)
         done: list[tuple[Settings, Fitted]] = []
         for index, settings in enumerate(points):
             # Every fit has the same seed, so a point that the search repeats needs no second one.
@@ -71,6 +87,7 @@ class EstimatorMethod(Method):
         encoder = blank_encoder(setup)
         scalers = unnest(_SCALERS, saved.arrays)
         encoder.load_state_dict({name: torch.tensor(array) for name, array in scalers.items()})
+        _keep_raw_targets(setup, encoder)
         if self.keeps_arrays:
             estimator = self._build(setup, saved.settings)
             pairs = unnest(_COMPLEX_STATE, saved.arrays)
@@ -80,7 +97,7 @@ class EstimatorMethod(Method):
             assert saved.training_rows
             with warnings.catch_warnings(action="ignore"):
                 estimator = self._fitted(setup, encoder, saved.settings, saved.training_rows())
-        return self._model(setup, encoder, estimator)
+        return EstimatorModel(encoder, estimator)
 
     def _fit_one(self, problem: Problem, encoder: Encoder, settings: Settings) -> Fitted:
         try:
@@ -90,7 +107,7 @@ class EstimatorMethod(Method):
             return Fitted(0, ArrayModel(_no_answer, {}), f"its fit failed: {describe(error)}")
         kinds = sorted({each.category.__name__ for each in caught or []})
         notices = [f"{self.id}: its fit gave a {kind}." for kind in kinds]
-        return Fitted(0, self._model(problem, encoder, estimator), notices=notices)
+        return Fitted(0, EstimatorModel(encoder, estimator), notices=notices)
 
     def _build(self, setup: Setup, settings: Settings) -> Any:
         offered = {"random_state": _seed(setup), "signature": setup.signature}
@@ -101,8 +118,7 @@ class EstimatorMethod(Method):
         rows = np.flatnonzero(~train.bottom)
         if setup.spec.max_rows:
             rows = np.sort(Stream.BATCHES.rng(setup.seed).permutation(rows)[: setup.spec.max_rows])
-        shift, scale = _target_units(setup, encoder)
-        targets = (train.targets[rows] - shift) / scale
+        targets = (train.targets[rows] - encoder.target_shift.numpy()) / encoder.target_scale.item()
         with seeded(_seed(setup)):
             estimator = self._build(setup, settings)
             # scikit-learn wants a single target as a vector.
@@ -112,18 +128,42 @@ class EstimatorMethod(Method):
             )
         return estimator
 
-    def _model(self, setup: Setup, encoder: Encoder, estimator: Any) -> Model:
-        shift, scale = _target_units(setup, encoder)
 
-        def answer(inputs: np.ndarray, side: Arrays) -> Prediction:
-            given = estimator.predict(_seen(encoder, inputs))
-            prediction = as_prediction(given, len(inputs), encoder.outputs)
-            return replace(prediction, value=prediction.value * scale + shift)
+class EstimatorModel(ArrayModel):
+    """A fitted estimator, behind the encoder that gives it its features."""
 
+    def __init__(self, encoder: Encoder, estimator: Any) -> None:
         stored = nest(_SCALERS, {name: each.numpy() for name, each in encoder.state_dict().items()})
-        if self.keeps_arrays:
+        if hasattr(estimator, "arrays"):
             stored |= _state(estimator)
-        return ArrayModel(answer, stored)
+        super().__init__(self._estimate, stored)
+        self.encoder, self.estimator = encoder, estimator
+
+    def _estimate(self, inputs: np.ndarray, side: Arrays) -> Prediction:
+        encoder = self.encoder
+        given = self.estimator.predict(_seen(encoder, inputs))
+        prediction = as_prediction(given, len(inputs), encoder.outputs)
+        value = prediction.value * encoder.target_scale.item() + encoder.target_shift.numpy()
+        return replace(prediction, value=value)
+
+    def poles(self, along: int, at: np.ndarray, low: float, high: float) -> np.ndarray | None:
+        middle, half = (high + low) / 2, (high - low) / 2
+
+        def line(t: np.ndarray) -> np.ndarray:
+            rows = np.tile(np.asarray(at, np.float64), (len(t), 1))
+            rows[:, along] = middle + half * t
+            return _seen(self.encoder, rows)
+
+        named = self.estimator.poles(line) if hasattr(self.estimator, "poles") else None
+        return None if named is None else middle + half * _distinct_poles(named)
+
+
+def _distinct_poles(named: Any) -> np.ndarray:
+    """Return the poles near the range from −1 to 1 in order, with conjugates and repeats once."""
+    t = np.asarray(named, complex).ravel()
+    t = t[(np.abs(t.real) <= 1 + _SAME_POLE) & (np.abs(t.imag) <= 1)]
+    t = np.sort(t.real + 1j * np.where(np.abs(t.imag) > _SAME_POLE, np.abs(t.imag), 0))
+    return t[np.abs(np.diff(t, prepend=np.inf)) > _SAME_POLE]
 
 
 def _state(estimator: Any) -> Arrays:
@@ -153,10 +193,10 @@ def _seen(encoder: Encoder, inputs: np.ndarray) -> np.ndarray:
     return (torch.cat([features, drive], dim=1) if encoder.has_drive else features).numpy()
 
 
-def _target_units(setup: Setup, encoder: Encoder) -> tuple[np.ndarray | float, np.ndarray | float]:
+def _keep_raw_targets(setup: Setup, encoder: Encoder) -> None:
     if setup.spec.raw_targets:
-        return 0.0, 1.0
-    return encoder.target_shift.numpy(), encoder.target_scale.numpy()
+        encoder.target_shift.zero_()
+        encoder.target_scale.fill_(1.0)
 
 
 def _no_answer(inputs: np.ndarray, side: Arrays) -> Prediction:

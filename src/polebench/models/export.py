@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from polebench.errors import InputError, describe, import_extra
+from polebench.methods.contract import Model
 from polebench.models.loading import Choice
-from polebench.models.onnx_graph import as_onnx
-from polebench.neural.predictor import Predictor
+from polebench.models.onnx_graph import as_onnx, in_torch
 from polebench.schema.arrays import Dataset, Prediction
 from polebench.scoring.metrics import claim_score, invalid_policy
 from polebench.store.files import write_whole
@@ -43,14 +43,16 @@ def export_onnx(choice: Choice, dtype: str, out: Path | None) -> tuple[Path, lis
         raise InputError(
             f"{label} needs {needed} at inference, so it cannot take raw inputs alone; {instead}"
         )
-    if not isinstance(model, Predictor):
-        raise InputError(f"{label} is no network, so it has no ONNX form; {instead}")
+    if (traceable := in_torch(model)) is None:
+        raise InputError(
+            f"{label} is no network and has no as_module(), so it has no ONNX form; {instead}"
+        )
     name = f"{slug(label)}-seed-{choice.stored.seed}.onnx"
     if out is None:
         out = choice.stored.folder.path(f"export/{name}")
     elif out.suffix.lower() != ".onnx":
         out = out / name
-    content = as_onnx(model, _metadata(choice), dtype)
+    content = as_onnx(traceable, _metadata(choice), dtype)
     write_whole(out, content)
     try:
         return out, list(_check(choice, model, _session(runtime, content), dtype))
@@ -79,7 +81,7 @@ def _session(runtime: Any, content: bytes) -> Any:
     return runtime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
 
 
-def _check(choice: Choice, model: Predictor, session: Any, dtype: str) -> Iterator[str]:
+def _check(choice: Choice, model: Model, session: Any, dtype: str) -> Iterator[str]:
     stored = choice.stored
     rows = stored.data.take(stored.split.validation[:_CHECKED_ROWS])
     inputs = rows.inputs.astype(dtype)

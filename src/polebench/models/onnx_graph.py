@@ -1,4 +1,4 @@
-"""Turning a network into the bytes of an ONNX file."""
+"""Turning a model into the bytes of an ONNX file."""
 
 import contextlib
 import io
@@ -10,7 +10,10 @@ import torch
 from torch import Tensor, nn
 
 from polebench.errors import InputError, describe, import_extra
+from polebench.methods.contract import Model
+from polebench.methods.estimator import EstimatorModel
 from polebench.neural.predictor import Predictor
+from polebench.scm import Decoded
 
 OUTPUTS = ("value", "valid", "gap")
 
@@ -25,6 +28,29 @@ class _Exported(nn.Module):
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
         value, valid, gap, _ = self.model(inputs)
         return value.to(inputs.dtype), valid, valid & ~valid if gap is None else gap
+
+
+class _EstimatorNetwork(nn.Module):
+    """Calls an estimator's module as a `Predictor` calls a network."""
+
+    def __init__(self, model: EstimatorModel) -> None:
+        super().__init__()
+        self.module, self.has_drive = model.estimator.as_module(), model.encoder.has_drive
+
+    def forward(self, features: Tensor, drive: Tensor, side: Mapping[str, Tensor]) -> Decoded:
+        given = self.module(torch.cat([features, drive], dim=1) if self.has_drive else features)
+        if isinstance(given, Tensor):
+            given = Decoded(given, torch.ones_like(features[:, 0], dtype=torch.bool))
+        return given._replace(value=given.value.reshape(features.shape[0], -1))
+
+
+def in_torch(model: Model) -> Predictor | None:
+    """Return the model as torch operations alone, or None if it has no such form."""
+    if isinstance(model, EstimatorModel) and hasattr(model.estimator, "as_module"):
+        predictor = Predictor(model.encoder, _EstimatorNetwork(model))
+        predictor.dtype, predictor.threshold = torch.float64, model.threshold
+        return predictor
+    return model if isinstance(model, Predictor) else None
 
 
 def as_onnx(model: Predictor, metadata: Mapping[str, str], dtype: str = "float32") -> bytes:
