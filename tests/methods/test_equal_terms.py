@@ -15,13 +15,13 @@ from torch import nn
 
 import polebench
 from polebench import scm
-from polebench.methods import Choice, Head, Integer, Linear, Log
+from polebench.methods import Choice, Head, Integer, Linear, Log, builtin
 from polebench.methods.builtin import BUILTIN
 from polebench.schema.settings import Range
 
 EXAMPLES = REPOSITORY / "examples"
 PLAIN = f"{EXAMPLES / 'plain_mlp.py'}:PlainMlp"
-BUILTIN_FILES = sorted({Path(inspect.getfile(source)) for source in BUILTIN.values()})
+BUILTIN_FILES = sorted(Path(inspect.getfile(BUILTIN["mlp"])).parent.glob("[!_]*.py"))
 
 
 def words(text):
@@ -32,6 +32,8 @@ def words(text):
 def test_built_in_methods_use_only_public_names(file):
     public = {"polebench": polebench, "polebench.methods": polebench.methods, "polebench.scm": scm}
     for node in ast.walk(ast.parse(file.read_text("utf-8"))):
+        if isinstance(node, ast.ImportFrom) and node.module.startswith(f"{builtin.__name__}."):
+            continue  # A method may span several files, each of which this test reads.
         if isinstance(node, ast.ImportFrom) and (node.level or "polebench" in node.module):
             assert {name.name for name in node.names} <= set(public[node.module].__all__)
         elif isinstance(node, ast.Import):

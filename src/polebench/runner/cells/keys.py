@@ -12,6 +12,7 @@ from polebench.schema.plan import MethodSpec, Plan
 _PACKAGE = Path(__file__).parents[2]
 _EVERY_CELL = (
     "methods/*.py",
+    "methods/builtin/rational_*.py",
     "runner/cells/answering.py",
     "runner/cells/cell.py",
     "runner/cells/fits.py",

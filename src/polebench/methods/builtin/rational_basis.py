@@ -1,0 +1,107 @@
+"""Polynomials in several inputs that are orthonormal on the data, by block Arnoldi.
+
+Hokanson 2020, "Multivariate rational approximation using a stabilized Sanathanan-Koerner
+iteration". Monomials of a high degree are nearly parallel; these stay well conditioned.
+"""
+
+from collections.abc import Mapping
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+_DEPENDENT = 1e-7
+"""A product is no new polynomial if less than this share of it is left by the earlier ones."""
+_MOST_PRODUCTS = 1500
+_PARTS = ("inputs", "parents", "overlap", "mixing")
+
+
+class _Block(nn.Module):
+    """The polynomials of one degree: inputs times earlier polynomials, orthonormalised."""
+
+    inputs: Tensor
+    parents: Tensor
+    overlap: Tensor
+    mixing: Tensor
+
+    def __init__(self, *arrays: np.ndarray) -> None:
+        super().__init__()
+        for name, array in zip(_PARTS, arrays, strict=True):
+            self.register_buffer(name, torch.tensor(np.ascontiguousarray(array)))
+
+    def forward(self, x: Tensor, earlier: Tensor) -> Tensor:
+        products = x[:, self.inputs] * earlier[:, self.parents]
+        return torch.cat([earlier, (products - earlier @ self.overlap) @ self.mixing], dim=1)
+
+
+class Basis(nn.Module):
+    """Maps inputs (B, I) to all its polynomials (B, terms), in the order of their total degree."""
+
+    def __init__(self, blocks: list[_Block]) -> None:
+        super().__init__()
+        self.blocks = nn.ModuleList(blocks)
+
+    def forward(self, x: Tensor) -> Tensor:
+        values = torch.ones_like(x[:, :1])
+        for block in self.blocks:
+            values = block(x, values)
+        return values
+
+    def at(self, x: np.ndarray) -> np.ndarray:
+        return self(torch.tensor(x)).numpy()
+
+    def arrays(self) -> dict[str, np.ndarray]:
+        return {name: tensor.numpy() for name, tensor in self.state_dict().items()}
+
+    @classmethod
+    def restored(cls, arrays: Mapping[str, np.ndarray]) -> "Basis":
+        degree = sum(name.endswith(".mixing") for name in arrays)
+        return cls([_Block(*(arrays[f"blocks.{k}.{p}"] for p in _PARTS)) for k in range(degree)])
+
+
+class Arnoldi:
+    """Builds the basis of some rows, one degree at a time and only as far as it is asked for.
+
+    Products that add nothing are left out, so constant, repeated and two-valued columns do no
+    harm, and neither does sin² + cos² = 1.
+    """
+
+    def __init__(self, x: np.ndarray) -> None:
+        self._x = torch.tensor(x)
+        self._values = torch.ones(len(x), 1, dtype=torch.float64)
+        self._blocks: list[_Block] = []
+        self._counts = [0, 1]
+        self._is_complete = False
+
+    def terms(self, degree: int) -> int | None:
+        """Return how many polynomials have at most this degree, or None if it is out of reach."""
+        while len(self._blocks) < degree and not self._is_complete:
+            self._add_degree()
+        return self._counts[degree + 1] if degree <= len(self._blocks) else None
+
+    def basis(self, degree: int) -> Basis:
+        return Basis(self._blocks[:degree])
+
+    def _add_degree(self) -> None:
+        from scipy.linalg import qr  # Late, as it is slow to import.
+
+        x, earlier = self._x.numpy(), self._values.numpy()
+        rows, last = len(x), np.arange(*self._counts[-2:])
+        inputs, parents = (each.ravel() for each in np.meshgrid(np.arange(x.shape[1]), last))
+        self._is_complete = True
+        if len(inputs) > _MOST_PRODUCTS or earlier.shape[1] >= rows:
+            return
+        products = x[:, inputs] * earlier[:, parents]
+        overlap = earlier.T @ products / rows
+        # A second pass removes what rounding left of the first.
+        overlap += earlier.T @ (products - earlier @ overlap) / rows
+        triangle, order = qr(products - earlier @ overlap, mode="r", pivoting=True)
+        least = _DEPENDENT * np.linalg.norm(products, axis=0).max()
+        if not (rank := int((np.abs(triangle.diagonal()) > least).sum())):
+            return
+        kept = order[:rank]
+        mixing = np.linalg.inv(triangle[:rank, :rank]) * np.sqrt(rows)
+        self._blocks.append(_Block(inputs[kept], parents[kept], overlap[:, kept], mixing))
+        self._values = self._blocks[-1](self._x, self._values)
+        self._counts.append(self._values.shape[1])
+        self._is_complete = False

@@ -1,0 +1,147 @@
+"""A ratio of polynomials in several inputs, fitted by least squares."""
+
+from collections.abc import Callable, Mapping
+
+import numpy as np
+import torch
+from numpy.polynomial import chebyshev
+from torch import Tensor, nn
+
+from polebench.methods import Prediction, Signature
+from polebench.methods.builtin.rational_basis import Basis
+from polebench.methods.builtin.rational_search import best_ratio
+from polebench.methods.builtin.rational_solver import ROUNDING, norms
+from polebench.scm import Decoded
+
+_STANDARD_ERRORS = 3.0
+"""q counts as zero within so many of its standard errors,"""
+_REFUSED_SHARE = 0.003
+"""but never within more of them than would refuse this share of the training rows."""
+_LARGE = 10.0
+"""Only an answer of so many times the targets' typical size can be a pole."""
+_PREDICTED_ROWS = 4096
+_LINE_POINTS = 128
+
+
+class RationalFit:
+    """It is y = P(x)/q(x)ᵏ, with polynomials P and q whose degrees it chooses itself.
+
+    All outputs share q, and k > 1 stands for one pole of a high order. Where the task has linear
+    inputs, P is linear in them and q is free of them. The confidence is z/(1 + z), where z is how
+    many standard errors q lies from zero.
+
+    Args:
+        signature: the task. Without it, no input is taken to be linear.
+        random_state: seeds the sample of rows on which degrees are searched.
+    """
+
+    name = "Rational fit"
+    inner_search = True
+    max_rows = 20_000
+
+    def __init__(self, signature: Signature | None = None, random_state: int = 0) -> None:
+        self.drives = signature.drive if signature else 0
+        self.random_state = random_state
+
+    def fit(self, inputs: np.ndarray, targets: np.ndarray) -> None:
+        order = np.random.default_rng(self.random_state).permutation(len(inputs))
+        inputs, y = inputs[order], targets.reshape(len(inputs), -1)[order]
+        x, drive = np.hsplit(inputs, [inputs.shape[1] - self.drives])
+        centre, spread = x.mean(axis=0), x.std(axis=0)
+        spread[spread <= ROUNDING * np.abs(centre)] = np.inf  # A constant column becomes zeros.
+        with np.errstate(all="ignore"):
+            drive = drive if self.drives else np.ones((len(x), 1))
+            search, best = best_ratio((x - centre) / spread, drive, y)
+        ratio, middle = best.solution.ratio, search.targets.centre
+        state = {
+            "centre": centre,
+            "scale": 1 / spread,
+            "degrees": np.array(best.degrees),
+            "numerator": ratio.numerator,
+            "denominator": ratio.denominator,
+            "uncertainty": best.solution.uncertainty,
+            "middle": middle,
+            "large": _LARGE * np.median(norms(y - middle)),
+            "faintest": best.error * search.targets.size.min() / len(x),
+            "least_z": 0.0,
+        }
+        self.restore(state | search.arnoldi.basis(max(best.degrees[:2])).arrays())
+        confidence = np.quantile(self.predict(inputs).confidence, _REFUSED_SHARE, method="lower")
+        least_z = min(_STANDARD_ERRORS, 0.5 * confidence / max(1 - confidence, ROUNDING))
+        self.restore(self.state | {"least_z": least_z})
+
+    def predict(self, inputs: np.ndarray) -> Prediction:
+        parts = [self.module(rows) for rows in torch.tensor(inputs).split(_PREDICTED_ROWS)]
+        value, valid, confidence = (
+            torch.cat([getattr(part, name) for part in parts]).numpy()
+            for name in ("value", "valid", "confidence")
+        )
+        return Prediction(value, valid, confidence=confidence)
+
+    def poles(self, line: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """Return the roots of q along the line, except those that P cancels."""
+        t = chebyshev.chebpts1(_LINE_POINTS)
+        p, q, _ = self.module.parts(torch.tensor(line(t)))
+        p, q = (_series(t, values.numpy()) for values in (p, q[:, None]))
+        roots = chebyshev.chebroots(q[:, 0]).astype(complex)
+        # A series of sines has been cut short, which leaves roots where its last term is large.
+        roots = roots[np.abs(chebyshev.chebval(roots, np.eye(len(q))[-1])) < 1e-3 / ROUNDING]
+        rates = np.abs(chebyshev.chebval(roots, chebyshev.chebder(q[:, 0])))
+        strengths = norms(np.abs(chebyshev.chebval(roots, p)).T)
+        return roots[strengths > self.state["faintest"] * rates**self.module.power]
+
+    def as_module(self) -> nn.Module:
+        return self.module
+
+    def arrays(self) -> Mapping[str, np.ndarray]:
+        return self.state
+
+    def restore(self, arrays: Mapping[str, np.ndarray | float]) -> None:
+        self.state = {name: np.asarray(array) for name, array in arrays.items()}
+        self.module = _Quotient(self.state, self.drives)
+
+
+class _Quotient(nn.Module):
+    """Evaluates the fit. It is written in torch, so that the same code predicts and is exported."""
+
+    centre: Tensor
+    scale: Tensor
+    numerator: Tensor
+    denominator: Tensor
+    uncertainty: Tensor
+    middle: Tensor
+    large: Tensor
+    least_z: Tensor
+
+    def __init__(self, state: Mapping[str, np.ndarray], drives: int) -> None:
+        super().__init__()
+        self.basis, self.drives = Basis.restored(state), drives
+        self.power = int(state["degrees"][2])
+        for name in _Quotient.__annotations__:
+            self.register_buffer(name, torch.tensor(state[name], dtype=torch.float64))
+
+    def parts(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        """Return P, q, and how far q may be off, through the data's noise and through rounding."""
+        columns = len(self.centre)
+        values = self.basis((inputs[:, :columns] - self.centre) * self.scale)
+        above = values[:, : len(self.numerator) // (self.drives or 1)]
+        if self.drives:
+            above = (above[:, :, None] * inputs[:, None, columns:]).flatten(1)
+        below = values[:, : len(self.denominator)]
+        noise = (below @ self.uncertainty).square().sum(dim=1).sqrt()
+        return above @ self.numerator, (below * self.denominator).sum(dim=1), noise
+
+    def forward(self, inputs: Tensor) -> Decoded:
+        p, q, noise = self.parts(inputs)
+        value = p / q[:, None] ** self.power
+        is_large = (value - self.middle).square().sum(dim=1).sqrt() > self.large
+        valid = (q.abs() > ROUNDING) & ~(is_large & (q.abs() < self.least_z * noise))
+        confidence = q.abs() / (q.abs() + noise + ROUNDING)
+        return Decoded(torch.where(valid[:, None], value, torch.nan), valid, None, confidence)
+
+
+def _series(t: np.ndarray, values: np.ndarray) -> np.ndarray:
+    """Return the Chebyshev coefficients of some columns, as far as they exceed rounding."""
+    series = np.linalg.solve(chebyshev.chebvander(t, len(t) - 1), values)
+    sizes = norms(series)
+    return series[: np.flatnonzero(sizes >= ROUNDING * sizes.max())[-1] + 1]
