@@ -19,6 +19,7 @@ from polebench.methods.builtin.rational import (
     RationalEps,
     Smooth,
 )
+from polebench.methods.builtin.rational_fit import RationalFit
 from polebench.methods.builtin.sdls import Sdls
 from polebench.methods.builtin.siren import Siren
 
@@ -41,6 +42,7 @@ BUILTIN: dict[str, type] = {
     "interpolate": Interpolate,
     "aaa": Aaa,
     "vector-fit": VectorFit,
+    "rational-fit": RationalFit,
     "boosting": Boosting,
     "sdls": Sdls,
     "j-parse": JParse,
