@@ -11,6 +11,7 @@ from polebench.methods.builtin.j_parse import JParse
 from polebench.methods.builtin.mlp import Mlp, MlpPoleHead
 from polebench.methods.builtin.operator import Operator
 from polebench.methods.builtin.pade import Pade
+from polebench.methods.builtin.polynomial import EpsPolynomial, ScmPolynomial
 from polebench.methods.builtin.projective import RationalEpsProjective, ScmBasic, ScmFull
 from polebench.methods.builtin.rational import (
     EpsEnsemble,
@@ -38,6 +39,8 @@ BUILTIN: dict[str, type] = {
     "rational-eps-projective": RationalEpsProjective,
     "pade": Pade,
     "siren": Siren,
+    "scm-polynomial": ScmPolynomial,
+    "eps-polynomial": EpsPolynomial,
     "operator": Operator,
     "interpolate": Interpolate,
     "aaa": Aaa,
