@@ -122,9 +122,58 @@ def test_a_scene_finds_what_it_includes(tmp_path):
     assert (scene.chain.base, "floating" in scene.notes[0]) == ("base", True)
 
 
-def test_a_closed_loop_gets_a_warning(tmp_path):
-    file = write_mjcf(tmp_path, equality='<connect body1="hand" body2="base" anchor="0 0 0"/>')
-    assert "ties down 'base', 'hand'" in read_robot(file).warnings[0]
+LINKAGE = """<mujoco><default><geom size="0.02"/></default><worldbody>
+<body name="a"><joint name="j1"/><geom/><site name="on_a"/>
+  <body pos="0 1 0"><joint name="j2"/><geom name="drum"/><site name="tip" pos="1 0 0"/>
+    <body name="rod" pos="0 1 0"><joint name="j3"/><geom/><site name="on_rod"/></body>
+    <body name="claw" pos="1 1 0"><joint name="j4"/><geom/><site name="on_claw"/></body>
+</body></body>
+<body name="c" pos="1 0 0"><joint name="j5"/><geom/><site name="on_c"/></body></worldbody>
+<deformable><flex name="band" dim="1" body="a rod" vertex="0 0 0 0 0 0" element="0 1"/></deformable>
+<tendon>
+  <fixed name="belt"><joint joint="j2" coef="1"/><joint joint="j5" coef="-1"/></fixed>
+  <spatial name="cable"><site site="on_a"/><geom geom="drum"/><site site="on_rod"/></spatial>
+</tendon><equality>{}</equality></mujoco>"""
+
+
+@pytest.mark.parametrize(
+    ("equality", "tied"),
+    [
+        ('<connect body1="rod" body2="c" anchor="0 0 0"/>', "'j1', 'j2'"),
+        ('<connect site1="tip" site2="on_c"/>', "'j1', 'j2'"),
+        ('<weld site1="on_a" site2="on_rod"/>', "'j2'"),
+        ('<weld body1="a"/>', "'j1'"),
+        ('<tendon tendon1="belt"/>', "'j2'"),
+        ('<tendon tendon1="cable"/>', "'j2'"),
+        ('<flex flex="band"/>', "'j2'"),
+        ('<joint joint1="j1"/>', "'j1'"),
+        ('<joint joint1="j5" joint2="j1"/><joint joint1="j5" joint2="j2"/>', "'j1', 'j2'"),
+        ('<joint joint1="j2" joint2="j5"/><weld body1="c"/>', "'j2'"),
+        ('<joint joint1="j5" joint2="j1"/>', None),
+        ('<connect site1="on_rod" site2="on_claw"/>', None),
+        ('<tendon tendon1="belt" active="false"/>', None),
+    ],
+)
+def test_a_constraint_on_the_chains_joints_gets_a_warning(tmp_path, equality, tied):
+    (tmp_path / "a.xml").write_text(LINKAGE.format(equality))
+    mujoco.MjModel.from_xml_path(str(tmp_path / "a.xml"))  # The sample is valid MJCF.
+    warnings = read_robot(tmp_path / "a.xml", Selection(tip="tip")).warnings
+    expected = [f"An equality constraint ties down {tied}"] if tied else []
+    assert [warning.partition(";")[0] for warning in warnings] == expected
+
+
+def test_an_attached_model_reads_as_it_does_alone(tmp_path):
+    alone = read_robot(write_mjcf(tmp_path)).chain
+    (tmp_path / "cell.xml").write_text(
+        '<mujoco><compiler angle="radian"/><asset><model name="arm" file="arm.xml"/></asset>'
+        '<worldbody><body pos="0 0 0.5"><attach model="arm" body="base" prefix="r_"/></body>'
+        "</worldbody></mujoco>"
+    )
+    chain = read_robot(tmp_path / "cell.xml", Selection(tip="r_tool")).chain
+    for q in poses(alone):
+        position, rotation = alone.pose(q)
+        raised = position[0] + [0, 0, 0.5]
+        assert_kinematics(chain, q, (raised, rotation[0], alone.jacobian(q)[0]))
 
 
 @pytest.mark.parametrize(
@@ -134,6 +183,7 @@ def test_a_closed_loop_gets_a_warning(tmp_path):
         ({"wrist": 'type="slide" limited="false"'}, "--joint-range wrist="),
         ({"wrist": 'axis="1 0"'}, "MuJoCo cannot read it.*axis.*line 15"),
         ({"equality": '<joint joint1="wrist" joint2="yaw" polycoef="0 1 1"/>'}, "polynomial"),
+        ({"equality": '<tendon tendon1="absent"/>'}, "tendon 'absent', which does not exist"),
     ],
 )
 def test_bad_mjcf_gives_one_line(tmp_path, change, message):
@@ -145,6 +195,13 @@ def test_xacro_takes_arguments_and_includes_files_beside_it(tmp_path):
     reading = read_robot(write_xacro(tmp_path), xacro_arguments={"link": "0.25", "lnk": "3"})
     assert reading.chain == read_text(tmp_path, planar(link=0.5))
     assert reading.warnings == ("The file never uses the xacro argument 'lnk'.",)
+
+
+@pytest.mark.parametrize("text", ["${name}", "$(arg name)"])
+def test_xacros_escape_leaves_its_text(tmp_path, text):
+    file = write_xacro(tmp_path)
+    file.write_text(XACRO.replace("sample", f"${text}"))
+    assert read_robot(file).chain.name == text
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import contextlib
 import math
 import warnings
 from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -29,18 +29,28 @@ _NOT_KINEMATICS = (
 )
 
 
+@dataclass
+class _Constraint:
+    """What an equality constraint acts on: joints by name, and bodies as MuJoCo's specs."""
+
+    joints: list[str] = field(default_factory=list)
+    bodies: list[Any] = field(default_factory=list)
+
+
 def describe_mjcf(text: str, file: Path) -> Description:
     """The robot in the text of `file`, whose includes are relative to that file."""
     mujoco = import_extra("mujoco", "robots", "reading MJCF")
     try:
         with contextlib.chdir(file.parent), _quiet(mujoco):
             spec = mujoco.MjSpec.from_string(text.lstrip())
-            closures = _strip(mujoco, spec)
+            ignored = _remove_equalities(mujoco, spec)
+            _keep_only_kinematics(spec)
             model = spec.compile()
     except (ValueError, mujoco.FatalError) as error:
         cause = " ".join(str(error).split())[:400]
         raise InputError(f"MuJoCo cannot read it ({cause}); correct it there") from error
     robot = _Robot(model)
+    tied = robot.tied_joints(ignored)
 
     def doubts(links: list[str]) -> list[str]:
         found = [
@@ -48,10 +58,9 @@ def describe_mjcf(text: str, file: Path) -> Description:
             for end in (links[0], links[-1])
             if f"site:{end}" in robot.links
         ]
-        on_chain = {*links, *(edge.name for edge in robot.edges if edge.child in links)}
-        if tied := sorted(closures & on_chain):
+        if names := [e.name for e in robot.edges if e.child in links[1:] and e.name in tied]:
             found.append(
-                f"An equality constraint ties down {', '.join(map(repr, tied))}; "
+                f"An equality constraint ties down {', '.join(map(repr, names))}; "
                 "it is left out, and the chain is taken to be open."
             )
         return found
@@ -59,7 +68,7 @@ def describe_mjcf(text: str, file: Path) -> Description:
     name = " ".join(spec.modelname.split())
     if name in ("", mujoco.MjSpec().modelname):
         name = file.stem
-    return Description(name, LinkTree(robot.links, robot.edges), robot.read_joint, doubts)
+    return Description(name, robot.tree, robot.read_joint, doubts)
 
 
 @contextlib.contextmanager
@@ -74,15 +83,48 @@ def _quiet(mujoco: ModuleType) -> Iterator[None]:
         mujoco.set_mju_user_warning(handler)
 
 
-def _strip(mujoco: ModuleType, spec: Any) -> set[str]:
-    """Delete all that needs other files. Return what the constraints that are lost tied down."""
-    closures = set()
+def _remove_equalities(mujoco: ModuleType, spec: Any) -> list[_Constraint]:
+    """Delete all equalities but one mimic for each joint. Return the active ones that went."""
+    removed, followers = [], set()
     for equality in list(spec.equalities):
-        if equality.active and equality.type == mujoco.mjtEq.mjEQ_JOINT and equality.name2:
+        is_mimic = equality.type == mujoco.mjtEq.mjEQ_JOINT and equality.name2
+        if equality.active and is_mimic and equality.name1 not in followers:
+            followers.add(equality.name1)
             continue
         if equality.active:
-            closures |= {equality.name1, equality.name2}
+            removed.append(_constraint(mujoco, spec, equality))
         spec.delete(equality)
+    return removed
+
+
+def _constraint(mujoco: ModuleType, spec: Any, equality: Any) -> _Constraint:
+    """Follow an equality's sites, tendons or flexes to the joints and bodies behind them."""
+
+    def find(kind: str, name: str) -> Any:
+        if (element := getattr(spec, kind)(name)) is None:
+            raise ValueError(f"an equality names the {kind} {name!r}, which does not exist")
+        return element
+
+    names = [name for name in (equality.name1, equality.name2) if name]
+    if equality.type == mujoco.mjtEq.mjEQ_JOINT:
+        return _Constraint(joints=names)
+    if equality.type == mujoco.mjtEq.mjEQ_TENDON:
+        parts = [wrap.target for name in names for wrap in find("tendon", name).path]
+        joints = [part.name for part in parts if isinstance(part, mujoco.MjsJoint)]
+        passed = [part for part in parts if isinstance(part, mujoco.MjsSite | mujoco.MjsGeom)]
+        return _Constraint(joints, [part.parent for part in passed])
+    if equality.objtype == mujoco.mjtObj.mjOBJ_SITE:
+        return _Constraint(bodies=[find("site", name).parent for name in names])
+    if equality.type in (mujoco.mjtEq.mjEQ_CONNECT, mujoco.mjtEq.mjEQ_WELD):
+        bodies = [equality.name1, equality.name2 or "world"]
+    else:
+        flex = find("flex", equality.name1)
+        bodies = [*flex.vertbody, *flex.nodebody]
+    return _Constraint(bodies=[find("body", name) for name in bodies])
+
+
+def _keep_only_kinematics(spec: Any) -> None:
+    """Delete all that could need other files, such as meshes and textures."""
     for group in _NOT_KINEMATICS:
         for element in list(getattr(spec, group)):
             spec.delete(element)
@@ -90,11 +132,11 @@ def _strip(mujoco: ModuleType, spec: Any) -> set[str]:
         site.material = ""
     for light in spec.lights:
         light.texture = ""
-    # Bodies have lost the mass of their geoms, and fusing would lose their names.
-    spec.compiler.boundmass = spec.compiler.boundinertia = 1.0
-    spec.compiler.balanceinertia = True
-    spec.compiler.fusestatic = False
-    return closures - {"", "world"}
+    # Bodies have lost the mass of their geoms, and MuJoCo refuses a moving body without one.
+    for body in spec.bodies[1:]:
+        body.mass, body.inertia, body.ipos = 1.0, np.ones(3), np.zeros(3)
+        body.fullinertia, body.explicitinertial = np.full(6, np.nan), True
+    spec.compiler.fusestatic = False  # Fusing bodies would lose their names.
 
 
 class _Robot:
@@ -114,6 +156,21 @@ class _Robot:
                 link = f"site:{site.name}" if site.name in self.bodies else site.name
                 frame = JointGeometry(as_vector(site.pos), to_rpy(_rotation(site)))
                 self._add(f"{link} (site)", "fixed", self.bodies[site.bodyid[0]], link, frame)
+        self.tree = LinkTree(self.links, self.edges)
+
+    def tied_joints(self, constraints: list[_Constraint]) -> set[str]:
+        """The joints whose motion these constraints restrict, directly or through a mimic."""
+        tied = set()
+        for constraint in constraints:
+            routes = [self.tree.route(None, self.bodies[body.id])[2] for body in constraint.bodies]
+            above = [{edge.name for edge in route if edge.moves} for route in routes] or [set()]
+            # A joint above all of the bodies moves them together, and so stays free.
+            tied |= {*constraint.joints} | (set.union(*above) - set.intersection(*above))
+        pairs = zip(self.model.eq_obj1id, self.model.eq_obj2id, strict=True)
+        mimics = [{self.joints[follower], self.joints[leader]} for follower, leader in pairs]
+        while coupled := [pair for pair in mimics if len(pair & tied) == 1 < len(pair)]:
+            tied.update(*coupled)
+        return tied
 
     def read_joint(self, name: str) -> JointGeometry:
         """A joint's numbers, with the equality constraint that drives it as a mimic."""

@@ -28,18 +28,18 @@ def expand_xacro(text: str, file: Path, arguments: Mapping[str, str]) -> tuple[E
     """The root of the URDF that the text of `file` expands to, and the arguments it never used."""
     xacrodoc = import_extra("xacrodoc", "robots", "reading xacro")
     xacro = import_extra("xacro", "robots", "reading xacro")
-    # Both keep state between files, and xacrodoc alone looks for includes in the current folder.
+    # xacrodoc finds packages without ROS. Both libraries keep state from one file to the next.
     xacrodoc.packages.reset()
     xacrodoc.packages.walk_up_from(file)
     xacro.init_stacks(str(file.resolve()))
     watched = _WatchedArguments(arguments)
     try:
-        document = xacrodoc.XacroDoc.from_string(
-            text.lstrip(), subargs=watched, resolve_packages=False
-        )
+        # One pass, as in the xacro command. xacrodoc's repeated passes would undo `$${` escapes.
+        document = xacro.parse(text.lstrip())
+        xacro.process_doc(document, mappings=watched)
     except Exception as error:  # The file's own expressions can raise anything.
         raise InputError(_failure(error, parse_xml(text))) from error
-    robot = parse_xml(document.dom.toprettyxml())
+    robot = parse_xml(document.toprettyxml())
     if not robot.find_all("joint"):
         raise InputError(
             "it expands to no <joint>; if it only defines macros, name the file that calls them"
