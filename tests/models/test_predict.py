@@ -67,6 +67,18 @@ def test_an_analytic_reference_answers_as_its_formula(finished_run):
     assert [*answers["dq1"], *answers["dq2"]] == pytest.approx(step)
 
 
+def test_no_row_to_predict_is_dropped(finished_run, tmp_path):
+    rows = "".join(f"{v},{v},{v},{v}\n" for v in (1, 2, 3, 4, 10))
+    header = ",".join(list(polebench.predict(finished_run, method="dls"))[:4])
+    file = tmp_path / "new.csv"
+    file.write_text(f"{header}\n{rows}")
+    assert polebench.predict(finished_run, file, "dls")["q1"].tolist() == [1, 2, 3, 4, 10]
+    file.write_text(file.read_text() + "Total,1,1,1\n")
+    with pytest.raises(InputError, match=r"row 7.*'Total'.*--skip-footer 1"):
+        polebench.predict(finished_run, file, "dls")
+    assert len(polebench.predict(finished_run, file, "dls", skip_footer=1)["q1"]) == 5
+
+
 def test_an_estimator_extrapolates_and_is_flagged(tmp_path, cli):
     (tmp_path / "line.py").write_text(LINE)
     pd.DataFrame({"gap": np.arange(30), "=y": 3 * np.arange(30) - 1}).to_csv("a.csv", index=False)

@@ -68,7 +68,7 @@ def test_a_row_that_is_left_out_is_noted(read, text, note):
     assert [found[: len(note)] for found in table.notes] == [note]
 
 
-@pytest.mark.parametrize("first", ["NA,NA", "oops,1", "failed,failed"])
+@pytest.mark.parametrize("first", ["NA,NA", "#N/A,#N/A", "oops,1", "failed,failed"])
 def test_a_bad_first_row_stays_data(read, first):
     table = read(CLEAN.replace("y\n", f"y\n{first}\n"))
     assert (table.columns, table.rows) == (["x", "y"], 4)
@@ -98,6 +98,16 @@ def test_names_that_look_like_units_or_numbers(read):
 def test_what_is_ambiguous_or_broken_is_named(read, text, message):
     with pytest.raises(InputError, match=rf"a\.csv.*{message}"):
         read(text)
+
+
+@pytest.mark.parametrize("separator", ";\t| ")
+def test_a_point_that_could_separate_thousands_is_noted(read, separator):
+    text = "x;y\n1;950\n2;1.200\n".replace(";", separator)
+    table = read(text)
+    assert values(table) == [[1, 2], [950, 1.2]]
+    assert "1.200 (row 3) was read as a decimal point" in table.notes[0]
+    assert read(text, ".").notes == read(text.replace("950", "0.950")).notes == []
+    assert read(text.replace(separator, ",")).notes == []
 
 
 def test_decimal_settles_a_doubt(read):

@@ -11,7 +11,7 @@ from support import REPOSITORY, SHARED, needs_shared
 
 from polebench import limits
 from polebench.errors import InputError
-from polebench.readers.table import read_table
+from polebench.readers.table import is_table, read_table
 from polebench.schema.table_options import ReadingOptions
 
 TABLES = REPOSITORY / "tests" / "data" / "tables"
@@ -111,13 +111,47 @@ def test_the_total_row_is_left_out_with_a_note():
     assert read(TABLES / "total-row.csv", skip_footer=0).rows == 20
 
 
-@pytest.mark.parametrize(
-    "footer", ["Mean:,26\nSD,3.5\n", "36,208\n", ",208\n", "Yhteensä,208\n", "\nEnd of data\n"]
-)
+@pytest.mark.parametrize("footer", ["Mean:,26\nSD,3.5\n", "Sum,208\n", "\nEnd of data\n"])
 def test_closing_lines_are_left_out_with_a_note(read_text, footer):
     table = read_text("x,y\n" + ROWS + footer)
     assert table.content[0].values.tolist() == list(range(1, 9))
     assert "--skip-footer 0" in table.notes[0]
+
+
+@pytest.mark.parametrize("last", ["36,208", ",208", "36,>100"])
+def test_arithmetic_alone_drops_no_row(read_text, last):
+    table = read_text(f"x,y\n{ROWS}{last}\n")
+    assert table.rows == 9
+    assert table.notes[0].startswith("Row 10 equals the sum of the rows above it, and was kept")
+
+
+def test_a_doubling_series_from_python_keeps_its_last_row():
+    series = [1, 1, 2, 4, 8, 16]
+    assert read(pd.DataFrame({"x": series, "y": series})).content[0].values.tolist() == series
+
+
+@pytest.mark.parametrize(
+    "heading",
+    [
+        "\tPt\tFreq\tZ\n\t#\tHz\tohm\n",
+        "Pt\tFreq\tZ\n#\tHz\tV vs. Ref.\n",
+        "Pt\tFreq\tZ\n# s\tHz\tohm\n",
+        "Pt\tFreq\tZ\n#[-]\t[Hz]\t[ohm]\n",
+    ],
+)
+@pytest.mark.parametrize("separator", "\t,;")
+def test_a_row_of_units_may_start_with_a_hash(read_text, heading, separator):
+    rows = "".join(f"{heading[0].strip('P')}{x}\t{x}.5\t7\n" for x in range(4))
+    table = read_text((heading + rows).replace("\t", separator))
+    assert (table.columns, table.rows) == (["Pt", "Freq", "Z"], 4)
+    assert table.notes == ["Row 2 was read as units and left out."]
+
+
+@pytest.mark.parametrize("name", ["a.mpt", "a.DTA", "a.out.gz", "a"])
+def test_text_under_any_suffix_is_a_table(tmp_path, name):
+    FRAME.to_csv(tmp_path / name, sep="\t", decimal=",", index=False)
+    assert is_table(tmp_path / name)
+    assert_reads_as(read(tmp_path / name), FRAME)
 
 
 def test_rows_that_only_look_like_a_footer_stay(read_text):

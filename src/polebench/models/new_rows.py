@@ -37,6 +37,8 @@ def read_new_rows(
     source: object, options: TableOptions, task: TaskInfo, coding: InputCoding, side: Sequence[str]
 ) -> NewRows:
     """Read the inputs that `coding` names, and the `side` information that a method needs."""
+    # Every row gets an answer, so none is taken for a footer unless the user says so.
+    options = options.model_copy(update={"skip_footer": options.skip_footer or 0})
     table = _read(source, options, coding)
     if options.drop_missing:
         table = without_missing(table, coding.select(table))

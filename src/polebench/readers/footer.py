@@ -39,17 +39,19 @@ def above_footer(
     yield from tail
 
 
-def without_sums(table: DataTable) -> DataTable:
-    """Leave out a last row that holds the sums of the rows above it, whatever its label."""
+def sum_notes(table: DataTable) -> list[str]:
+    """Point out a last row that holds the sums of the rows above it. It stays in the table."""
     filled = [column.values for column in table.content if np.isfinite(column.values[-1])]
     last = np.array([values[-1] for values in filled])
     with np.errstate(all="ignore"):
         sums = np.array([np.nansum(values[:-1]) for values in filled])
     could_be_chance = table.rows < 5 or len(table.content) < 2 or not last.any()
     if could_be_chance or not np.allclose(sums, last, _SUM_TOLERANCE, atol=0):
-        return table
-    note = footer_note(table.row_numbers[-1:].tolist())
-    return table.without(np.arange(table.rows) == table.rows - 1, note)
+        return []
+    return [
+        f"Row {table.row_numbers[-1]} equals the sum of the rows above it, and was kept as data. "
+        "If it is a row of totals, remove it."
+    ]
 
 
 def footer_note(numbers: Sequence[int]) -> str:

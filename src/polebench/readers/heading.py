@@ -66,7 +66,7 @@ def find_heading(head: list[NumberedRow], file: str, names: Sequence[str], space
         for line, cells in head[:index]
         if any(map(is_number, cells))
     ]
-    if index + 1 < len(head) and _all_match(_UNIT, head[index + 1][1]):
+    if index + 1 < len(head) and _is_units(head[index + 1][1]):
         last_line = head[index + 1][0]
         notes.append(f"Row {last_line} was read as units and left out.")
     # numpy.savetxt writes its header as a comment.
@@ -156,7 +156,7 @@ def _header_index(head: list[NumberedRow], numeric: list[int]) -> int | None:
     def distinct(index: int) -> bool:
         return len({head[index][1][column] for column in numeric}) == len(numeric)
 
-    if named := [index for index in worded if not _all_match(_UNIT, head[index][1])]:
+    if named := [index for index in worded if not _is_units(head[index][1])]:
         # A word that recurs is a value, such as "failed"; names are distinct.
         return ([index for index in named if distinct(index)] or named)[-1]
     if not worded:
@@ -165,6 +165,18 @@ def _header_index(head: list[NumberedRow], numeric: list[int]) -> int | None:
     units = worded[0]
     surely_units = not distinct(units) or _all_match(_UNIT_WORD, head[units][1])
     return units - 1 if surely_units and units - 1 in partly_worded else units
+
+
+def _is_units(cells: list[str]) -> bool:
+    """Tell whether a row holds only units, or mostly units after a `#`.
+
+    Instruments write `#` as the unit of a counter, and people as the mark of a comment.
+    """
+    is_data = any(map(is_number, cells)) or _all_match(MISSING, cells)
+    if is_data or not "".join(cells).lstrip().startswith("#"):
+        return _all_match(_UNIT, cells)
+    words = [word for cell in cells if (word := cell.strip("# "))]
+    return 2 * sum(bool(_UNIT.fullmatch(word)) for word in words) >= len(words)
 
 
 def _all_match(pattern: re.Pattern[str], cells: Iterable[str]) -> bool:

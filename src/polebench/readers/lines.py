@@ -10,7 +10,7 @@ from polebench.errors import InputError
 from polebench.readers.columns import DataColumn, DataTable, check_size
 from polebench.readers.footer import above_footer, footer_note
 from polebench.readers.heading import Heading, NumberedRow
-from polebench.readers.numerals import infer_mark
+from polebench.readers.numerals import decimal_point_notes, infer_mark
 from polebench.schema.table_options import ReadingOptions
 
 _CHUNK_CELLS = 200_000
@@ -27,8 +27,8 @@ class Body:
     """Gives the rows that are not blank, anew on each call."""
     has_commas: bool
     """Whether a cell may hold a comma, so that the decimal mark is in question."""
-    spaced: bool = False
-    """Whether spaces separate the cells, so that a comment may have any number of them."""
+    separator: str | None = None
+    """What separates the cells of a text file; None for a sheet."""
 
     def table(self, options: ReadingOptions) -> DataTable:
         given = self.heading.names
@@ -38,6 +38,9 @@ class Body:
             decimal = infer_mark(self._data(options, notes=[]), names, self.file)
 
         notes = list(self.heading.notes)
+        # Where commas separate the cells, or a sheet stores numbers, a point leaves no doubt.
+        if decimal == "." and not options.decimal and self.separator not in (",", None):
+            notes += decimal_point_notes(self._data(options, notes=[]))
         row_numbers: list[int] = []
         chunks = []
         lines = self._data(options, notes)
@@ -76,7 +79,8 @@ class Body:
 
     def _without_comments(self, least_cells: int, comments: list[int]) -> Iterator[NumberedRow]:
         for number, cells in self.lines():
-            if (self.spaced or len(cells) < least_cells) and cells[0].startswith("#"):
+            # Between spaces, a comment may have as many words as a row has cells.
+            if (self.separator == " " or len(cells) < least_cells) and cells[0].startswith("#"):
                 comments.append(number)
             else:
                 yield number, cells

@@ -91,6 +91,22 @@ def infer_mark(rows: Iterable[tuple[int, list[str]]], names: list[str], file: st
     return mark
 
 
+def decimal_point_notes(rows: Iterable[tuple[int, list[str]]]) -> list[str]:
+    """Say how a number such as 1.200 was read, unless another cell proves the decimal point."""
+    notes: list[str] = []
+    for row, cells in rows:
+        for cell in (cell for cell in cells if "." in cell or "," in cell):
+            if not _EITHER_WAY.fullmatch(_normalised(cell)):
+                if _fitting_marks(cell) == ["."]:
+                    return []
+            elif not notes:
+                notes.append(
+                    f"The point in numbers such as {cell.strip()} (row {row}) was read as a "
+                    "decimal point. If it separates thousands, add --decimal ,"
+                )
+    return notes
+
+
 def _fitting_marks(cell: str) -> list[str]:
     return [mark for mark in MARKS if not math.isnan(parse_number(cell, mark))]
 

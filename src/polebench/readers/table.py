@@ -12,24 +12,27 @@ from polebench.readers.columns import DataTable, check_size
 from polebench.readers.delimited import read_delimited
 from polebench.readers.excel import read_excel
 from polebench.readers.failures import reading
-from polebench.readers.footer import without_sums
+from polebench.readers.footer import sum_notes
 from polebench.readers.npz import read_npz
 from polebench.readers.parquet import read_parquet
+from polebench.readers.touchstone import is_touchstone
 from polebench.schema.table_options import ReadingOptions
 
-_TEXT_SUFFIXES = (".csv", ".tsv", ".txt", ".dat")
 _ARRAY_READERS = {".npz": read_npz, ".parquet": read_parquet}
-TABLE_SUFFIXES = (*_TEXT_SUFFIXES, ".csv.gz", ".xlsx", *_ARRAY_READERS)
-"""As messages list them. A suffix may be in any case, and any text file may be gzipped."""
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".gz", ".xlsx", *_ARRAY_READERS)
+"""The usual suffixes of tables, in any letter case. A file with another one is read as text."""
 
 
 def is_table(path: Path) -> bool:
-    return path.suffix.lower() in TABLE_SUFFIXES or _is_gzipped_text(path)
+    """Tell whether a file is a table. Instruments give their text files all kinds of suffix."""
+    suffix = path.suffix.lower()
+    has_other_reader = suffix == ".json" or is_touchstone(path)
+    return suffix in TABLE_SUFFIXES or (os.path.isfile(path) and not has_other_reader)  # noqa: PTH113
 
 
 def table_name(path: Path) -> str:
     """Return the file's name without its suffixes."""
-    return Path(path.stem).stem if _is_gzipped_text(path) else path.stem
+    return Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
 
 
 def read_table(source: object, options: ReadingOptions | None = None) -> DataTable:
@@ -40,14 +43,14 @@ def read_table(source: object, options: ReadingOptions | None = None) -> DataTab
     else:
         _refuse_options(IN_MEMORY, options, "sheet", "skip_rows", "skip_footer")
         table = table_of_object(source, options.listed_names())
-    return without_sums(table) if options.skip_footer is None else table
+    if options.skip_footer is None:
+        table.notes.extend(sum_notes(table))
+    return table
 
 
 def _read_file(path: Path, options: ReadingOptions) -> DataTable:
     file, suffix = str(path), path.suffix.lower()
-    if not is_table(path):
-        raise InputError(f"{file} is not a table; save it as one of {', '.join(TABLE_SUFFIXES)}")
-    with reading(file, suffix[1:].upper()):
+    with reading(file, suffix[1:].upper() or "text"):
         content = limits.read_limited(path, limits.TABLE_BYTES)
         if suffix == ".xlsx":
             return read_excel(content, file, options)
@@ -56,10 +59,6 @@ def _read_file(path: Path, options: ReadingOptions) -> DataTable:
             return _ARRAY_READERS[suffix](content, file)
         _refuse_options(file, options, "sheet")
         return read_delimited(_gunzip(content, file) if suffix == ".gz" else content, file, options)
-
-
-def _is_gzipped_text(path: Path) -> bool:
-    return path.suffix.lower() == ".gz" and Path(path.stem).suffix.lower() in _TEXT_SUFFIXES
 
 
 def _gunzip(content: bytes, file: str) -> bytes:

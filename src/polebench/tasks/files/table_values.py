@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polebench.errors import InputError
+from polebench.readers.arrays import IN_MEMORY
 from polebench.readers.columns import MISSING, DataColumn, DataTable, listed_rows, tidy_name
 from polebench.readers.numerals import is_number, parse_number
 
@@ -94,6 +95,8 @@ def read_targets(table: DataTable, columns: Sequence[DataColumn], bottom: Sequen
 
 def _not_finite(table: DataTable, column: DataColumn, row: int, cure: str) -> InputError:
     drop = "leave such rows out with --drop-missing, " if missing_cells(column)[row] else ""
+    if row == table.rows - 1 and column.words is not None and table.file != IN_MEMORY:
+        cure += ". If the last row is not data, add --skip-footer 1"
     return table.cell_error(column, row, f"is not a finite number; correct it, {drop}or {cure}")
 
 
