@@ -1,12 +1,14 @@
-"""Text as editors, spreadsheets and instruments save it."""
+"""Text files, as editors, spreadsheets and instruments save them."""
 
-import math
-
-from charset_normalizer import from_bytes
+import chardet
 
 from polebench.errors import InputError
 
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+# Rows of numbers hold too little language to tell code pages apart, so only one is a candidate.
+_DETECTED_ENCODINGS = (
+    *("utf-8", "utf-8-sig", "cp1252"),
+    *("utf-16", "utf-16-le", "utf-16-be", "utf-32", "utf-32-le", "utf-32-be"),
+)
 _DOS_END_OF_FILE = "\x1a"
 
 
@@ -15,14 +17,32 @@ def as_spreadsheet_text(text: str) -> str:
     return f"'{text}" if text.startswith(("=", "+", "-", "@", "\t", "\r")) else text
 
 
-def decode_text(content: bytes, name: str) -> str:
-    """Return the text of the file called `name`, with `\\n` line ends and no byte-order mark."""
-    # The library ranks by likeness to prose, which rows of numbers lack. So no reading is
-    # rejected as noise, and one in UTF-8 wins whatever its rank.
-    readings = from_bytes(content, threshold=math.inf, cp_isolation=_ENCODINGS)
-    best = max(readings, key=lambda r: r.encoding == "utf_8" and b"\0" not in content, default=None)
-    text = str(best or "").lstrip("\ufeff").removesuffix(_DOS_END_OF_FILE)
-    # Nearly any bytes pass for UTF-16, but then their line ends are gone.
-    if best is None or "\0" in text or (b"\n" in content and "\n" not in text):
-        raise InputError(f"{name} is not a text file, or is damaged; save it as UTF-8 text")
+def decode_text(
+    content: bytes,
+    name: str,
+    encoding: str | None = None,
+    errors: str = "strict",
+    cure: str = "save it as UTF-8 text",
+) -> str:
+    """Return a file's text, with `\\n` line ends and no byte-order mark.
+
+    Args:
+        content: the file's bytes.
+        name: what errors call the file.
+        encoding: the user's `--encoding`. Without it, the encoding is detected.
+        errors: what to do with bytes that do not fit the encoding, as in `bytes.decode`.
+        cure: what an error advises if the file is not text in any detected encoding.
+    """
+    found = encoding or chardet.detect(
+        content, max_bytes=len(content) + 1, include_encodings=_DETECTED_ENCODINGS
+    ).get("encoding")
+    try:
+        text = content.decode(found, errors) if found else None
+    except UnicodeError:
+        text = None
+    if text is None or "\0" in text:
+        if encoding:
+            raise InputError(f"{name} is not text in the encoding {encoding}; correct --encoding")
+        raise InputError(f"{name} is not a text file in UTF-8, -16, -32 or Windows-1252; {cure}")
+    text = text.lstrip("\ufeff").removesuffix(_DOS_END_OF_FILE)
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -3,9 +3,10 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+import skrf
 
 from polebench.errors import InputError
-from polebench.readers.touchstone import is_touchstone, read_touchstone
+from polebench.readers.touchstone import is_network, is_touchstone, read_network, read_touchstone
 
 OPTIONS = "# GHz S RI R 50\n"
 POINT = " 0.1 0 2 0 0.01 0 0.4 0\n"
@@ -114,3 +115,28 @@ def test_the_information_block_is_not_data(read):
 def test_a_comment_may_be_in_any_encoding(read, encoding):
     sweep = read(f"! 測定、共振器。Ω\n{OPTIONS}1{POINT}! 終わり\n", encoding=encoding)
     np.testing.assert_allclose(sweep.scattering, [AMPLIFIER])
+
+
+def network(frequency, scattering):
+    return skrf.Network(frequency=skrf.Frequency.from_f(frequency, unit="GHz"), s=scattering)
+
+
+def test_a_network_reads_as_its_file_does(read):
+    given = network([1, 2], [AMPLIFIER] * 2)
+    assert is_network(given)
+    assert not is_network({"f": [1], "s": [1]})
+    found, expected = read_network(given), read(f"{OPTIONS}1{POINT}2{POINT}")
+    assert found.frequency.tolist() == expected.frequency.tolist() == [1e9, 2e9]
+    assert found.scattering.tolist() == expected.scattering.tolist()
+
+
+def test_a_network_is_refused_as_its_file_would_be():
+    mixed = network([1], np.eye(4)[None] / 2)
+    mixed.se2gmm(2)
+    for given, message in [
+        (mixed, "mixed-mode"),
+        (network([1, 2], [0, np.inf]), "point 2 is not finite"),
+        (skrf.Network(), "no frequencies"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            read_network(given)

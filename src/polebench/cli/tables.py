@@ -22,6 +22,7 @@ reading_flags = together(
     count("--skip-footer", "Table: rows to leave out at the end."),
     flag("--names", "a,b", "Table without a header: its columns' names.", multiple=True),
     flag("--sheet", "NAME", "Excel workbook: the sheet to read."),
+    flag("--encoding", "NAME", "Text table or Touchstone file: its encoding, such as cp1251."),
     click.option(
         "--drop-missing", is_flag=True, default=None, help="Table: leave out incomplete rows."
     ),
@@ -47,12 +48,14 @@ def data_facts(path: Path, options: "TaskOptions") -> dict[str, Any]:
     from polebench.tasks.files.touchstone import measured_names
 
     is_peer = path.suffix.lower() == ".json"
-    unused = [name for name in options.given() if name not in ("decimal", "drop_missing")]
+    taken = ("decimal", "drop_missing", *([] if is_peer else ["encoding"]))
+    unused = [name for name in options.given() if name not in taken]
     if unused and (is_peer or is_touchstone(path)):
         raise InputError(f"{path} is not a table; leave out --{unused[0].replace('_', '-')}")
     if is_touchstone(path):
-        sweep = read_touchstone(path)
-        return {"rows": len(sweep.frequency), "columns": ["frequency", *measured_names(sweep)]}
+        response = read_touchstone(path, options.encoding)
+        columns = ["frequency", *measured_names(response)]
+        return {"rows": len(response.frequency), "columns": columns}
     if is_peer:
         peer = read_peer_dataset(path)
         return {"rows": len(peer.joints), "columns": list(FIELDS), "train_rows": peer.train_count}

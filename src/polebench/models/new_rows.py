@@ -8,11 +8,17 @@ from pathlib import Path
 import numpy as np
 
 from polebench.errors import InputError
-from polebench.readers.arrays import table_of_arrays
+from polebench.readers.arrays import IN_MEMORY, table_of_arrays
 from polebench.readers.columns import DataTable
 from polebench.readers.peer import read_peer_dataset
 from polebench.readers.table import read_table
-from polebench.readers.touchstone import is_touchstone, read_touchstone
+from polebench.readers.touchstone import (
+    FrequencyResponse,
+    is_network,
+    is_touchstone,
+    read_network,
+    read_touchstone,
+)
 from polebench.schema.arrays import Arrays
 from polebench.schema.plan import TaskInfo
 from polebench.schema.table_options import TableOptions
@@ -51,6 +57,8 @@ def read_new_rows(
 def _read(source: object, options: TableOptions, coding: InputCoding) -> DataTable:
     if isinstance(source, str | os.PathLike):
         return _read_file(Path(source), options, coding)
+    if is_network(source):
+        return _frequencies(IN_MEMORY, read_network(source))
     table = read_table(source, options)
     unnamed = [f"column {index + 1}" for index in range(len(coding.columns))]
     if table.columns == unnamed:  # An array holds the inputs in their order.
@@ -60,7 +68,7 @@ def _read(source: object, options: TableOptions, coding: InputCoding) -> DataTab
 
 def _read_file(path: Path, options: TableOptions, coding: InputCoding) -> DataTable:
     if is_touchstone(path):
-        return table_of_arrays(str(path), [(FREQUENCY, read_touchstone(path).frequency / 1e9)], [])
+        return _frequencies(str(path), read_touchstone(path, options.encoding))
     if path.suffix.lower() != ".json":
         return read_table(path, options)
     dataset = read_peer_dataset(path)
@@ -68,6 +76,10 @@ def _read_file(path: Path, options: TableOptions, coding: InputCoding) -> DataTa
     if len(inputs) != len(coding.columns):
         raise InputError(f"{path} is for a two-link arm, and this run is not; give a table")
     return table_of_arrays(str(path), list(zip(coding.columns, inputs, strict=True)), [])
+
+
+def _frequencies(name: str, response: FrequencyResponse) -> DataTable:
+    return table_of_arrays(name, [(FREQUENCY, response.frequency / 1e9)], [])
 
 
 def _side(table: DataTable, task: TaskInfo, name: str) -> np.ndarray:

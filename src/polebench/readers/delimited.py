@@ -22,7 +22,8 @@ _LONGEST_LINE = 64 * limits.TABLE_COLUMNS
 
 
 def read_delimited(content: bytes, file: str, options: ReadingOptions) -> DataTable:
-    text = decode_text(content, file)
+    cure = "name its encoding with --encoding, or export it as CSV, XLSX, NPZ or Parquet"
+    text = decode_text(content, file, options.encoding, cure=cure)
     # Counting lines, blank or not, lets a refusal come before any parsing.
     lines_below_first = text.count("\n", 0, -1)
     check_size(file, lines_below_first)

@@ -41,7 +41,7 @@ def read_table(source: object, options: ReadingOptions | None = None) -> DataTab
     if isinstance(source, str | os.PathLike):
         table = _read_file(Path(source), options)
     else:
-        _refuse_options(IN_MEMORY, options, "sheet", "skip_rows", "skip_footer")
+        _refuse_options(IN_MEMORY, options, "sheet", "encoding", "skip_rows", "skip_footer")
         table = table_of_object(source, options.listed_names())
     if options.skip_footer is None:
         table.notes.extend(sum_notes(table))
@@ -53,9 +53,10 @@ def _read_file(path: Path, options: ReadingOptions) -> DataTable:
     with reading(file, suffix[1:].upper() or "text"):
         content = limits.read_limited(path, limits.TABLE_BYTES)
         if suffix == ".xlsx":
+            _refuse_options(file, options, "encoding")
             return read_excel(content, file, options)
         if suffix in _ARRAY_READERS:
-            _refuse_options(file, options, "sheet", "skip_rows", "skip_footer", "names")
+            _refuse_options(file, options, "sheet", "encoding", "skip_rows", "skip_footer", "names")
             return _ARRAY_READERS[suffix](content, file)
         _refuse_options(file, options, "sheet")
         return read_delimited(_gunzip(content, file) if suffix == ".gz" else content, file, options)

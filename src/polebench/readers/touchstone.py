@@ -1,10 +1,12 @@
-"""Touchstone files of S-parameters, versions 1 and 2, parsed by scikit-rf."""
+"""S-parameters from a Touchstone file (version 1 or 2) or from a scikit-rf `Network`."""
 
 import io
 import math
 import re
+import sys
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,13 +22,13 @@ _NOISE_NUMBERS = 5
 """On each line of the noise data that may follow a two-port's S-parameters."""
 _OPTION_FIELDS = (("ghz", "mhz", "khz", "hz"), ("s", "y", "z", "g", "h"), ("ma", "db", "ri"))
 """The values of the option line's unit, parameter and format. Each default comes first."""
-_COMMENT = re.compile(rb"![^\r\n]*")
-_ASCII_ONLY = bytes(range(128)) + b"?" * 128
 _INFORMATION = re.compile(r"\[begin information\].*?(?:\[end information\]|\Z)", re.DOTALL)
 
 
 @dataclass(frozen=True)
 class FrequencyResponse:
+    """The S-parameters of a device at N frequencies."""
+
     frequency: np.ndarray
     """(N,) in hertz, ascending."""
     scattering: np.ndarray
@@ -37,15 +39,16 @@ def is_touchstone(path: Path) -> bool:
     return _SUFFIX.fullmatch(path.suffix) is not None
 
 
-def read_touchstone(path: Path) -> FrequencyResponse:
+def read_touchstone(path: Path, encoding: str | None = None) -> FrequencyResponse:
+    """Return the S-parameters in a file. Its encoding is detected unless it is given."""
     file = str(path)
     touchstone = import_extra("skrf.io.touchstone", "rf", f"reading {file}")
     with reading(file, "Touchstone"), np.errstate(all="ignore"):
         content = limits.read_limited(path, limits.TABLE_BYTES)
         check_size(file, rows=content.count(b"\n"))
-        # Instruments write comments in any encoding, and nothing in a comment is needed.
-        content = _COMMENT.sub(lambda comment: comment[0].translate(_ASCII_ONLY), content)
-        text = _bare_text(decode_text(content, file))
+        # Comments come in any code page. A replaced byte outside them is refused as no number.
+        errors = "strict" if encoding else "replace"
+        text = _bare_text(decode_text(content, file, encoding, errors))
         check_size(file, rows=text.count("\n"))
         # skrf.Network(path) would first try to unpickle the file, which can run code.
         stream = io.StringIO(_checked_text(text, path))
@@ -59,12 +62,36 @@ def read_touchstone(path: Path) -> FrequencyResponse:
             f"{file} declares {parsed.frequency_nb} frequencies and holds {len(frequency)}; "
             "export it again"
         )
+    cure = "correct it, and check that the suffix gives the number of ports"
+    return _checked_response(file, frequency, scattering, cure)
+
+
+def is_network(source: object) -> bool:
+    """Tell whether `source` is a `skrf.Network`. Whoever has one has already imported skrf."""
+    skrf = sys.modules.get("skrf")
+    return skrf is not None and isinstance(source, skrf.Network)
+
+
+def read_network(network: Any) -> FrequencyResponse:
+    """Return the S-parameters of a `skrf.Network`, checked as those of a file are."""
+    name = f"the network {network.name!r}" if network.name else "the network"
+    if not len(network.f):
+        raise InputError(f"{name} has no frequencies; give one that holds data")
+    if any(mode != "S" for mode in network.port_modes):
+        raise InputError(f"{name} has mixed-mode ports; give single-ended S-parameters instead")
+    frequency, scattering = np.array(network.f, float), np.array(network.s, complex)
+    return _checked_response(name, frequency, scattering, "correct it, or leave it out")
+
+
+def _checked_response(
+    name: str, frequency: np.ndarray, scattering: np.ndarray, cure: str
+) -> FrequencyResponse:
     sound = ~np.isinf(scattering).any(axis=(1, 2)) & np.isfinite(frequency)
     sound[1:] &= frequency[1:] >= frequency[:-1]
     if not sound.all():
         raise InputError(
-            f"{file}, point {sound.argmin() + 1} is not finite, or its frequency is below the "
-            "last; correct it, and check that the suffix gives the number of ports"
+            f"{name}, point {sound.argmin() + 1} is not finite, or its frequency is below that "
+            f"of the point before; {cure}"
         )
     return FrequencyResponse(frequency, scattering)
 

@@ -2,7 +2,7 @@
 
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field
+from pydantic import AfterValidator, BeforeValidator, Field
 
 from polebench import limits
 from polebench.schema.base import Names, Strict
@@ -16,6 +16,14 @@ def _true_as_word(given: Any) -> Any:
     return "true" if given is True else given
 
 
+def _known_encoding(name: str) -> str:
+    try:
+        "a".encode(name)
+    except (LookupError, ValueError):
+        raise ValueError("should be a text encoding, such as cp1251 or shift_jis") from None
+    return name
+
+
 class ReadingOptions(Strict):
     """How to find the table in a file."""
 
@@ -27,6 +35,8 @@ class ReadingOptions(Strict):
     names: Names | None = None
     """The names of the columns, for data that has no header."""
     sheet: str | None = None
+    encoding: Annotated[str, AfterValidator(_known_encoding)] | None = None
+    """The encoding of a text file, by Python's name for it. Unless given, it is detected."""
 
     def listed_names(self) -> list[str]:
         """Return `names` one by one; an entry may be a list with commas."""

@@ -1,4 +1,8 @@
-"""Any text as ASCII LaTeX that needs no package, so that it compiles in any journal's template."""
+"""Turn any text into ASCII LaTeX that needs no package, so that it compiles in any template.
+
+pylatexenc does not serve here: it writes commands that need packages, such as `\\cyrd` and `\\k`,
+and it leaves `[`, `*`, `|` and `--` to change their meaning in a table.
+"""
 
 import unicodedata
 

@@ -23,13 +23,13 @@ class TouchstoneTask(MeasuredTask):
     """Predict the real and imaginary parts of S-parameters from the frequency in gigahertz."""
 
     kind = "touchstone"
-    options: tuple[str, ...] = ("target", "edges", "poles", "drop_missing")
+    options: tuple[str, ...] = ("target", "edges", "poles", "drop_missing", "encoding")
     distance_name = "|f − nearest resonance| / span"
     distance_from_targets = True
     metrics = staticmethod(peak_metrics)
 
     def __init__(self, path: Path, options: TableOptions) -> None:
-        sweep = read_touchstone(path)
+        sweep = read_touchstone(path, options.encoding)
         entries = _entries(path, options.target, ports=sweep.scattering.shape[1])
         responses = np.column_stack([sweep.scattering[:, *entry] for entry in entries.values()])
         measured = _measured_points(path, sweep, entries, bool(options.drop_missing))
