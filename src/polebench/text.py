@@ -43,6 +43,6 @@ def decode_text(
     if text is None or "\0" in text:
         if encoding:
             raise InputError(f"{name} is not text in the encoding {encoding}; correct --encoding")
-        raise InputError(f"{name} is not a text file in UTF-8, -16, -32 or Windows-1252; {cure}")
+        raise InputError(f"{name} is not a text file in Unicode or cp1252, or is damaged; {cure}")
     text = text.lstrip("\ufeff").removesuffix(_DOS_END_OF_FILE)
     return text.replace("\r\n", "\n").replace("\r", "\n")

@@ -6,11 +6,11 @@ from pathlib import Path
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose
-from robots.urdf_samples import joint, planar, read_text, serial, shared_file
+from robots.urdf_samples import joint, planar, read_text, read_urdf, serial, shared_file
 from scipy.spatial.transform import Rotation
 
 from polebench.errors import InputError
-from polebench.robots import Selection, make_arm, read_robot, read_urdf
+from polebench.robots import Selection, make_arm, read_robot
 from polebench.robots.rotations import from_rpy, to_rpy
 from polebench.schema.arm_options import ArmOptions
 from polebench.tasks.files.robot import open_arm_task

@@ -8,7 +8,7 @@ from support import REPOSITORY, TINY_FLAGS
 
 import polebench
 from polebench.errors import InputError
-from polebench.robots.rollouts.paths import path_batch
+from polebench.robots.rollouts.paths import PathBatch
 from polebench.schema.arm_options import ArmOptions
 from polebench.tasks.files.robot import open_arm_task
 
@@ -23,7 +23,7 @@ def opened(folder, robot, header, rows, **options):
     (folder / "path.csv").write_text("\n".join(lines), "utf-8")
     tip = "tool0" if robot == ARM else None
     task = open_arm_task(robot, ArmOptions(path=folder / "path.csv", tip=tip, **options))
-    return task, path_batch(task.arm, task.own_path.arrays, "own")
+    return task, PathBatch.read(task.arm, task.own_path.arrays, "own")
 
 
 def ur5_tip(joints):
@@ -36,6 +36,13 @@ def test_joints_are_found_by_name_in_any_order_and_unit(tmp_path):
     assert_allclose(path.start, [[0.1, 0.5, np.radians(30)]])
     assert_allclose(path.position[0, -1:], task.arm.pose([0.1, 0.5, np.radians(32)])[0])
     assert task.remarks == ("The path path.csv: these columns are not used: time.",)
+
+
+def test_a_row_of_units_counts_as_units_in_the_names(tmp_path):
+    _, path = opened(tmp_path, "planar2r", "q1,q2\n[deg],-", [[2, 0.5], [3, 0.5]])
+    assert_allclose(path.start, [[np.radians(2), 0.5]])
+    with pytest.raises(InputError, match="'q1' cannot be in mm"):
+        opened(tmp_path, "planar2r", "q1,q2\nmm,rad", [[2, 0.5], [3, 0.5]])
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,10 @@ from robots.urdf_samples import EDGES, named_arm, planar, read_text
 from scipy.spatial.transform import Rotation
 
 from polebench import robots
-from polebench.robots import FAMILIES, STEP_LIMIT, follow, make_arm, make_paths, score_rollouts
-from polebench.robots.rollouts.paths import path_batch
+from polebench.robots import follow, make_arm, make_paths, score_rollouts
+from polebench.robots.rollouts.families import FAMILIES
+from polebench.robots.rollouts.following import STEP_LIMIT, asked_inputs
+from polebench.robots.rollouts.paths import PathBatch
 from polebench.robots.rotations import rotation_vector
 
 ARMS = ["planar2r", "planar3r", "ur5", "panda.urdf"]
@@ -139,7 +141,7 @@ def test_escapes_start_on_a_singularity_and_leave_it(name):
 @pytest.mark.parametrize(("name", "radius"), [("planar2r", 2), ("planar3r", 3)])
 def test_a_target_beyond_reach_leaves_the_workspace_and_is_scored_inside_it(name, radius):
     arm, paths = arm_and_paths(name)
-    beyond = path_batch(arm, paths, "beyond")
+    beyond = PathBatch.read(arm, paths, "beyond")
     distances = np.linalg.norm(beyond.position, axis=2)
     assert_allclose(distances.max(axis=1), radius + 0.2, atol=1e-3)
     assert distances[:, beyond.scored].max() <= radius
@@ -215,7 +217,7 @@ def test_the_inputs_of_a_rollout_can_be_replayed():
     paths, seen = {key: paths[key] for key in paths if key.startswith("beyond")}, []
     answer = least_squares(arm)
     trajectories = follow(arm, paths, lambda inputs: seen.append(inputs) or answer(inputs))
-    replayed = robots.asked_inputs(arm, paths, trajectories, "beyond")
+    replayed = asked_inputs(arm, paths, trajectories, "beyond")
     assert_allclose(replayed, np.stack(seen, axis=1), atol=1e-12)
 
 
@@ -249,14 +251,14 @@ def test_a_huge_step_is_reported_in_full_but_taken_at_the_limit():
     assert json.loads(json.dumps([metrics, robots.SETTINGS], allow_nan=False))[0] == metrics
 
 
-def test_a_trace_shows_a_planar_arm_in_its_plane():
+def test_a_history_shows_a_planar_arm_in_its_plane():
     arm, paths = arm_and_paths("planar2r")
     trajectories = follow(arm, paths, least_squares(arm))
-    wanted, reached, step_norm = robots.trace(arm, paths, trajectories, "clear", 3)
+    shown = robots.history(arm, paths, trajectories, "clear", 3)
     tips = np.exp(1j * paths["clear.joints"][3, 1:].cumsum(axis=1)).sum(axis=1)
-    assert_allclose(wanted, np.column_stack([tips.real, tips.imag]))
-    assert_allclose(reached, wanted, atol=0.01)
-    assert step_norm.shape == (100,)
+    assert_allclose(shown.wanted, np.column_stack([tips.real, tips.imag]))
+    assert_allclose(shown.reached, shown.wanted, atol=0.01)
+    assert shown.step.shape == (100,)
 
 
 @pytest.mark.parametrize("angle", [0, 1e-9, 1, 3.14, np.pi])

@@ -11,13 +11,14 @@ from robots.urdf_samples import (
     joint,
     planar,
     read_text,
+    read_urdf,
     serial,
     shared_file,
 )
 
 from polebench.errors import InputError
 from polebench.limits import CHAIN_JOINTS, URDF_BYTES, XML_DEPTH
-from polebench.robots import make_arm, read_urdf
+from polebench.robots import make_arm
 
 
 def mimic(leader, multiplier=1, offset=0):

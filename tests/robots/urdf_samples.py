@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from polebench.robots import builtin_chain, make_arm, read_urdf
+from polebench.robots import Selection, builtin_chain, make_arm, read_robot
 
 SHARED = Path(__file__).parents[3] / "shared" / "data" / "urdf"
 SHARED_ARMS = ("iiwa14", "kinova", "panda", "pr2", "solo12", "ur5")
@@ -39,6 +39,10 @@ def planar(link=1.0, rpy="0 0 0", **elbow):
         joint(**{"kind": "continuous", "xyz": offset} | elbow),
         joint("fixed", offset),
     )
+
+
+def read_urdf(path, base=None, tip=None):
+    return read_robot(path, Selection(base, tip)).chain
 
 
 def read_text(folder, text, **ends):

@@ -1,15 +1,8 @@
-"""The flags for tables and Touchstone files, and what `inspect` shows of one."""
-
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+"""The command-line flags for tables and Touchstone files."""
 
 import click
 
 from polebench.cli.flags import count, flag, together
-from polebench.errors import InputError
-
-if TYPE_CHECKING:
-    from polebench.schema.study import TaskOptions
 
 
 def _commas(context: object, option: object, text: str | None) -> list[str] | None:
@@ -29,38 +22,12 @@ reading_flags = together(
 )
 study_flags = together(
     flag("--target", "a,b", "Table or Touchstone file: what to predict.", multiple=True),
-    flag("--inputs", "a,b", "Table. Default: the other columns.", multiple=True),
-    flag("--distance", "COLUMN", "Table: the distance from the pole."),
-    flag("--edges", "X,X", "Table: the inner edges of the buckets.", callback=_commas),
-    flag("--group", "COLUMN", "Table: groups that never straddle the split."),
-    flag("--bottom", "VALUE", "Table: a target that means no finite answer.", multiple=True),
+    flag("--inputs", "a,b", "Table: what to predict from. Default: the rest.", multiple=True),
+    flag("--distance", "COLUMN", "Table: the column with the distance from the pole."),
+    flag("--edges", "X,X", "Table: the distances that separate the buckets.", callback=_commas),
+    flag(
+        "--group", "COLUMN", "Table: rows with the same label here stay on one side of the split."
+    ),
+    flag("--bottom", "VALUE", "Table: a target value that means no finite answer.", multiple=True),
     flag("--poles", "true|finite", "Table: whether the target diverges or only peaks."),
 )
-
-
-def data_facts(path: Path, options: "TaskOptions") -> dict[str, Any]:
-    """Return what was read from a file of data."""
-    # Late, so that `--help` does not wait for numpy.
-    from polebench.readers.peer import FIELDS, read_peer_dataset
-    from polebench.readers.table import read_table
-    from polebench.readers.touchstone import is_touchstone, read_touchstone
-    from polebench.tasks.files.table_values import without_missing
-    from polebench.tasks.files.touchstone import measured_names
-
-    is_peer = path.suffix.lower() == ".json"
-    taken = ("decimal", "drop_missing", *([] if is_peer else ["encoding"]))
-    unused = [name for name in options.given() if name not in taken]
-    if unused and (is_peer or is_touchstone(path)):
-        raise InputError(f"{path} is not a table; leave out --{unused[0].replace('_', '-')}")
-    if is_touchstone(path):
-        response = read_touchstone(path, options.encoding)
-        columns = ["frequency", *measured_names(response)]
-        return {"rows": len(response.frequency), "columns": columns}
-    if is_peer:
-        peer = read_peer_dataset(path)
-        return {"rows": len(peer.joints), "columns": list(FIELDS), "train_rows": peer.train_count}
-    table = read_table(path, options)
-    if options.drop_missing:
-        table = without_missing(table, table.content)
-    facts = {"rows": table.rows, "columns": table.columns}
-    return facts | {"notes": table.notes} if table.notes else facts

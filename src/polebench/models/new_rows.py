@@ -1,4 +1,4 @@
-"""New rows for a trained model, from any source that `run` reads."""
+"""Read the rows that a trained model is to predict, from any source that `run` reads."""
 
 import os
 from collections.abc import Sequence
@@ -34,15 +34,15 @@ _CURE = "remove the row"
 class NewRows:
     inputs: np.ndarray
     side: Arrays
-    """What the method needs at inference beside the inputs."""
+    """Side information: what the method needs beside the inputs, such as the Jacobian."""
     notes: list[str]
-    """What was left out of the source."""
+    """What to tell the user about how the source was read."""
 
 
 def read_new_rows(
     source: object, options: TableOptions, task: TaskInfo, coding: InputCoding, side: Sequence[str]
 ) -> NewRows:
-    """Read the inputs that `coding` names, and the `side` information that a method needs."""
+    """Read the input columns that `coding` names, and the side information named in `side`."""
     # Every row gets an answer, so none is taken for a footer unless the user says so.
     options = options.model_copy(update={"skip_footer": options.skip_footer or 0})
     table = _read(source, options, coding)

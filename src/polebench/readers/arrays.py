@@ -1,4 +1,4 @@
-"""Typed arrays as the columns of a table, from a binary file or from Python."""
+"""Turn arrays, from an NPZ or Parquet file or from Python, into the columns of a table."""
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,6 +17,7 @@ NamedArrays = Sequence[tuple[str, np.ndarray]]
 
 
 def table_of_arrays(file: str, arrays: NamedArrays, notes: list[str]) -> DataTable:
+    """Return a table with a column for each real component of these equally long arrays."""
     rows = max((len(array) for _, array in arrays if array.ndim), default=0)
     for name, array in arrays:
         if array.shape[:1] != (rows,) or array.ndim > 2:

@@ -1,11 +1,12 @@
-"""A table in memory, whatever file it came from."""
+"""A table in memory, whatever file it came from, and the guards that every reader shares."""
 
 import math
 import re
 import sys
 import unicodedata
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Self
 
@@ -30,7 +31,7 @@ class DataColumn:
     words: np.ndarray | None = None
     """The cells as strings, where `values` is NaN. None if the file stores numbers."""
     array: str | None = None
-    """The two-dimensional array that this is a column of."""
+    """The name of the matrix or complex array that this column is part of, if any."""
 
     @classmethod
     def parse(cls, name: str, cells: Sequence[str], mark: str = ".") -> Self:
@@ -58,7 +59,7 @@ class DataColumn:
         return f"{self.values[row]:g}"
 
     def numbers_rows(self) -> bool:
-        """Tell whether the values could be row numbers: whole, and none of them twice."""
+        """Tell whether the values could be row numbers: whole numbers that never repeat."""
         whole = (self.values == self.values.round()).all()
         return bool(whole) and len(np.unique(self.values)) == len(self.values)
 
@@ -80,8 +81,10 @@ class DataTable:
     row_numbers: np.ndarray
     """Where each row is in the file, counting from 1."""
     notes: list[str] = field(default_factory=list)
-    """What was left out."""
+    """What to tell the user, such as the rows that were left out."""
     decimal: str = "."
+    units: dict[str, str] = field(default_factory=dict)
+    """Each column's cell in the row of units, if the file has one."""
 
     def __post_init__(self) -> None:
         if not self.content or not self.rows:
@@ -108,7 +111,7 @@ class DataTable:
         )
 
     def select(self, entries: Sequence[str], option: str) -> list[DataColumn]:
-        """Find the columns that `entries` name: each a column, an array or a list with commas."""
+        """Find the columns that `entries` name. `option` is what errors call the request."""
         chosen: dict[str, DataColumn] = {}
         for entry in entries:
             names = [entry] if self._named(entry, option) else entry.split(",")
@@ -174,3 +177,19 @@ def check_size(file: str, rows: int = 0, columns: int = 0, unpacked_bytes: int =
             raise InputError(
                 f"{file} has {count:,} {unit}, past the limit of {limit:,}; use a part of it"
             )
+
+
+@contextmanager
+def reading(file: str, kind: str) -> Iterator[None]:
+    """Report any failure as bad input: libraries raise a dozen kinds of error on a damaged file."""
+    try:
+        yield
+    except InputError:
+        raise
+    except MemoryError as error:
+        raise InputError(f"{file} does not fit in memory; use a part of it") from error
+    except Exception as error:
+        cause = " ".join(str(error).split()) or type(error).__name__
+        raise InputError(
+            f"{file} cannot be read as {kind} ({cause:.120}); check its suffix, or export it again"
+        ) from error

@@ -8,9 +8,9 @@ from itertools import islice
 
 from polebench import limits
 from polebench.errors import InputError
+from polebench.readers.body import Body
 from polebench.readers.columns import DataTable, check_size
 from polebench.readers.heading import HEAD_LINES, NumberedRow, find_heading
-from polebench.readers.lines import Body
 from polebench.readers.numerals import is_number
 from polebench.schema.table_options import ReadingOptions
 from polebench.text import decode_text
@@ -22,6 +22,7 @@ _LONGEST_LINE = 64 * limits.TABLE_COLUMNS
 
 
 def read_delimited(content: bytes, file: str, options: ReadingOptions) -> DataTable:
+    """Read a table from the bytes of a text file, which errors call `file`."""
     cure = "name its encoding with --encoding, or export it as CSV, XLSX, NPZ or Parquet"
     text = decode_text(content, file, options.encoding, cure=cure)
     # Counting lines, blank or not, lets a refusal come before any parsing.

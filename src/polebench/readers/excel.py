@@ -8,9 +8,9 @@ from itertools import islice
 from typing import Any
 
 from polebench.errors import InputError, choices, import_extra
+from polebench.readers.body import Body
 from polebench.readers.columns import DataTable, check_size
 from polebench.readers.heading import HEAD_LINES, NumberedRow, find_heading
-from polebench.readers.lines import Body
 from polebench.readers.numerals import is_number
 from polebench.schema.table_options import ReadingOptions
 
@@ -61,7 +61,7 @@ def _has_numbers(sheet: Any, file: str, options: ReadingOptions) -> bool:
 
 
 def _lines(sheet: Any, file: str, options: ReadingOptions) -> Iterator[NumberedRow]:
-    """Yield the rows that are not blank, spelled as a text file would spell them."""
+    """Yield the rows that are not blank, with each cell as a text file would write it."""
     sheet.reset_dimensions()  # The size that a workbook declares is often wrong.
     first, widest = (options.skip_rows or 0) + 1, 0
     for number, values in enumerate(sheet.iter_rows(min_row=first, values_only=True), start=first):

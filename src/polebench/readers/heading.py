@@ -1,4 +1,4 @@
-"""What stands above the data in a text file or a sheet: titles, names and units."""
+"""Find the heading of a table: the titles, column names and units above its data."""
 
 import re
 from collections import Counter
@@ -37,6 +37,7 @@ class Heading:
     last_line: int
     """The data begins below this row."""
     notes: list[str]
+    units: Sequence[str] = ()
 
 
 def find_heading(head: list[NumberedRow], file: str, names: Sequence[str], spaced: bool) -> Heading:
@@ -66,12 +67,13 @@ def find_heading(head: list[NumberedRow], file: str, names: Sequence[str], space
         for line, cells in head[:index]
         if any(map(is_number, cells))
     ]
+    units: list[str] = []
     if index + 1 < len(head) and _is_units(head[index + 1][1]):
-        last_line = head[index + 1][0]
+        last_line, units = head[index + 1]
         notes.append(f"Row {last_line} was read as units and left out.")
     # numpy.savetxt writes its header as a comment.
     names = [tidy_name(name) for name in (header[0].removeprefix("# "), *header[1:])]
-    return Heading(names, numeric, last_line, notes)
+    return Heading(names, numeric, last_line, notes, units)
 
 
 def _given_heading(
@@ -100,7 +102,7 @@ def _unnamed(head: list[NumberedRow], file: str) -> InputError:
             "the data. --skip-rows leaves out a long description above them"
         )
     return InputError(
-        f"{file}, row {line}: no row of names covers the {len(cells)} columns of numbers; name "
+        f"{file}, row {line}: no row of names fits the {len(cells)} columns of numbers; name "
         f"them with --names a,b,… and leave out the rows above with --skip-rows {line - 1}. "
         "If the numbers have decimal commas, separate the columns with semicolons"
     )

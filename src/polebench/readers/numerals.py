@@ -1,4 +1,4 @@
-"""How numbers are spelled: signs, decimal marks and thousands separators."""
+"""Parse numbers as people write them. A `mark` is the decimal separator, a point or a comma."""
 
 import math
 import re
@@ -59,7 +59,7 @@ def is_number(cell: str) -> bool:
 
 
 def infer_mark(rows: Iterable[tuple[int, list[str]]], names: list[str], file: str) -> str:
-    """The decimal mark of numbered rows. Where the cells leave a doubt, that is an error."""
+    """Infer the decimal mark from the cells. Cells that conflict, or could go either way, fail."""
     proofs: dict[str, str] = {}
     doubts: dict[str, str] = {}
     grouped = False

@@ -1,4 +1,4 @@
-"""The dataset JSON of ZeroProofML's two-link arm."""
+"""Read the JSON dataset that ZeroProofML (the "peer") writes for its two-link arm."""
 
 import json
 import math
@@ -10,7 +10,7 @@ import numpy as np
 
 from polebench import limits
 from polebench.errors import InputError
-from polebench.readers.failures import reading
+from polebench.readers.columns import reading
 from polebench.scoring.buckets import PROTOCOL_EDGES
 from polebench.text import decode_text
 
@@ -21,19 +21,17 @@ _TRAIN_RATIO = 0.8
 
 @dataclass(frozen=True)
 class PeerDataset:
+    """N samples: joint values, tip displacements and joint steps, each (N, 2), and |det J|."""
+
     lengths: tuple[float, float]
     joints: np.ndarray
-    """(N, 2)"""
     displacements: np.ndarray
-    """(N, 2) of the tip."""
     steps: np.ndarray
-    """(N, 2) of the joints: the labels."""
     distance: np.ndarray
-    """(N,) |det J|."""
     edges: tuple[float, ...]
-    """The inner edges of the buckets."""
+    """The values of |det J| that separate the buckets."""
     train_count: int
-    """The first so many samples are the training set."""
+    """How many samples, counted from the first, are the training set."""
     damping: float | None
     """The λ of the labels; None unless the file says they are unclipped damped least squares."""
 

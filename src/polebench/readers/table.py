@@ -1,4 +1,4 @@
-"""The one door to tables: text, Excel, NPZ and Parquet files, and data from Python."""
+"""Read any table: a text, Excel, NPZ or Parquet file, or data from Python."""
 
 import gzip
 import io
@@ -7,14 +7,12 @@ from pathlib import Path
 
 from polebench import limits
 from polebench.errors import InputError
+from polebench.readers.array_files import read_npz, read_parquet
 from polebench.readers.arrays import IN_MEMORY, table_of_object
-from polebench.readers.columns import DataTable, check_size
+from polebench.readers.body import sum_notes
+from polebench.readers.columns import DataTable, check_size, reading
 from polebench.readers.delimited import read_delimited
 from polebench.readers.excel import read_excel
-from polebench.readers.failures import reading
-from polebench.readers.footer import sum_notes
-from polebench.readers.npz import read_npz
-from polebench.readers.parquet import read_parquet
 from polebench.readers.touchstone import is_touchstone
 from polebench.schema.table_options import ReadingOptions
 

@@ -12,8 +12,7 @@ import numpy as np
 
 from polebench import limits
 from polebench.errors import InputError, import_extra
-from polebench.readers.columns import check_size
-from polebench.readers.failures import reading
+from polebench.readers.columns import check_size, reading
 from polebench.readers.numerals import parse_numbers
 from polebench.text import decode_text
 
@@ -103,7 +102,7 @@ def _bare_text(text: str) -> str:
 
 
 def _checked_text(text: str, path: Path) -> str:
-    """Spell the file as scikit-rf needs it, and refuse the faults that scikit-rf reads past."""
+    """Rewrite the text as scikit-rf needs it, and refuse the faults that it would overlook."""
     keywords: list[str] = []
     data, lines = {}, []
     for number, spaced in enumerate(text.split("\n"), start=1):
@@ -172,7 +171,7 @@ def _ports(header: str, path: Path) -> int:
 
 
 def _check_lines(data: dict[int, list[float]], ports: int, path: Path) -> None:
-    """Check version 1's lines: a point on each, and then noise once the frequency falls."""
+    """Check that each line of version 1 holds one frequency. Noise data follows once it falls."""
     expected, last = 1 + 2 * ports**2, -math.inf
     for line, numbers in data.items():
         if ports == 2 and numbers[0] < last:

@@ -1,4 +1,4 @@
-"""A chain with its task: the rows of J that count, and the length that all others divide by."""
+"""An arm: a chain, the coordinates of its tip that are controlled, and its unit of length."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,29 +10,30 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from polebench.errors import InputError, choices
-from polebench.robots.arrays import Floats, Mask, in_chunks
+from polebench.robots.arrays import Floats, Mask, in_chunks, norm
 from polebench.robots.chain import Chain
 from polebench.robots.joints import LARGEST, is_number
-from polebench.robots.plane import (
-    moves_in_a_plane,
-    nearest_axis,
-    plane_normal,
-    probe_poses,
-    task_axes,
-)
+from polebench.robots.rotations import between, rotation_vector
 from polebench.robots.steps import singular_values
 
 ROWS = ("x", "y", "z", "rx", "ry", "rz")
 
+Pose = tuple[Floats, Floats]
+"""Positions (..., 3) and rotations (..., 3, 3) of the tip."""
+
 RANK_TOLERANCE = 1e-9
-"""J is rank-deficient everywhere if σ_min/σ_max passes this at no generic pose."""
+"""J counts as rank-deficient everywhere if σ_min/σ_max is below this at all of the probe poses."""
+
+FLATNESS = 5e-3
+"""The share of the tip's motion that may leave the plane; enough for a URDF that has π as 3.14."""
 
 
 @dataclass(frozen=True)
 class Arm:
-    """Every length here is divided by `length_scale`, the values of prismatic joints included.
+    """A chain whose tip is controlled in the `rows` of J, which are called its task rows.
 
-    Rows and poses are in the task's axes: those of the base, unless the arm's plane is tilted.
+    Every length, the value of a prismatic joint included, is "scaled": divided by `length_scale`.
+    Rows and poses are in the base's axes or, for a tilted planar arm, in those of its plane.
     """
 
     chain: Chain
@@ -69,34 +70,55 @@ class Arm:
         """Where each task row is in a full twist (x, y, z, rx, ry, rz)."""
         return [ROWS.index(row) for row in self.rows]
 
-    def pose(self, q: ArrayLike) -> tuple[Floats, Floats]:
-        """The tip's position (N, 3) and rotation (N, 3, 3)."""
-        return self.scaled(*self.chain.pose(self.chain.as_poses(q) * self.joint_units))
+    @cached_property
+    def rotation_rows(self) -> Mask:
+        """Which of the task rows are rotations."""
+        return np.isin(self.rows, ROWS[3:])
 
-    def scaled(self, position: Floats, rotation: Floats) -> tuple[Floats, Floats]:
-        """Poses in the base's axes and the chain's units, as `pose` would give them."""
+    def pose(self, q: ArrayLike) -> Pose:
+        """Return the tip's pose at joint values q, which may have any leading axes."""
+        q = np.atleast_2d(q)
+        flat = self.chain.as_poses(q.reshape(-1, q.shape[-1]))
+        position, rotation = self.scaled(*self.chain.pose(flat * self.joint_units))
+        return position.reshape(*q.shape[:-1], 3), rotation.reshape(*q.shape[:-1], 3, 3)
+
+    def pose_error(self, wanted: Pose, reached: Pose) -> Floats:
+        """Return the move from `reached` to `wanted`: the task rows of (p* − p, log(R* Rᵀ))."""
+        error = wanted[0] - reached[0]
+        if self.rotation_rows.any():
+            error = np.concatenate([error, rotation_vector(wanted[1] @ reached[1].mT)], axis=-1)
+        return error[..., self.row_indices]
+
+    def spacing(self, poses: Pose) -> Floats:
+        """Return the distance from each pose to the next, along the last of their leading axes."""
+        position, rotation = poses
+        later = position[..., 1:, :], rotation[..., 1:, :, :]
+        return norm(self.pose_error(later, (position[..., :-1, :], rotation[..., :-1, :, :])))
+
+    def scaled(self, position: Floats, rotation: Floats) -> Pose:
+        """Convert poses from the base's axes and the chain's units to this arm's."""
         return position @ self.axes / self.length_scale, self.axes.T @ rotation
 
     def jacobian(self, q: ArrayLike) -> Floats:
-        """(N, m, n): the task rows of the scaled Jacobian."""
+        """Return the task rows of the scaled Jacobian, (N, m, n) for m rows and n joints."""
         return in_chunks(self._jacobian, self.chain.as_poses(q))
 
     def confine(self, q: Floats) -> Floats:
-        """q within the limits: endless joints wrap around, and the others stop."""
+        """Bring q within the joint limits: endless joints wrap around, and the others stop."""
         turns = np.rint(q / (2 * np.pi)) * self.endless
         return np.minimum(np.maximum(q - 2 * np.pi * turns, self.lower), self.upper)
 
     def moves(self, joints: Floats) -> Floats:
-        """The steps along sequences of poses (..., S, n). Endless joints go the short way round."""
+        """Return the steps along sequences of q (..., S, n). Endless joints go the short way."""
         steps = np.diff(joints, axis=-2)
         return steps - 2 * np.pi * np.rint(steps / (2 * np.pi)) * self.endless
 
     def within_limits(self, q: Floats) -> Mask:
-        """For each entry of q, whether its joint can take that value."""
+        """Tell, for each entry of q, whether its joint can take that value."""
         return self.endless | ((self.lower <= q) & (q <= self.upper))
 
     def rank_problem(self) -> str | None:
-        """One line if J is rank-deficient at every pose, with rows that would work."""
+        """Return a message if J is rank-deficient at every pose, naming rows that would work."""
         twists = self.with_rows(ROWS).jacobian(probe_poses(self.lower, self.upper))
         if _has_full_rank(twists[:, self.row_indices]):
             return None
@@ -114,7 +136,7 @@ class Arm:
         return Arm(self.chain, tuple(rows), self.length_scale)
 
     def to_dict(self) -> dict[str, Any]:
-        """Plain JSON data, from which `from_dict` makes an equal arm."""
+        """Return plain JSON data, from which `from_dict` makes an equal arm."""
         chain = self.chain.to_dict()
         return {"chain": chain, "rows": list(self.rows), "length_scale": self.length_scale}
 
@@ -128,12 +150,20 @@ class Arm:
 
     @cached_property
     def axes(self) -> Floats:
-        """The task's x, y and z, as columns in the base."""
-        return task_axes(self.chain)
+        """The task's x, y and z, as columns in the base.
+
+        They are the base's own axes, except that for a planar chain the one nearest to the
+        plane's normal is tilted onto it. The other two then span the plane.
+        """
+        normal = _plane_normal(self.chain)
+        if normal is None:
+            return np.eye(3)
+        nearest = _nearest_axis(normal)
+        return between(np.eye(3)[nearest], normal * np.sign(normal[nearest]))
 
     @cached_property
     def joint_units(self) -> Floats:
-        """What each of the chain's joint values is divided by."""
+        """What each joint's value is divided by: the length scale if it slides, else 1."""
         return np.where(self.chain.prismatic, self.length_scale, 1.0)
 
     @cached_property
@@ -150,17 +180,17 @@ class Arm:
 def make_arm(
     chain: Chain, rows: Sequence[str] | None = None, length_scale: float | None = None
 ) -> Arm:
-    """An arm with the protocol's defaults for whatever is not given."""
+    """Return an arm on this chain. By default its length scale is half its reach."""
     if length_scale is None:
         length_scale = chain.size / 2 or 1.0  # A bare wrist has no size.
     return Arm(chain, _default_rows(chain) if rows is None else tuple(rows), length_scale)
 
 
 def _default_rows(chain: Chain) -> tuple[str, ...]:
-    """Position in the plane for a planar chain; else full pose from six joints, or position."""
-    normal = plane_normal(chain)
-    if normal is not None and moves_in_a_plane(chain):
-        return tuple(row for row in ROWS[:3] if row != ROWS[nearest_axis(normal)])
+    """Control a planar chain in its plane, others in position, and from six joints in pose."""
+    normal = _plane_normal(chain)
+    if normal is not None and _moves_in_a_plane(chain):
+        return tuple(row for row in ROWS[:3] if row != ROWS[_nearest_axis(normal)])
     return ROWS if len(chain.coordinates) >= len(ROWS) else ROWS[:3]
 
 
@@ -168,3 +198,38 @@ def _has_full_rank(jacobians: Floats) -> bool:
     # Scaled Jacobians are of order 1, so the floor tells a row of rounding errors from a real one.
     values = singular_values(jacobians)
     return bool((values[:, -1] > RANK_TOLERANCE * np.maximum(values[:, 0], 1)).any())
+
+
+def probe_poses(lower: Floats, upper: Floats, count: int = 32) -> Floats:
+    """Return fixed random poses. J is analytic, so an identity true at these is true everywhere."""
+    return np.random.default_rng(0).uniform(lower, upper, (count, len(lower)))
+
+
+def _plane_normal(chain: Chain) -> Floats | None:
+    """The unit direction in which the tip hardly moves over the joints' ranges, if there is one."""
+    # Weighting by each joint's range makes turning and sliding columns both lengths.
+    return _still_direction(chain, chain.lower, chain.upper, chain.upper - chain.lower)
+
+
+def _moves_in_a_plane(chain: Chain) -> bool:
+    """Tell whether no joint takes the tip out of one plane, however long or short its range.
+
+    Over their real ranges a long rail would hide the arm that it carries, and an arm a short slide.
+    So each joint turns by a radian here, or slides by the arm's own size.
+    """
+    slides = chain.prismatic
+    size = chain.reach or (chain.upper - chain.lower)[slides].min(initial=1.0)
+    lower, upper = np.where(slides, -size, chain.lower), np.where(slides, size, chain.upper)
+    return _still_direction(chain, lower, upper, np.where(slides, size, 1.0)) is not None
+
+
+def _nearest_axis(direction: Floats) -> int:
+    """The index of the base axis nearest to a direction. Rounding errors do not break ties."""
+    return int(np.abs(direction).round(9).argmax())
+
+
+def _still_direction(chain: Chain, lower: Floats, upper: Floats, moves: Floats) -> Floats | None:
+    """The direction that the tip avoids when each joint moves by its entry in `moves`."""
+    velocity = chain.jacobian(probe_poses(lower, upper))[:, :3]
+    _, spread, directions = np.linalg.svd((velocity * moves).mT.reshape(-1, 3), full_matrices=False)
+    return directions[2] if spread[2] < FLATNESS * spread[0] else None

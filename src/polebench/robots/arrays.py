@@ -15,7 +15,7 @@ CHUNK = 4096
 
 
 def in_chunks(function: Callable[..., Floats], *arrays: Floats) -> Floats:
-    """`function(*arrays)` for a function that treats each row by itself."""
+    """Return `function(*arrays)`, computed in chunks. The function must treat each row alone."""
     if len(arrays[0]) <= CHUNK:
         return function(*arrays)
     starts = range(0, len(arrays[0]), CHUNK)
@@ -39,5 +39,5 @@ def wide(matrices: Floats) -> Floats:
 
 
 def gram(matrices: Floats) -> Floats:
-    """A Aᵀ for each A."""
+    """Return the Gram matrix A Aᵀ of each matrix A."""
     return matrices @ np.ascontiguousarray(matrices.mT)

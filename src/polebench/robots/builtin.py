@@ -32,7 +32,7 @@ def builtin_chain(name: str) -> Chain:
 
 
 def planar_chain(lengths: Sequence[float]) -> Chain:
-    """A planar arm with these links."""
+    """Return a planar chain whose links have these lengths."""
     return _chain("planar", [(length, 0.0, 0.0) for length in lengths])
 
 

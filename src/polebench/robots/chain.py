@@ -1,6 +1,7 @@
-"""A serial chain of joints from a base link to a tip link, in its own units."""
+"""A serial chain from a base link to a tip link, and its kinematics, in the file's own units."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cached_property
 from itertools import dropwhile
@@ -13,12 +14,69 @@ from polebench.errors import InputError
 from polebench.limits import CHAIN_JOINTS
 from polebench.robots.arrays import Floats, Mask, in_chunks
 from polebench.robots.joints import Coordinate, Joint
-from polebench.robots.kinematics import Kinematics
+from polebench.robots.rotations import from_rpy, z_onto
+
+
+class Kinematics:
+    """A chain as T(q) = C₀ Z₁ C₁ … Zₖ Cₖ: constants C, and motions Z about or along z.
+
+    Frames are held as (4, 3, N): the x, y and z axes and the origin, with the N poses last. Every
+    operation then runs along long rows, which NumPy does far faster than N products of matrices.
+    """
+
+    def __init__(self, joints: Sequence[Joint]) -> None:
+        self._moving = [joint for joint in joints if joint.moves]
+        self._constants: list[Floats] = [np.eye(4)]
+        for joint in joints:
+            self._constants[-1] @= _transform(from_rpy(joint.rpy), joint.xyz)
+            if joint.moves:
+                onto_axis = _transform(z_onto(np.divide(joint.axis, np.linalg.norm(joint.axis))))
+                self._constants[-1] @= onto_axis
+                self._constants.append(onto_axis.T.copy())
+
+    def tip(self, q: Floats) -> Floats:
+        """The tip's frame, (N, 4, 3): its three axes, then its origin."""
+        return self._frames(q)[-1].transpose(2, 0, 1)
+
+    def jacobian(self, q: Floats) -> Floats:
+        """(6, n, N). A turning joint adds (z × (tip − origin), z), and a sliding one (z, 0)."""
+        *frames, tip = self._frames(q)
+        jacobian = np.zeros((6, *q.T.shape))
+        for joint, frame in zip(self._moving, frames, strict=True):
+            column, axis = jacobian[:, joint.coordinate], joint.multiplier * frame[2]
+            if joint.kind == "prismatic":
+                column[:3] += axis
+                continue
+            lever = tip[3] - frame[3]
+            for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
+                column[i] += axis[j] * lever[k] - axis[k] * lever[j]
+            column[3:] += axis
+        return jacobian
+
+    def _frames(self, q: Floats) -> list[Floats]:
+        """The frame of each moving joint after its motion, then that of the tip."""
+        frames: list[Floats] = [np.repeat(self._constants[0][:3].T[..., None], len(q), axis=2)]
+        for joint, constant in zip(self._moving, self._constants[1:], strict=True):
+            frame, value = frames[-1], joint.multiplier * q[:, joint.coordinate] + joint.offset
+            x, y, z, origin = frame
+            if joint.kind == "prismatic":
+                origin += value * z
+            else:
+                cos, sin = np.cos(value), np.sin(value)
+                frame[0], frame[1] = cos * x + sin * y, cos * y - sin * x
+            frames.append((constant.T @ frame.reshape(4, -1)).reshape(frame.shape))
+        return frames
+
+
+def _transform(rotation: Floats, translation: Sequence[float] = (0, 0, 0)) -> Floats:
+    matrix = np.eye(4)
+    matrix[:3, :3], matrix[:3, 3] = rotation, translation
+    return matrix
 
 
 @dataclass(frozen=True)
 class Chain:
-    """Every joint from base to tip, and the n independent coordinates that drive them."""
+    """Every joint from base to tip, and the n independent coordinates (q) that move them."""
 
     name: str
     base: str
@@ -57,7 +115,7 @@ class Chain:
 
     @property
     def periodic(self) -> Mask:
-        """Whether a full turn of each coordinate brings every joint it drives back."""
+        """For each coordinate, whether adding 2π to it leaves the whole chain as it was."""
         periodic = ~self.prismatic
         for joint in self.joints:
             if joint.moves and (joint.kind == "prismatic" or joint.multiplier % 1):
@@ -85,13 +143,13 @@ class Chain:
         return frame[:, 3].copy(), frame[:, :3].mT.copy()
 
     def jacobian(self, q: ArrayLike) -> Floats:
-        """(N, 6, n): linear rows first, in the base's axes, at the tip's origin."""
+        """Return J (N, 6, n) at the tip's origin, in the base's axes, with linear rows first."""
         return in_chunks(
             lambda part: self.kinematics.jacobian(part).transpose(2, 0, 1).copy(), self.as_poses(q)
         )
 
     def as_poses(self, q: ArrayLike) -> Floats:
-        """q as a float64 array (N, n). A single pose counts as N = 1."""
+        """Return joint values as a float64 array (N, n). A single set of them counts as N = 1."""
         poses = np.atleast_2d(np.asarray(q, dtype=float))
         if poses.shape[1:] != (len(self.coordinates),):
             raise InputError(
@@ -101,7 +159,7 @@ class Chain:
         return poses
 
     def condensed(self) -> Self:
-        """The same chain, with each fixed joint but the last folded into the joint after it."""
+        """Return the same chain, with each fixed joint but the last merged into the next joint."""
         joints = [self.joints[0]]
         for joint in self.joints[1:]:
             joints.append(joint if joints[-1].moves else joint.after(joints.pop()))

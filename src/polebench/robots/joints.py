@@ -1,4 +1,4 @@
-"""The parts of a chain. Each checks itself, whether it comes from a file or from a record."""
+"""A chain's joints and coordinates. Each validates itself, whether from a file or a run."""
 
 import math
 from collections.abc import Iterable
@@ -35,9 +35,10 @@ class Coordinate:
 
 @dataclass(frozen=True)
 class Joint:
-    """A fixed origin, then a motion by `multiplier · q[coordinate] + offset` on `axis`.
+    """A joint: a fixed origin (`xyz`, `rpy`), and then a turn about `axis` or a slide along it.
 
-    An ordinary joint has a coordinate of its own; a mimic shares that of its leader.
+    It moves by `multiplier · q[coordinate] + offset`. A mimic joint, which follows another joint
+    (its leader), has the leader's coordinate.
     """
 
     name: str

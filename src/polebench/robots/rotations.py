@@ -9,7 +9,7 @@ from polebench.robots.arrays import Floats, norm
 
 
 def rodrigues_terms(axis: Floats) -> Floats:
-    """(A, B, C) such that A + B cos θ + C sin θ turns by θ about a unit axis."""
+    """Return the matrices A, B, C for which A + B cos θ + C sin θ turns by θ about a unit axis."""
     x, y, z = axis
     along = np.outer(axis, axis)
     return np.array([along, np.eye(3) - along, [[0, -z, y], [z, 0, -x], [-y, x, 0]]])

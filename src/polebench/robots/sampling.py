@@ -1,13 +1,12 @@
-"""The poses of a dataset: most uniform within the limits, the rest on or near a singularity."""
+"""Draw a dataset's poses: most uniform within the limits, the rest on or near a singularity."""
 
 import math
 from functools import partial
 
 import numpy as np
 
-from polebench.robots.arm import Arm
+from polebench.robots.arm import Arm, probe_poses
 from polebench.robots.arrays import Floats, gram, in_chunks, norm, wide
-from polebench.robots.plane import probe_poses
 from polebench.robots.steps import SINGULAR_RATIO, damped_step, distance
 
 NEAR_SHARE = 0.3
@@ -17,10 +16,7 @@ NEAR_RANGE = (1e-6, 1e-2)
 """The other near poses are log-uniform in |det J| over this range."""
 
 _SURVEY = 4096
-
-DIFFERENCE = 1e-7
-"""The step of forward differences."""
-
+_DIFFERENCE = 1e-7  # The step of forward differences.
 _FIRST_STARTS = 1024  # If none of these ends on a singularity, there is taken to be none.
 _STARTS_PER_POSE = 20
 _NEWTON_STEPS = 30
@@ -30,7 +26,7 @@ _DISTANCE_TOLERANCE = 0.01
 
 
 def sample_poses(arm: Arm, count: int, rng: np.random.Generator) -> tuple[Floats, str | None]:
-    """`count` shuffled poses, and a note if the arm does not allow the protocol's mixture."""
+    """Return `count` shuffled poses, and a note if the near ones could not be drawn as usual."""
     if problem := arm.rank_problem():
         return uniform_poses(arm, count, rng), f"{problem}. All poses are uniform."
     near_count = round(NEAR_SHARE * count)
@@ -59,7 +55,7 @@ def log_uniform(low: float, high: float, count: int, rng: np.random.Generator) -
 
 
 def survey(arm: Arm, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """Uniform poses with their |det J|: what counts as far from a singularity on this arm."""
+    """Return uniform poses and their |det J|, which show what is far from singular on this arm."""
     poses = uniform_poses(arm, _SURVEY, rng)
     return poses, distance(arm.jacobian(poses))
 
@@ -69,10 +65,10 @@ def uniform_poses(arm: Arm, count: int, rng: np.random.Generator) -> Floats:
 
 
 def singular_poses(arm: Arm, count: int, rng: np.random.Generator) -> Floats | None:
-    """`count` exactly singular poses within the limits, or None if there are none.
+    """Return `count` exactly singular poses within the limits, or None if none is found.
 
-    Each descends from a random start of its own to the singularity nearby, so every kind appears.
-    Only where few starts succeed are poses repeated, to bound the time.
+    Each comes from minimising σ_min from its own random pose, so every kind of singularity appears.
+    Poses are repeated only where few of the searches succeed, to bound the time.
     """
     found, tried, batch = np.empty((0, len(arm.lower))), 0, _FIRST_STARTS
     while batch > 0:
@@ -97,6 +93,12 @@ def poses_at_distance(arm: Arm, singular: Floats, far: Floats, wanted: Floats) -
     |det J| must exceed `wanted` at `far`. The line then holds a solution, inside the limits.
     """
     return in_chunks(partial(_bracket, arm), singular, far - singular, wanted)
+
+
+def distance_gradient(arm: Arm, q: Floats) -> Floats:
+    """Return the gradient of |det J| at each q, by forward differences."""
+    nudged = [distance(arm.jacobian(q + nudge)) for nudge in _DIFFERENCE * np.eye(q.shape[1])]
+    return (np.column_stack(nudged) - distance(arm.jacobian(q))[:, None]) / _DIFFERENCE
 
 
 def _only_deciding_joint(arm: Arm) -> int | None:
@@ -137,7 +139,7 @@ def _descend(arm: Arm, q: Floats) -> Floats:
         others = rows[:, 1:] / np.maximum(values[:, 1:, None], SINGULAR_RATIO)
         slope -= np.ascontiguousarray(others.mT) @ (others @ slope)
         # This damping keeps steps below 2 in norm, and its floor hides differencing noise.
-        damping = previous / 4 + 100 * DIFFERENCE * norm(slope.reshape(len(q), -1))
+        damping = previous / 4 + 100 * _DIFFERENCE * norm(slope.reshape(len(q), -1))
         q = arm.confine(q - damped_step(slope, rows[:, 0], damping + SINGULAR_RATIO))
     return np.concatenate(found)
 
@@ -155,9 +157,9 @@ def _left_singular_vectors(jacobian: Floats) -> Floats:
 def _residual_slope(arm: Arm, q: Floats, u: Floats, residual: Floats) -> Floats:
     """∂(Jᵀu)/∂q at fixed u."""
     slope = np.empty((*residual.shape, q.shape[1]))
-    for joint, nudge in enumerate(DIFFERENCE * np.eye(q.shape[1])):
+    for joint, nudge in enumerate(_DIFFERENCE * np.eye(q.shape[1])):
         slope[..., joint] = np.einsum("ni,nij->nj", u, wide(arm.jacobian(q + nudge))) - residual
-    return slope / DIFFERENCE
+    return slope / _DIFFERENCE
 
 
 def _bracket(arm: Arm, start: Floats, line: Floats, wanted: Floats) -> Floats:

@@ -19,16 +19,17 @@ def damped_step(jacobian: Floats, dx: Floats, damping: float | Floats = DAMPING)
 
 
 def exact_step(jacobian: Floats, dx: Floats) -> tuple[Floats, Mask, Floats]:
-    """dq = J⁺dx, with 0 where it is ⊥; the ⊥ mask; and the unit pole direction v(uᵀdx).
+    """Return dq = J⁺dx, a mask of where J is singular (dq is 0 there), and the pole direction.
 
-    u and v are the singular vectors of σ_min. At a pole the direction holds only up to sign.
+    The pole direction is the unit vector along which dq diverges: v · sign(uᵀdx), where u and v are
+    the singular vectors of σ_min. Exactly on a singularity its sign is arbitrary.
     """
     packed = in_chunks(_exact_step, jacobian, dx)
     return packed[:, 0].copy(), packed[:, 1, 0] > 0, packed[:, 2].copy()
 
 
 def singular_values(jacobian: Floats) -> Floats:
-    """(N, min(m, n)), largest first."""
+    """Return the singular values of each J, (N, min(m, n)), largest first."""
     if min(jacobian.shape[1:]) != 2:
         return np.linalg.svd(jacobian, compute_uv=False)
     # σ₁² is the larger eigenvalue of JJᵀ. The smaller would lose half its digits: use σ₁σ₂.

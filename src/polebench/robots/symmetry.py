@@ -1,15 +1,14 @@
-"""How an arm's Jacobian depends on its joints, so that features can leave out what is trivial.
+"""Find the symmetries of an arm's Jacobian, so that a network's features can make use of them.
 
-Everything is checked on the Jacobian itself, and none of it reveals the Jacobian's values.
+They are checked numerically on the Jacobian, but they reveal none of its values.
 """
 
 from dataclasses import dataclass
 
 import numpy as np
 
-from polebench.robots.arm import ROWS, Arm
+from polebench.robots.arm import ROWS, Arm, probe_poses
 from polebench.robots.arrays import Floats, Mask, norm
-from polebench.robots.plane import probe_poses
 from polebench.robots.rotations import rodrigues_terms
 
 _SAME = 1e-9
@@ -18,8 +17,10 @@ _PARALLEL = 1e-4  # Wide enough for a URDF that has π as 3.1416.
 
 @dataclass(frozen=True, eq=False)
 class Structure:
+    """The symmetries of an arm's Jacobian J."""
+
     turn_joint: int | None
-    """k, the first joint on which J depends, if it only rotates the task rows."""
+    """The first joint k on which J depends, if turning it only rotates J. Usually the base."""
     turn: Floats | None
     """(3, m, m). With R = turn[0] + cos(qₖ) turn[1] + sin(qₖ) turn[2], R J is free of qₖ."""
     idle: tuple[int, ...]
@@ -31,6 +32,7 @@ class Structure:
 
 
 def find_structure(arm: Arm) -> Structure:
+    """Find the joints that J does not depend on, that only rotate it, or that are parallel."""
     q = probe_poses(arm.lower, arm.upper)
     jacobian = arm.jacobian(q)
     axes = arm.with_rows(ROWS[3:]).jacobian(q).mT

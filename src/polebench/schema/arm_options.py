@@ -9,7 +9,7 @@ from polebench.schema.base import Names, Strict
 
 
 def _by_name(given: Any) -> Any:
-    """A table from the `NAME=VALUE` entries of a repeated flag."""
+    """A dict from the `NAME=VALUE` entries of a repeated flag."""
     entries = [given] if isinstance(given, str) else given
     if not isinstance(entries, list | tuple):
         return given
@@ -65,7 +65,7 @@ class ArmOptions(Strict):
     length_unit: Literal["m", "mm"] | None = None
     """The unit of the robot file's lengths."""
     damping: float | None = Field(default=None, ge=1e-6, le=10)
-    """λ of the damped labels."""
+    """The damping λ of the least-squares steps that are the labels."""
     path: Annotated[str, BeforeValidator(_as_path)] | None = None
     """A table of waypoints to follow, as the rollout family `own`."""
     start: Annotated[list[_Value], BeforeValidator(_between_commas)] | None = None

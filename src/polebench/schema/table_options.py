@@ -31,7 +31,7 @@ class ReadingOptions(Strict):
     skip_rows: RowCount | None = None
     """How many rows to leave out at the top, blank ones included."""
     skip_footer: RowCount | None = None
-    """How many rows to leave out at the end, blank ones aside. Unless given, it is inferred."""
+    """How many rows to leave out at the end, not counting blank ones. By default, inferred."""
     names: Names | None = None
     """The names of the columns, for data that has no header."""
     sheet: str | None = None

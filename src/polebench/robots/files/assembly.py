@@ -1,4 +1,4 @@
-"""From a whole robot to the one serial chain that the user asks for."""
+"""Cut the one serial chain that the user asks for out of a whole robot."""
 
 import math
 from collections.abc import Mapping
@@ -36,17 +36,17 @@ class Selection:
 
 @dataclass(frozen=True)
 class Reading:
-    """A chain, with what its user should know."""
+    """The result of reading a robot: its chain, and what to tell the user about it."""
 
     chain: Chain
     notes: tuple[str, ...] = ()
-    """What was decided where the file could not be taken as it stands."""
+    """What was assumed where the file could not be used as it is."""
     warnings: tuple[str, ...] = ()
-    """Why this may not be the robot that the user means."""
+    """Reasons why this may not be the robot that the user means."""
 
 
 def assemble(robot: Description, selection: Selection) -> Reading:
-    """The selected chain.
+    """Return the selected chain of a robot.
 
     A mimic joint moves with its leader, within the leader's limits. A leader off the chain is
     still one of the chain's coordinates, in the place of its first follower.
@@ -78,11 +78,11 @@ class _Assembly:
                 f"The chain to {tip!r} ends in the finger joint {moving[-1]!r}, which counts as a "
                 f"joint of the arm; to leave it out, use a --tip that is fixed to {hand!r}."
             )
-        doubts = self.robot.doubts([base, *(edge.child for edge in route)])
-        return Reading(chain, tuple(self.notes), (*doubts, *self.warnings))
+        warnings = self.robot.warnings([base, *(edge.child for edge in route)])
+        return Reading(chain, tuple(self.notes), (*warnings, *self.warnings))
 
     def _route(self) -> tuple[str, str, list[Edge]]:
-        """The way from base to tip, without the joint on which a mobile robot stands."""
+        """Return the base, the tip and the joints between, without a floating or planar base."""
         base, tip, route = self.robot.tree.route(self.selection.base, self.selection.tip)
         first = next((edge for edge in route if edge.moves), None)
         if first is None or first.kind not in _MOBILE_KINDS or first.name in self.selection.locks:
@@ -98,7 +98,7 @@ class _Assembly:
             for name in names:
                 if name not in leaders:
                     raise InputError(
-                        f"{option} names {name!r}, which is no independent joint of the chain. "
+                        f"{option} names {name!r}, which is not an independent joint of the chain. "
                         + choices(name, leaders)
                     )
                 if name in locks and name in ranges:
@@ -165,7 +165,7 @@ class _Assembly:
             self.notes.append(f"Joint {name!r} {limits}, so it is taken to be continuous.")
             return Coordinate(name)
         if not -LARGEST <= lower < upper <= LARGEST:
-            cause = "so it cannot move" if lower >= upper else "which is no range to sample"
+            cause = "so it cannot move" if lower >= upper else "which is too wide to sample"
             raise self._range_error(edge, f"{limits}, {cause}")
         if turns and upper - lower > _MANY_TURNS:
             self.warnings.append(

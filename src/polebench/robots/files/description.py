@@ -1,4 +1,4 @@
-"""What a robot file says, whatever its format, before a chain is chosen from it."""
+"""A robot's tree of links and joints, in the same form for every file format."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -8,7 +8,7 @@ from functools import cached_property
 from polebench.errors import InputError, choices
 from polebench.robots.joints import Vector
 
-# Best first.
+# Words that suggest a link as the tip, the strongest first.
 _TIP_WORDS = ("tool", "tcp", "grasp", "end_effector", "ee_", "_ee", "flange", "foot", "tip")
 _TIPS_LISTED = 8
 _FINGER_WORDS = ("finger", "thumb", "knuckle", "jaw")
@@ -18,14 +18,14 @@ _FINGER_JOINTS = 4
 
 @dataclass(frozen=True)
 class Edge:
-    """A joint's place in the tree."""
+    """A joint as an edge of the tree, from its parent link to its child link."""
 
     name: str
     kind: str
     parent: str
     child: str
     place: str = ""
-    """Where errors say that it is in the file."""
+    """Its place in the file, such as "line 7", for errors."""
 
     @property
     def moves(self) -> bool:
@@ -58,7 +58,7 @@ class LinkTree:
             )
 
     def route(self, base: str | None, tip: str | None) -> tuple[str, str, list[Edge]]:
-        """The base, the tip and the joints between. They default to the root and its only leaf."""
+        """Return the base, the tip and the joints between. The defaults are root and only leaf."""
         for role, link in (("base", base), ("tip", tip)):
             if link is not None and link not in self._below:
                 raise InputError(f"no link {link!r} for the {role}. {choices(link, self._below)}")
@@ -139,7 +139,7 @@ class LinkTree:
 
 @dataclass(frozen=True)
 class Mimic:
-    """A joint's value is `multiplier · leader + offset`."""
+    """How a joint follows another: its value is `multiplier · leader's value + offset`."""
 
     leader: str
     multiplier: float = 1.0
@@ -148,7 +148,7 @@ class Mimic:
 
 @dataclass(frozen=True)
 class JointGeometry:
-    """The numbers that a file gives for one joint."""
+    """One joint's origin, axis and limits, as its file gives them."""
 
     xyz: Vector = (0.0, 0.0, 0.0)
     rpy: Vector = (0.0, 0.0, 0.0)
@@ -167,13 +167,13 @@ class Description:
     tree: LinkTree
     read_joint: Callable[[str], JointGeometry]
     """Reads a joint by name. It is called on demand, so that faults off the chain do no harm."""
-    doubts: Callable[[list[str]], list[str]]
-    """Gives the reasons why the chain of these links may not be what the file means."""
+    warnings: Callable[[list[str]], list[str]]
+    """Takes the links of a chain, and returns the warnings that apply to it."""
 
 
 @contextmanager
 def errors_at(place: str) -> Iterator[None]:
-    """Put the place, if there is one, in front of any InputError."""
+    """Put `place`, such as a file name or "line 7", in front of any InputError raised inside."""
     try:
         yield
     except InputError as error:

@@ -38,7 +38,7 @@ class _Constraint:
 
 
 def describe_mjcf(text: str, file: Path) -> Description:
-    """The robot in the text of `file`, whose includes are relative to that file."""
+    """Describe the robot in `text`, the content of `file`. Includes are relative to that file."""
     mujoco = import_extra("mujoco", "robots", "reading MJCF")
     try:
         with contextlib.chdir(file.parent), _quiet(mujoco):
@@ -52,7 +52,7 @@ def describe_mjcf(text: str, file: Path) -> Description:
     robot = _Robot(model)
     tied = robot.tied_joints(ignored)
 
-    def doubts(links: list[str]) -> list[str]:
+    def chain_warnings(links: list[str]) -> list[str]:
         found = [
             f"{end!r} names a body and a site. This is the body; the site is 'site:{end}'."
             for end in (links[0], links[-1])
@@ -68,7 +68,7 @@ def describe_mjcf(text: str, file: Path) -> Description:
     name = " ".join(spec.modelname.split())
     if name in ("", mujoco.MjSpec().modelname):
         name = file.stem
-    return Description(name, robot.tree, robot.read_joint, doubts)
+    return Description(name, robot.tree, robot.read_joint, chain_warnings)
 
 
 @contextlib.contextmanager

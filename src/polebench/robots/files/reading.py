@@ -7,7 +7,6 @@ from pathlib import Path
 
 from polebench.errors import InputError
 from polebench.limits import URDF_BYTES, read_limited
-from polebench.robots.chain import Chain
 from polebench.robots.files.assembly import Reading, Selection, assemble
 from polebench.robots.files.description import errors_at
 from polebench.robots.files.mjcf import describe_mjcf
@@ -28,16 +27,18 @@ def read_robot(
     """
     file, selection = Path(path), selection or Selection()
     text = decode_text(read_limited(file, URDF_BYTES), str(file))
+    is_xacro = file.suffix.lower() == ".xacro"
     with errors_at(str(file)):
-        if file.suffix.lower() == ".xacro":
-            return _read_xacro(text, file, selection, xacro_arguments or {})
-        if xacro_arguments:
+        if xacro_arguments and not is_xacro:
             raise InputError("--xacro-arg is for files named *.xacro; leave it out")
-        if root_tag(text) == "mujoco":
+        if not is_xacro and root_tag(text) == "mujoco":
             reading = assemble(describe_mjcf(text, file), selection)
             return replace(reading, chain=reading.chain.condensed())
         robot = parse_xml(text)
-        if macro := first_macro(robot):
+        macro = first_macro(robot)
+        if is_xacro and (macro or xacro_arguments):
+            return _read_xacro(text, file, selection, xacro_arguments or {})
+        if macro:
             raise InputError(
                 f"line {macro.line}: this is xacro, not URDF; "
                 f"to have it expanded, name it {file.name}.xacro"
@@ -45,17 +46,9 @@ def read_robot(
         return assemble(describe_urdf(robot, file.stem), selection)
 
 
-def read_urdf(path: str | PathLike[str], base: str | None = None, tip: str | None = None) -> Chain:
-    """The chain from `base` (by default the root link) to `tip` (by default the only leaf)."""
-    return read_robot(path, Selection(base, tip)).chain
-
-
 def _read_xacro(
     text: str, file: Path, selection: Selection, arguments: Mapping[str, str]
 ) -> Reading:
-    robot = parse_xml(text)
-    if not arguments and first_macro(robot) is None:
-        return assemble(describe_urdf(robot, file.stem), selection)
     robot, unused = expand_xacro(text, file, arguments)
     with errors_at("once expanded"):
         reading = assemble(describe_urdf(robot, file.stem), selection)

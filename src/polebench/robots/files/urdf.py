@@ -18,7 +18,7 @@ _NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf(inity)?|nan)", 
 
 
 def describe_urdf(robot: Element, default_name: str) -> Description:
-    """The robot under this root. Only its direct children count: transmissions name joints too."""
+    """Describe the robot under this root element. Joints named deeper down are not its own."""
     if robot.tag != "robot":
         raise InputError(
             f"line {robot.line}: the root is <{robot.tag}>, not <robot>; give a URDF or MJCF"
@@ -26,9 +26,9 @@ def describe_urdf(robot: Element, default_name: str) -> Description:
     links, joints = _by_name(robot, "link"), _by_name(robot, "joint")
     if not joints:
         raise InputError(f"line {robot.line}: <robot> has no <joint>; give a complete URDF")
-    doubts = []
+    warnings = []
     if (version := robot.attributes.get("version", "1.0").strip()) not in _VERSIONS:
-        doubts.append(
+        warnings.append(
             f"The URDF has version {version!r:.20}, and polebench knows {' and '.join(_VERSIONS)}; "
             "check a pose with `polebench inspect --at`."
         )
@@ -36,7 +36,7 @@ def describe_urdf(robot: Element, default_name: str) -> Description:
         name=" ".join(robot.attributes.get("name", "").split()) or default_name,
         tree=LinkTree(links, (_edge(joint, links) for joint in joints.values())),
         read_joint=lambda name: _geometry(joints[name]),
-        doubts=lambda _: doubts,
+        warnings=lambda _: warnings,
     )
 
 
@@ -107,7 +107,7 @@ def _orientation(joint: Element) -> Vector:
 
 
 def _refuse_unknown_attributes(joint: Element, tag: str) -> None:
-    """An attribute that we do not know may be meant to move the frame, unless it is all zeros."""
+    """Refuse an unknown attribute that is not all zeros, as it may be meant to move the frame."""
     known = _FRAME_ATTRIBUTES[tag]
     for key, value in _attributes(joint, tag).items():
         if key not in known and not key.startswith("xmlns") and re.search("[1-9]", value):

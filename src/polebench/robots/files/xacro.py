@@ -8,7 +8,7 @@ from polebench.robots.files.xml_tree import Element, parse_xml
 
 
 def first_macro(robot: Element) -> Element | None:
-    """The first piece of xacro that could change the kinematics, if there is one.
+    """Return the first xacro tag or expression that could change the kinematics, if any.
 
     Expanded files still mention xacro in comments and namespaces, and some keep a stray tag inside
     a link or a `<gazebo>`.

@@ -1,4 +1,4 @@
-"""XML from a stranger's file, parsed within the stated limits and with line numbers."""
+"""Parse untrusted XML within the stated limits, and keep line numbers for errors."""
 
 import re
 from dataclasses import dataclass, field

@@ -1,27 +1,21 @@
-"""Seeded paths for rollouts, in families that meet singularities in different ways.
+"""Draw random paths in families, each of which meets a singularity in its own way.
 
-A curve is the parabola q(s) = centre + s·sweep + s²·bend in joint space. Its family sets the
-centre and the range of s. Candidates are drawn in rounds and kept only if they really do what the
-family says.
+A path is the parabola q(s) = centre + s·sweep + s²·bend in joint space. Its family sets the centre
+and the range of s. Candidates are drawn in rounds, and kept only if they behave as the family
+requires. docs/robots.md describes each family.
 """
 
 from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from polebench.robots import sampling
 from polebench.robots.arm import ROWS, Arm
 from polebench.robots.arrays import Arrays, Floats, Mask, norm, unit, wide
-from polebench.robots.rollouts.paths import DX_LIMIT, PATHS, STEPS, pose_gap, tip_poses
-from polebench.robots.sampling import (
-    DIFFERENCE,
-    NEAR_RANGE,
-    log_uniform,
-    poses_at_distance,
-    singular_poses,
-    survey,
-)
+from polebench.robots.rollouts.following import STEP_LIMIT
+from polebench.robots.rollouts.paths import DX_LIMIT, PATHS, STEPS
 from polebench.robots.steps import distance
 
 FAMILIES = ("clear", "grazing", "crossing")
@@ -29,12 +23,24 @@ FAMILIES = ("clear", "grazing", "crossing")
 SWEEP = 1.0
 BEND = 0.5
 GRAZING_RANGE = (0.01, 0.1)
-"""A grazing path's |det J| at its middle, as a share of the edge of the near zone."""
+"""A grazing path's |det J| at its middle, as a share of the largest that counts as near."""
 CREEP = 5e-4
 """How far a creeping path goes to each side of its singularity, and the most |det J| on it.
 
 It is half of B2's edge, since a redundant arm drifts from the curve that it is asked to follow.
 """
+
+SETTINGS: dict[str, Any] = {
+    "families": list(FAMILIES),
+    "paths": PATHS,
+    "steps": STEPS,
+    "dx_limit": DX_LIMIT,
+    "step_limit": STEP_LIMIT,
+    "sweep": SWEEP,
+    "bend": BEND,
+    "grazing_range": list(GRAZING_RANGE),
+}
+"""Recorded with a study, and hashed into its folder's name. A change would orphan old folders."""
 
 _CANDIDATES = 128
 _ROUNDS = 24
@@ -62,19 +68,20 @@ class _Family(NamedTuple):
 
 
 def make_paths(arm: Arm, rng: np.random.Generator) -> Arrays:
-    """PATHS paths of STEPS steps for each family that the arm allows, as `batches` reads them."""
+    """Return PATHS paths of STEPS steps for each family that the arm allows, ready to store."""
     if arm.rank_problem():
         return {}
-    poses, distances = survey(arm, rng)
+    poses, distances = sampling.survey(arm, rng)
     quartile, median = np.quantile(distances, [0.25, 0.5])
-    edge = min(NEAR_RANGE[1], median)
+    edge = min(sampling.NEAR_RANGE[1], median)
     clearance = max(edge, quartile)
     far = poses[distances >= clearance]
     families = {"clear": _Family(far, partial(_stays_clear, clearance))}
-    if (singular := singular_poses(arm, 4 * _CANDIDATES, rng)) is not None:
-        wanted = edge * log_uniform(*GRAZING_RANGE, len(singular), rng)
-        near = poses_at_distance(arm, singular, rng.choice(far, len(singular)), wanted)
-        families["grazing"] = _Family(near, partial(_grazes, edge), _distance_gradient(arm, near))
+    if (singular := sampling.singular_poses(arm, 4 * _CANDIDATES, rng)) is not None:
+        wanted = edge * sampling.log_uniform(*GRAZING_RANGE, len(singular), rng)
+        near = sampling.poses_at_distance(arm, singular, rng.choice(far, len(singular)), wanted)
+        away = sampling.distance_gradient(arm, near)
+        families["grazing"] = _Family(near, partial(_grazes, edge), away)
         families["crossing"] = _Family(singular, partial(_crosses, edge))
         families["creep"] = _Family(singular, _creeps, span=(-CREEP, CREEP))
         families["escape"] = _Family(singular, partial(_escapes, edge), span=(0, 1))
@@ -115,10 +122,10 @@ def _draw_curves(arm: Arm, family: _Family, size: float, rng: np.random.Generato
 def _can_be_followed(arm: Arm, curves: Floats) -> Mask:
     """Within the limits, never too fast, and not among those on which the tip barely moves."""
     inside = arm.within_limits(curves).all(axis=(1, 2))
-    position, rotation = tip_poses(arm, curves)
+    position, rotation = arm.pose(curves)
+    spacing = arm.spacing((position, rotation)).max(axis=1)
     later = position[:, 1:], rotation[:, 1:]
-    spacing = norm(pose_gap(arm, later, (position[:, :-1], rotation[:, :-1]))).max(axis=1)
-    travel = norm(pose_gap(arm, later, (position[:, :1], rotation[:, :1]))).mean(axis=1)
+    travel = norm(arm.pose_error(later, (position[:, :1], rotation[:, :1]))).mean(axis=1)
     return inside & (spacing < DX_LIMIT) & (travel > np.median(travel) / 2)
 
 
@@ -156,13 +163,12 @@ def _keeps_side(jacobians: Floats) -> Mask:
     return (np.linalg.det(jacobians[:, :-1] @ jacobians[:, 1:].mT) > 0).all(axis=1)
 
 
-def _distance_gradient(arm: Arm, q: Floats) -> Floats:
-    nudged = [distance(arm.jacobian(q + nudge)) for nudge in DIFFERENCE * np.eye(q.shape[1])]
-    return (np.column_stack(nudged) - distance(arm.jacobian(q))[:, None]) / DIFFERENCE
-
-
 def paths_beyond_reach(arm: Arm, survey: Floats, rng: np.random.Generator) -> Arrays:
-    """The family `beyond`, or nothing if the arm does not allow it. `survey` is uniform poses."""
+    """Return the family `beyond` if the arm allows it. `survey` holds uniform poses.
+
+    The arm stretches as far as it can in some direction. The target goes on out of reach, waits and
+    returns, and the arm folds again along another line. This is the classic test of oscillation.
+    """
     controlled = np.isin(ROWS[:3], arm.rows)
     if not controlled.any():
         return {}
@@ -180,9 +186,7 @@ def paths_beyond_reach(arm: Arm, survey: Floats, rng: np.random.Generator) -> Ar
     joints += shares[1][:, None] * (end - stretched)[:, None]
     outside = np.interp(steps, [_LEAVES, _STOPS, _TURNS, _RETURNS], [0, OVERSHOOT, OVERSHOOT, 0])
 
-    position, rotation = tip_poses(arm, joints)
-    gaps = pose_gap(arm, (position[:, 1:], rotation[:, 1:]), (position[:, :-1], rotation[:, :-1]))
-    usable = np.flatnonzero(farthest & (norm(gaps).max(axis=1) < DX_LIMIT))
+    usable = np.flatnonzero(farthest & (arm.spacing(arm.pose(joints)).max(axis=1) < DX_LIMIT))
     # Stretched against a joint limit, an arm need not be singular; such paths come last.
     at_limit = (~arm.endless & ((stretched == arm.lower) | (stretched == arm.upper))).any(axis=1)
     chosen = usable[np.argsort(at_limit[usable], kind="stable")][:PATHS]

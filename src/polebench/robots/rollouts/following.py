@@ -1,6 +1,6 @@
-"""Closed-loop rollouts through the true forward kinematics.
+"""Let a method steer an arm along paths, in closed loop through the true forward kinematics.
 
-Trajectories are stored like paths, as a flat dict of arrays keyed `"<family>.<field>"`.
+What the arm did (its trajectories) is stored as paths are, in arrays keyed `family.field`.
 """
 
 from collections import defaultdict
@@ -11,52 +11,26 @@ from typing import Any
 
 import numpy as np
 
-from polebench.robots.arm import Arm
+from polebench.robots.arm import Arm, Pose
 from polebench.robots.arrays import Arrays, Floats, Mask, norm
-from polebench.robots.rollouts.families import BEND, FAMILIES, GRAZING_RANGE, SWEEP
-from polebench.robots.rollouts.paths import (
-    DX_LIMIT,
-    PATHS,
-    STEPS,
-    PathBatch,
-    Pose,
-    Standard,
-    Stored,
-    families,
-    path_batch,
-    pose_gap,
-    tip_poses,
-)
+from polebench.robots.rollouts.paths import DX_LIMIT, PathBatch, Standard, Stored, families
 
 StepFunction = Callable[[Floats], tuple[Floats, Mask, Mask | None]]
-"""From inputs [q, dx] to the joint step, whether it is not ⊥, and the gap mask if there is one."""
+"""Maps inputs [q, dx] to dq, to where it is not ⊥, and to where the method flags it as nearly ⊥."""
 
 STEP_LIMIT = 0.5
 """A joint step of greater norm is shortened to this before the arm moves."""
 
-SETTINGS: dict[str, Any] = {
-    "families": list(FAMILIES),
-    "paths": PATHS,
-    "steps": STEPS,
-    "dx_limit": DX_LIMIT,
-    "step_limit": STEP_LIMIT,
-    "sweep": SWEEP,
-    "bend": BEND,
-    "grazing_range": list(GRAZING_RANGE),
-}
-"""Part of a study's identity: with any other entry, no command would find its old run folder."""
-
 TIMED_STEPS = 20
-"""Per family. Rollouts run as batches, so these steps are asked again, one at a time."""
+"""Rollouts run in batches, so this many steps of each family are timed again one at a time."""
 
 
 class StepOutcome(IntEnum):
-    """Why a step was not taken."""
+    """Whether a step was taken or, if not, whether the answer was ⊥ or not finite."""
 
     TAKEN = 0
     BOTTOM = 1
     NONFINITE = 2
-    """The answer held a NaN or an infinity."""
 
 
 def follow(arm: Arm, paths: Stored, answer: StepFunction) -> Arrays:
@@ -64,11 +38,11 @@ def follow(arm: Arm, paths: Stored, answer: StepFunction) -> Arrays:
 
     Per family: `joints` (paths, steps + 1, n); and, (paths, steps) each, `step_norm` (before any
     limit; 0 where invalid), `valid`, `refusal` (a `StepOutcome`), `limited` (a joint limit cut the
-    step short), and `gap` if the method has a gap band.
+    step short), and `gap` if the method flags answers as nearly ⊥.
     """
     by_length: dict[int, dict[str, PathBatch]] = defaultdict(dict)
     for family in families(paths):
-        found = path_batch(arm, paths, family)
+        found = PathBatch.read(arm, paths, family)
         by_length[len(found.scored)][family] = found
     trajectories = {}
     for batches in by_length.values():
@@ -82,7 +56,7 @@ def follow(arm: Arm, paths: Stored, answer: StepFunction) -> Arrays:
 def asked_inputs(arm: Arm, paths: Stored, trajectories: Stored, family: str) -> Floats:
     """The inputs [q, dx] that the method was given along a family, (paths, steps, n + m)."""
     q = trajectories[f"{family}.joints"][:, :-1]
-    return _inputs(arm, q, path_batch(arm, paths, family).waypoints)
+    return _inputs(arm, q, PathBatch.read(arm, paths, family).waypoints)
 
 
 def _follow_together(arm: Arm, batches: Sequence[PathBatch], answer: StepFunction) -> Arrays:
@@ -113,7 +87,7 @@ def _follow_together(arm: Arm, batches: Sequence[PathBatch], answer: StepFunctio
 
 
 def _inputs(arm: Arm, q: Floats, waypoints: Pose) -> Floats:
-    dx = pose_gap(arm, waypoints, tip_poses(arm, q))
+    dx = arm.pose_error(waypoints, arm.pose(q))
     return np.concatenate([q, _shorten(dx, norm(dx), DX_LIMIT)], axis=-1)
 
 
@@ -124,7 +98,7 @@ def _shorten(vectors: Floats, lengths: Floats, limit: float) -> Floats:
 def time_steps(
     arm: Arm, paths: Stored, trajectories: Stored, answer: Callable[[Floats], object]
 ) -> dict[str, dict[str, float | None]]:
-    """By family, the latency of steps that are spread evenly over the method's own rollouts."""
+    """Return each family's latency, timed on inputs spread evenly over the method's rollouts."""
     standard = Standard.stored_in(paths)
     budget_ms = standard.latency_budget_ms if standard else None
     latencies = {}

@@ -1,4 +1,4 @@
-"""What stored rollouts show: each family's metrics."""
+"""Score stored rollouts, and give their details to figures."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -9,16 +9,7 @@ import numpy as np
 from polebench.robots.arm import Arm
 from polebench.robots.arrays import Floats, Mask, norm
 from polebench.robots.rollouts.following import StepOutcome
-from polebench.robots.rollouts.paths import (
-    Standard,
-    Stored,
-    families,
-    fields,
-    path_batch,
-    pose_gap,
-    rotation_rows,
-    tip_poses,
-)
+from polebench.robots.rollouts.paths import PathBatch, Standard, Stored, families, fields
 from polebench.robots.steps import distance
 
 CHATTER_COSINE = -0.5
@@ -35,27 +26,29 @@ class Rollout:
     """One method on one family of paths. Arrays are (paths, steps, …), in scaled lengths."""
 
     def __init__(self, arm: Arm, paths: Stored, trajectories: Stored, family: str) -> None:
-        self.arm, self.batch = arm, path_batch(arm, paths, family)
+        self.arm, self.batch = arm, PathBatch.read(arm, paths, family)
         self.log = fields(trajectories, family)
-        self.reached = tip_poses(arm, self.log["joints"][:, 1:])
+        self.reached = arm.pose(self.log["joints"][:, 1:])
 
     @cached_property
-    def gaps(self) -> Floats:
+    def deviations(self) -> Floats:
         """The task rows of the error after each step."""
-        return pose_gap(self.arm, self.batch.waypoints, self.reached)
+        return self.arm.pose_error(self.batch.waypoints, self.reached)
 
     @cached_property
     def errors(self) -> dict[str, Floats]:
         """The error after each step in `position` and in `rotation`, where the task has them."""
-        rotation = np.array(rotation_rows(self.arm))
+        rotation = self.arm.rotation_rows
         parts = {"position": ~rotation, "rotation": rotation}
-        return {part: norm(self.gaps[..., rows]) for part, rows in parts.items() if rows.any()}
+        return {
+            part: norm(self.deviations[..., rows]) for part, rows in parts.items() if rows.any()
+        }
 
     @cached_property
     def motion(self) -> Floats:
         """How far each waypoint is from the start, which is the error of holding still."""
-        start = tip_poses(self.arm, self.batch.start[:, None])
-        return norm(pose_gap(self.arm, self.batch.waypoints, start))
+        start = self.arm.pose(self.batch.start[:, None])
+        return norm(self.arm.pose_error(self.batch.waypoints, start))
 
     @cached_property
     def distances(self) -> Floats:
@@ -68,9 +61,9 @@ class Rollout:
 def score_rollouts(
     arm: Arm, paths: Stored, trajectories: Stored, edges: Sequence[float]
 ) -> dict[str, Metrics]:
-    """Each family's metrics, from the stored joint values. `edges` are inner, inclusive, upper.
+    """Return each family's metrics. `edges` are the values of |det J| at which buckets end.
 
-    Paths that were stored without a standard get only the metrics that were recorded with them.
+    Paths of the first release have no tolerances, and get only the metrics of that release.
     """
     standard, scores = Standard.stored_in(paths), {}
     for family in families(paths):
@@ -101,7 +94,7 @@ def _basics(rollout: Rollout, edges: Sequence[float]) -> Metrics:
 def _accuracy(rollout: Rollout, standard: Standard) -> Metrics:
     """Errors in physical units and relative to the motion, and the paths that are in tolerance."""
     scored = rollout.batch.scored
-    whole, motion = norm(rollout.gaps)[:, scored], rollout.motion[:, scored]
+    whole, motion = norm(rollout.deviations)[:, scored], rollout.motion[:, scored]
     within = whole.max(axis=1) <= SHARE_OF_MOTION * motion.max(axis=1)
     values: Metrics = {"tracking_error_relative": float(whole.sum() / motion.sum())}
     for part, unit, factor, tolerance in (
@@ -143,7 +136,7 @@ def _chatter(moves: Floats) -> Mask:
 
 @dataclass(frozen=True)
 class History:
-    """Arrays with one row for each step. Lengths are scaled."""
+    """One rollout in detail, for a figure. Arrays have a row for each step, in scaled lengths."""
 
     wanted: Floats
     """The waypoints (S, 2), seen along the task axis in which they move least."""
@@ -159,7 +152,7 @@ class History:
 
 
 def history(arm: Arm, paths: Stored, trajectories: Stored, family: str, index: int) -> History:
-    """The history of one path of a family."""
+    """Return the details of the rollout on path number `index` of a family."""
     rollout = Rollout(arm, paths, trajectories, family)
     wanted, step = rollout.batch.position[index], rollout.log["step_norm"]
     shown = np.sort(np.ptp(wanted, axis=0).argsort()[1:])
@@ -174,11 +167,3 @@ def history(arm: Arm, paths: Stored, trajectories: Stored, family: str, index: i
         refusal=refusal[index],
         standard=Standard.stored_in(paths),
     )
-
-
-def trace(
-    arm: Arm, paths: Stored, trajectories: Stored, family: str, index: int
-) -> tuple[Floats, Floats, Floats]:
-    """One path after each step: the wanted and the reached tip (S, 2), and the step's norm (S,)."""
-    found = history(arm, paths, trajectories, family, index)
-    return found.wanted, found.reached, found.step

@@ -1,14 +1,13 @@
-"""A user's waypoints as the family `own`, in scaled units and in steps that an arm can follow."""
+"""Turn a user's waypoints into the family `own`, in steps that are short enough to follow."""
 
 from itertools import pairwise
 
 import numpy as np
 
 from polebench.errors import InputError
-from polebench.robots.arm import Arm
+from polebench.robots.arm import Arm, Pose, probe_poses
 from polebench.robots.arrays import Arrays, Floats, norm
-from polebench.robots.plane import probe_poses
-from polebench.robots.rollouts.paths import DX_LIMIT, OWN, Pose, pose_gap
+from polebench.robots.rollouts.paths import DX_LIMIT, OWN
 from polebench.robots.rotations import from_rotation_vector, rotation_vector
 from polebench.robots.steps import damped_step
 
@@ -32,11 +31,10 @@ def joint_path(arm: Arm, joints: Floats) -> Arrays:
 
 
 def pose_path(arm: Arm, start: Floats, waypoints: Pose) -> Arrays:
-    """The path from `start` in straight lines and even turns through K poses of the tip."""
+    """Return the path through K poses of the tip, from the joint values `start`."""
     _require_motion(arm, waypoints)
     position, rotation = waypoints
-    gaps = pose_gap(arm, (position[1:], rotation[1:]), (position[:-1], rotation[:-1]))
-    segment, share = _steps(norm(gaps))
+    segment, share = _steps(arm.spacing(waypoints))
     positions = position[segment] + share[:, None] * np.diff(position, axis=0)[segment]
     turns = share[:, None] * rotation_vector(rotation[1:] @ rotation[:-1].mT)[segment]
     rotations = np.array([from_rotation_vector(turn) for turn in turns]) @ rotation[segment]
@@ -55,12 +53,12 @@ def reach(arm: Arm, target: Pose, guess: Floats | None) -> Floats | None:
     """
     q = probe_poses(arm.lower, arm.upper, _GUESSES) if guess is None else guess[None]
     for _ in range(_SEARCH_STEPS):
-        gap = pose_gap(arm, target, arm.pose(q))
-        arrived = norm(gap) < _REACHED
+        error = arm.pose_error(target, arm.pose(q))
+        arrived = norm(error) < _REACHED
         if arrived.all():
             break
-        # Damping by the gap keeps steps short far away, and still converges at a singularity.
-        q = arm.confine(q + damped_step(arm.jacobian(q), gap, norm(gap) + _REACHED))
+        # Damping by the error keeps steps short far away, and still converges at a singularity.
+        q = arm.confine(q + damped_step(arm.jacobian(q), error, norm(error) + _REACHED))
     if not arrived.any():
         return None
     found = q[arrived]
@@ -82,7 +80,7 @@ def _steps(lengths: Floats) -> tuple[np.ndarray, Floats]:
 
 def _require_motion(arm: Arm, poses: Pose) -> None:
     position, rotation = poses
-    if norm(pose_gap(arm, poses, (position[:1], rotation[:1]))).max() < 10 * _REACHED:
+    if norm(arm.pose_error(poses, (position[:1], rotation[:1]))).max() < 10 * _REACHED:
         raise InputError(
             f"the tip never moves in the task rows {','.join(arm.rows)}; give waypoints that differ"
         )

@@ -27,8 +27,7 @@ _EVERY_CELL = (
 _NETWORKS = ("methods/builtin/pade.py", "neural/**/*.py", "neural/**/*.[ch]", "scm/*.py")
 _ARMS = (
     "tasks/builtin/arm.py",
-    *(f"robots/{name}.py" for name in ("arm", "arrays", "chain", "joints", "kinematics")),
-    *(f"robots/{name}.py" for name in ("plane", "rotations", "steps")),
+    *(f"robots/{name}.py" for name in ("arm", "arrays", "chain", "joints", "rotations", "steps")),
     *(f"robots/rollouts/{name}.py" for name in ("following", "paths")),
 )
 """What rollouts run. A cell gets its arm from the record, so it uses no reader of robot files."""

@@ -1,4 +1,4 @@
-"""From the name of a built-in arm or a robot file to its task."""
+"""Open the task of a built-in arm or a robot file."""
 
 from dataclasses import replace
 from pathlib import Path
@@ -22,6 +22,7 @@ def is_robot(name: str) -> bool:
 
 
 def open_arm_task(name: str, options: ArmOptions) -> ArmTask:
+    """Return the inverse-kinematics task of an arm, with the user's `--path` if there is one."""
     arm, reading = open_arm(name, options)
     if problem := arm.rank_problem():
         raise InputError(f"{problem} (--rows)")
@@ -44,7 +45,7 @@ def open_arm_task(name: str, options: ArmOptions) -> ArmTask:
 
 
 def open_arm(name: str, options: ArmOptions) -> tuple[robots.Arm, robots.Reading]:
-    """The arm, and what its user should know of how it was read."""
+    """Return the arm, and the notes and warnings from reading it."""
     rows = options.rows and [row.strip() for entry in options.rows for row in entry.split(",")]
     if name in robots.BUILTIN_ARMS:
         for option in _FILE_OPTIONS:

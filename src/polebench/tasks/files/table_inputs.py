@@ -37,6 +37,7 @@ class InputCoding:
 
     @classmethod
     def infer(cls, columns: Sequence[DataColumn]) -> Self:
+        """Return the coding of these columns, with the categories that each holds."""
         categories = {c.name: labels for c in columns if (labels := _category_labels(c))}
         return cls([column.name for column in columns], categories)
 
@@ -64,7 +65,7 @@ class InputCoding:
         return {"inputs": names, "categories": categories} if categories else {"inputs": names}
 
     def encode(self, table: DataTable, cure: str) -> np.ndarray:
-        """Return the inputs of a table's rows. `cure` says how to do without a bad column."""
+        """Return a table's rows as inputs. An error for a bad cell ends with the advice `cure`."""
         widths = [len(self.categories.get(name, [name])) for name in self.columns]
         check_size(table.file, table.rows, sum(widths))
         parts = []

@@ -1,4 +1,4 @@
-"""From a table's cells to the numbers, groups and ⊥ marks of a dataset."""
+"""Read a table's cells as numbers, group labels, and targets that may be ⊥ (no finite answer)."""
 
 import math
 import shlex
@@ -23,11 +23,11 @@ class Targets:
     values: np.ndarray
     bottom: np.ndarray
     direction: np.ndarray
-    """Unit rows where ⊥ has a sign, else zero."""
+    """For a ⊥ row with a known sign, the unit vector along which it diverges; else zeros."""
 
 
 def read_numbers(table: DataTable, column: DataColumn, cure: str) -> np.ndarray:
-    """Return a column of finite numbers. `cure` says how to do without it."""
+    """Return a column's finite numbers. An error for a bad cell ends with the advice in `cure`."""
     if (row := _first_unusable(table, column, column.values)) is not None:
         raise _not_finite(table, column, row, cure)
     return column.values
@@ -51,7 +51,7 @@ def without_missing(
     targets: Sequence[DataColumn] = (),
     bottom: Sequence[str] = (),
 ) -> DataTable:
-    """Leave out the rows that lack a needed value, or a target that `bottom` does not declare."""
+    """Leave out rows that lack a `needed` value, or a target unless `bottom` says that means ⊥."""
     missing = np.any([missing_cells(column) for column in needed], axis=0)
     for column in targets:
         missing |= missing_cells(column) & ~_marks(column, bottom, table.decimal)[0]
@@ -107,7 +107,7 @@ def _bottom_option(column: DataColumn, row: int) -> str:
 
 
 def _parts(entry: str, mark: str) -> list[str]:
-    """Return an entry as it is and as a list. With decimal commas, -999,5 is one value only."""
+    """Return a `--bottom` entry, whole and split at commas. With decimal commas, -999,5 is one."""
     if mark == "," and is_number(entry.lstrip("".join(_CENSORED_SIGNS))):
         return [entry]
     return [entry, *entry.split(",")]

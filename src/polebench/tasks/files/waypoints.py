@@ -1,4 +1,4 @@
-"""Reading `--path`: a table of waypoints, in joint values or in poses of the tip."""
+"""Read the table of waypoints that `--path` names, in joint values or in poses of the tip."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -10,11 +10,10 @@ import numpy as np
 from polebench.errors import InputError
 from polebench.readers.columns import DataColumn
 from polebench.readers.table import read_table
-from polebench.robots import ROWS, Arm, rotations
+from polebench.robots import ROWS, Arm, Pose, rotations
 from polebench.robots.files.description import errors_at
 from polebench.robots.joints import LARGEST
 from polebench.robots.rollouts import own_path
-from polebench.robots.rollouts.paths import Pose
 from polebench.schema.arrays import Arrays, hash_arrays
 from polebench.schema.table_options import ReadingOptions
 
@@ -38,12 +37,12 @@ class OwnPath:
 
     arrays: Arrays
     digest: str
-    """The hash of the numbers that the user gave, which is the same on any CPU."""
+    """The hash of the numbers that the user gave. Unlike `arrays`, they are alike on any CPU."""
     notes: Sequence[str]
 
 
 def read_path(file: Path, arm: Arm, unit_mm: float, start: Sequence[float] | None) -> OwnPath:
-    """The path in a table. `unit_mm` is the millimetres in one of the robot's own lengths.
+    """Read a path from a table. `unit_mm` is the robot file's unit of length, in millimetres.
 
     Columns of positions or orientations make it a path of the tip. It begins at `start`, or else
     at the joint values in the first row, or else at a pose that is searched for.
@@ -83,7 +82,8 @@ class _Waypoints:
         numbered = {f"q{count}": name for count, name in enumerate(self._joints, 1)}
         self._columns: dict[str, tuple[DataColumn, str]] = {}
         for column in self.table.content:
-            name, unit = column.name.casefold(), ""
+            name = column.name.casefold()
+            unit = self.table.units.get(column.name, "").strip(" #[]()-–—=").casefold()
             if name not in self._joints and (parts := _WITH_UNIT.fullmatch(name)):
                 name, unit = parts["name"], parts["unit"]
             name = name if name in self._joints else numbered.get(name, name)
@@ -119,9 +119,9 @@ class _Waypoints:
             raise self.table.cell_error(column, row, f"is {_outside(self.arm, joint)}; {cure}")
         return joints
 
-    def positions(self, usual: np.ndarray) -> np.ndarray:
-        """The positions. An axis that is no task row may be missing, and is then `usual`."""
-        positions = np.tile(usual, (self.rows, 1))
+    def positions(self, default: np.ndarray) -> np.ndarray:
+        """The positions. An axis that is not controlled may be missing, and is then `default`."""
+        positions = np.tile(default, (self.rows, 1))
         for axis, name in enumerate(_POSITION):
             if name in self._columns or name in self.arm.rows:
                 positions[:, axis] = self._numbers(name, self._lengths)

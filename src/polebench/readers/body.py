@@ -1,25 +1,30 @@
-"""From the rows of a text file or a sheet, as strings, to a table."""
+"""Turn the rows of a text file or a sheet into a table, without comments and closing rows."""
 
-from collections.abc import Callable, Iterator
+import re
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 
 import numpy as np
 
 from polebench.errors import InputError
-from polebench.readers.columns import DataColumn, DataTable, check_size
-from polebench.readers.footer import above_footer, footer_note
+from polebench.readers.columns import DataColumn, DataTable, check_size, listed_rows
 from polebench.readers.heading import Heading, NumberedRow
-from polebench.readers.numerals import decimal_point_notes, infer_mark
+from polebench.readers.numerals import decimal_point_notes, infer_mark, is_number
 from polebench.schema.table_options import ReadingOptions
 
+_LONGEST_FOOTER = 20
+_TOTAL = re.compile(r"(?:grand |sub)?totals?|sum|summe|gesamt", re.IGNORECASE)
+_STATISTIC = re.compile(r"mean|average|avg|median|min|max|count|std|st\.? ?dev|sd", re.IGNORECASE)
+_SUM_TOLERANCE = 1e-5
 _CHUNK_CELLS = 200_000
 """Cells are converted in chunks, because a string takes eight times the memory of its number."""
 
 
 @dataclass(frozen=True)
 class Body:
-    """The rows below a heading."""
+    """The rows below the heading of a table, with their cells still as strings."""
 
     file: str
     heading: Heading
@@ -51,7 +56,8 @@ class Body:
             chunks.append([DataColumn.parse(name, cells, decimal) for name, cells in by_column])
         columns = [DataColumn.join(parts) for parts in zip(*chunks, strict=True)]
         kept = [c for i, c in enumerate(columns) if given[i] or not _is_filler(c, first=i == 0)]
-        return DataTable(self.file, kept, np.array(row_numbers), notes, decimal)
+        units = dict(zip(names, self.heading.units, strict=False))
+        return DataTable(self.file, kept, np.array(row_numbers), notes, decimal, units)
 
     def _data(self, options: ReadingOptions, notes: list[str]) -> Iterator[NumberedRow]:
         """Yield the rows of data, each as wide as the header, and then note what was left out."""
@@ -61,21 +67,24 @@ class Body:
         comments: list[int] = []
         footer: list[int] = []
         lines = self._without_comments(least, comments)
-        for number, cells in above_footer(lines, self.heading.numeric, options.skip_footer, footer):
+        for number, cells in self._above_footer(lines, options.skip_footer, footer):
             if len(cells) == width:
                 yield number, cells
             elif len(cells) < least or "".join(cells[width:]).strip():
                 raise InputError(
                     f"{self.file}, row {number} has {len(cells)} cells where the header has "
-                    f"{width}; complete it, and quote any cell that holds the separator. Rows "
-                    "that are not data go with --skip-rows and --names, or with --skip-footer"
+                    f"{width}; complete it, and quote any cell that holds the separator. To leave "
+                    "out rows that are not data, use --skip-rows with --names, or --skip-footer"
                 )
             else:
                 yield number, (cells + [""] * width)[:width]
         if comments:
             notes.append(f"Comment rows were left out: {len(comments)}, from row {comments[0]} on.")
         if footer:
-            notes.append(footer_note(footer))
+            notes.append(
+                f"Totals or closing words were left out: {listed_rows(footer)}. "
+                "If that is data, add --skip-footer 0."
+            )
 
     def _without_comments(self, least_cells: int, comments: list[int]) -> Iterator[NumberedRow]:
         for number, cells in self.lines():
@@ -84,6 +93,46 @@ class Body:
                 comments.append(number)
             else:
                 yield number, cells
+
+    def _above_footer(
+        self, lines: Iterator[NumberedRow], count: int | None, footer: list[int]
+    ) -> Iterator[NumberedRow]:
+        """Yield all but the last `count` rows. Without a count, infer them, and fill `footer`."""
+        tail = deque(islice(lines, _LONGEST_FOOTER if count is None else count))
+        for line in lines:
+            tail.append(line)
+            yield tail.popleft()
+        if count is None:
+            while tail and _ends_in_footer(tail, self.heading.numeric):
+                footer.insert(0, tail.pop()[0])
+            yield from tail
+
+
+def sum_notes(table: DataTable) -> list[str]:
+    """Point out a last row that holds the sums of the rows above it. It stays in the table."""
+    filled = [column.values for column in table.content if np.isfinite(column.values[-1])]
+    last = np.array([values[-1] for values in filled])
+    with np.errstate(all="ignore"):
+        sums = np.array([np.nansum(values[:-1]) for values in filled])
+    could_be_chance = table.rows < 5 or len(table.content) < 2 or not last.any()
+    if could_be_chance or not np.allclose(sums, last, _SUM_TOLERANCE, atol=0):
+        return []
+    return [
+        f"Row {table.row_numbers[-1]} equals the sum of the rows above it, and was kept as data. "
+        "If it is a row of totals, remove it."
+    ]
+
+
+def _ends_in_footer(tail: deque[NumberedRow], numeric: Sequence[int]) -> bool:
+    """Tell whether the last row holds no number, or has a label such as "Total" or "Mean"."""
+    *earlier, (_, cells) = tail
+    if not any(is_number(cells[column]) for column in numeric if column < len(cells)):
+        return True
+    label = next(cell for cell in cells if cell.strip())
+    word = label.strip(" :.")
+    # "max" may also be a category, but then it recurs.
+    recurs = any(label in others for _, others in earlier)
+    return bool(_TOTAL.fullmatch(word) or (_STATISTIC.fullmatch(word) and not recurs))
 
 
 def _is_filler(unnamed: DataColumn, first: bool) -> bool:

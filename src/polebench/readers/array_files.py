@@ -1,16 +1,57 @@
-"""Parquet files, read by pyarrow."""
+"""NPZ and Parquet files, which store arrays. Sizes are checked before anything is unpacked."""
 
+import io
+import math
+import zipfile
 from types import ModuleType
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 
-from polebench.errors import import_extra
+from polebench.errors import InputError, import_extra
 from polebench.readers.arrays import table_of_arrays
 from polebench.readers.columns import DataTable, check_size
 
 _PANDAS_INDEX = "__index_level_"
 _BATCH_ROWS = 16_384
+
+
+def read_npz(content: bytes, file: str) -> DataTable:
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        members = {member.filename.removesuffix(".npy"): member for member in archive.infolist()}
+        size = sum(member.file_size for member in members.values())
+        check_size(file, columns=len(members), unpacked_bytes=size)
+        rows = columns = 0
+        for name, member in members.items():
+            # zipfile bounds its output only for the two methods that numpy writes.
+            if member.compress_type not in (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED):
+                raise InputError(f"{file} is packed in an unusual way; save it with numpy.savez")
+            with archive.open(member) as stream:
+                shape, dtype = _npy_header(stream)
+            if dtype.hasobject:
+                raise InputError(
+                    f"{file}: array {name!r} holds Python objects, and loading them "
+                    "could run code; save it as numbers or strings"
+                )
+            rows = max(rows, *shape[:1], 1)
+            columns += math.prod(shape[1:]) * len(dtype.names or [dtype])
+            check_size(file, rows, columns, math.prod(shape) * dtype.itemsize)
+        arrays = {}
+        for name, member in members.items():
+            with archive.open(member) as stream:
+                arrays[name] = np.lib.format.read_array(stream, allow_pickle=False)
+    notes = [
+        f"{name!r} is a single value and was left out." for name in arrays if not arrays[name].ndim
+    ]
+    return table_of_arrays(file, [pair for pair in arrays.items() if pair[1].ndim], notes)
+
+
+def _npy_header(stream: IO[bytes]) -> tuple[tuple[int, ...], np.dtype]:
+    npy = np.lib.format
+    first_version = npy.read_magic(stream) == (1, 0)
+    read = npy.read_array_header_1_0 if first_version else npy.read_array_header_2_0
+    shape, _, dtype = read(stream)
+    return shape, dtype
 
 
 def read_parquet(content: bytes, file: str) -> DataTable:
