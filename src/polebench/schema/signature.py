@@ -33,6 +33,9 @@ class Signature:
         computed_side: the side information that the task can work out for any inputs.
         true_poles: whether the answer is unbounded.
         details: what the run records about the task, such as an arm's kind of labels.
+        standardised: the input columns that, standardised, are the first of the common features.
+        angles: the angles among the common features, each as its weights on the input columns.
+            All their sines follow the standardised columns, and then all their cosines.
     """
 
     kind: str
@@ -43,3 +46,5 @@ class Signature:
     computed_side: Sequence[str]
     true_poles: bool
     details: Mapping[str, Any]
+    standardised: Sequence[int] = ()
+    angles: Sequence[Sequence[float]] = ()

@@ -39,6 +39,8 @@ def signature_of(info: TaskInfo, features: Features, shapes: Shapes) -> Signatur
         computed_side=shapes.computed_side,
         true_poles=info.true_poles,
         details=info.details,
+        standardised=features.plain,
+        angles=features.angles,
     )
 
 
