@@ -12,6 +12,7 @@ from polebench.methods.builtin.mlp import Mlp, MlpPoleHead
 from polebench.methods.builtin.operator import Operator
 from polebench.methods.builtin.pade import Pade
 from polebench.methods.builtin.polynomial import EpsPolynomial, ScmPolynomial
+from polebench.methods.builtin.product_operator import ProductOperator
 from polebench.methods.builtin.projective import RationalEpsProjective, ScmBasic, ScmFull
 from polebench.methods.builtin.rational import (
     EpsEnsemble,
@@ -46,6 +47,7 @@ BUILTIN: dict[str, type] = {
     "aaa": Aaa,
     "vector-fit": VectorFit,
     "rational-fit": RationalFit,
+    "product-operator": ProductOperator,
     "boosting": Boosting,
     "sdls": Sdls,
     "j-parse": JParse,
