@@ -1,8 +1,10 @@
-"""Signed common meadows for any PyTorch training loop.
+"""Learn a function with poles in any PyTorch loop, by predicting a numerator and a denominator.
 
-A model emits a `Pair` (P, Q) that stands for P/Q. Division is total: x/0 is ⊥, and ⊥ absorbs
-every operation. The losses compare pairs and never divide by Q; `strict_decode` divides at
-inference, and says where it cannot.
+A model returns a `Pair` (P, Q) that stands for P/Q. The losses compare it with the target's pair
+without dividing by Q, so they stay finite at a pole. At inference, `strict_decode` returns P/Q, or
+⊥ ("undefined", read bottom) where Q is nearly zero.
+
+SCM stands for signed common meadows: the arithmetic in which x/0 is ⊥, as is any operation on ⊥.
 """
 
 from polebench.scm._decode import TAU_INFER, TAU_TRAIN, Decoded, soft_decode, strict_decode

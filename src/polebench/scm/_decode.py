@@ -1,4 +1,4 @@
-"""From pairs to values."""
+"""Decoding: turning a pair (P, Q) into the value P/Q, for inference or for a loss."""
 
 from typing import NamedTuple
 
@@ -12,21 +12,25 @@ TAU_TRAIN = 1e-4
 
 
 class Decoded(NamedTuple):
-    """Answers of shape (..., n), with masks of shape (...)."""
+    """Answers of shape (..., n), and for each of them flags and a confidence of shape (...)."""
 
     value: Tensor
-    """NaN where not valid."""
+    """The answers. They are NaN where not valid."""
     valid: Tensor
+    """False where the model refuses to answer."""
     gap: Tensor | None = None
-    """Valid, but nearer to the pole than training could hold it."""
+    """True where a valid answer is larger than any that `soft_decode` returns in training."""
     confidence: Tensor | None = None
-    """Higher is surer. For a pair it is |Q|/‖(P, Q)‖."""
+    """Higher where the answer is more reliable. For a pair it is |Q|/‖(P, Q)‖."""
 
 
 def strict_decode(
     pair: Pair, tau_infer: Tensor | float = TAU_INFER, tau_train: Tensor | float = TAU_TRAIN
 ) -> Decoded:
-    """P/Q; ⊥ where |Q|/‖(P, Q)‖ < τ_infer; in the gap from there up to τ_train."""
+    """Return P/Q, or ⊥ (an invalid answer) where the confidence |Q|/‖(P, Q)‖ is below `tau_infer`.
+
+    Valid answers with a confidence below `tau_train` are flagged in `gap`.
+    """
     usable = ~pair.is_bottom.unsqueeze(-1)
     confidence = torch.where(usable, pair.unit().q.abs(), 0.0)
     valid = usable & (confidence >= tau_infer)
@@ -36,7 +40,10 @@ def strict_decode(
 
 
 def soft_decode(pair: Pair, tau_train: Tensor | float = TAU_TRAIN) -> Tensor:
-    """P/Q with |Q|/‖(P, Q)‖ held above τ_train: always finite, for a loss on decoded values."""
+    """Return P/Q with |Q|/‖(P, Q)‖ raised to at least `tau_train`.
+
+    The result is always finite, so an ordinary loss can be applied to it in training.
+    """
     unit = pair.unit()
     q = unit.q.detach()
     held = torch.copysign(q.abs().clamp_min(tau_train), q)

@@ -1,4 +1,4 @@
-"""A layer that emits pairs."""
+"""An output layer that returns a numerator and a denominator."""
 
 import torch
 from torch import Tensor, nn
@@ -7,9 +7,10 @@ from polebench.scm._pair import Pair
 
 
 class PairHead(nn.Module):
-    """A linear layer that gives P and one scalar d, which starts near 1.
+    """A linear layer that returns a `Pair`: P with `outputs` components, and one denominator Q.
 
-    Q = d can cross zero, as a true pole needs. With `squared`, Q = d², which suits finite peaks.
+    Q is initialised near 1 and can cross zero, as a true pole needs. With `squared`, it is the
+    square of the layer's last output and cannot be negative, which suits finite peaks.
     """
 
     def __init__(self, inputs: int, outputs: int, *, squared: bool = False) -> None:

@@ -1,7 +1,7 @@
-"""Losses between pairs. None divides by Q, and none changes when a pair is scaled.
+"""Losses that compare a predicted pair with a target pair, without dividing by Q.
 
-Below, (p, q) is the prediction and (u, w) the target, both of unit length. All but
-`coverage_loss` return one value per sample, of shape (...).
+In the equations below, (p, q) is the prediction and (u, w) the target, both scaled to length 1. So
+the size of a pair does not matter. All but `coverage_loss` return one value per sample.
 """
 
 import torch
@@ -12,10 +12,10 @@ from polebench.scm._pair import Pair
 
 
 def fit_loss(prediction: Pair, target: Pair) -> Tensor:
-    """min ‖(p, q) ∓ (u, w)‖: the distance between the two as lines through the origin.
+    """Return min ‖(p, q) ∓ (u, w)‖, the distance between the pairs up to a common sign.
 
-    It is smooth across a pole, where y jumps from +∞ to −∞. For a pole of unknown direction,
-    the target (0, 0), it is |q|.
+    It is continuous across a pole, where the value jumps from +∞ to −∞. For a pole of unknown
+    direction, whose target is (0, 0), it is |q|.
     """
     a, b = prediction.unit(), target.unit()
     agreement = torch.addcmul((a.p.detach() * b.p).sum(-1, True), a.q.detach(), b.q)
@@ -28,16 +28,20 @@ def fit_loss(prediction: Pair, target: Pair) -> Tensor:
 
 
 def margin_loss(prediction: Pair, target: Pair, tau_train: Tensor | float = TAU_TRAIN) -> Tensor:
-    """max(0, τ_train − |q|), on the targets that lie outside the gap themselves."""
+    """Return max(0, `tau_train` − |q|), which keeps a predicted denominator away from zero.
+
+    It is zero where the target itself is that near a pole, with |w| below `tau_train`.
+    """
     outside = target.unit().q.abs() >= tau_train
     return (torch.relu(tau_train - prediction.unit().q.abs()) * outside).squeeze(-1)
 
 
 def sign_loss(prediction: Pair, target: Pair, signed: Tensor | None = None) -> Tensor:
-    """Make a large answer point the right way, which `fit_loss` hardly sees near a pole.
+    """Penalise an answer that points against its target, which `fit_loss` hardly does near a pole.
 
-    On a finite target it is max(0, −q w̃ p·u), w̃ being the sign of w: zero when P/Q points along
-    y. On a pole it is max(0, −p·u) where the mask `signed` is set, and zero on the other poles.
+    On a finite target it is max(0, −q sign(w) p·u), which is zero when P/Q points along the target.
+    On a pole it is max(0, −p·u) if the mask `signed` says that the sign of the pole's direction is
+    known, and otherwise zero.
     """
     a, b = prediction.unit(), target.unit()
     orientation = a.q * b.q.sign()
@@ -49,10 +53,10 @@ def sign_loss(prediction: Pair, target: Pair, signed: Tensor | None = None) -> T
 def coverage_loss(
     prediction: Pair, target: Pair, tau_infer: Tensor | float = TAU_INFER, allowed: float = 0.05
 ) -> Tensor:
-    """max(0, r − allowed), r being the share of finite targets that are refused.
+    """Return max(0, r − `allowed`), where r is the share of finite targets that would be refused.
 
-    A refusal counts as τ/(τ + |q|), a smooth step at τ_infer, so that r has a gradient. The share
-    is taken over the last axis of samples: pairs of shape (..., B, n) give shape (...).
+    To give r a gradient, each sample counts as τ/(τ + |q|) of a refusal, with τ = `tau_infer`. The
+    share is taken over the last axis of samples: pairs of shape (..., B, n) give shape (...).
     """
     finite = target.q != 0
     weights = finite * (tau_infer / finite.sum(-2, True).clamp_min(1).to(prediction.q.dtype))

@@ -1,4 +1,4 @@
-"""Projective pairs and their arithmetic."""
+"""Fractions kept as a numerator and a denominator, and their arithmetic."""
 
 from functools import cached_property
 
@@ -7,10 +7,11 @@ from torch import Tensor
 
 
 class Pair:
-    """P/Q, with P of shape (..., n) and one Q of shape (..., 1) for all n components.
+    """The fraction P/Q, with P of shape (..., n) and one Q of shape (..., 1) for all n components.
 
-    The pair is ⊥ where Q = 0 or an entry is not finite. `+`, `-`, `*` and `/` work between
-    pairs, componentwise, and give ⊥ wherever an operand is ⊥. A divisor has one component.
+    A pair is ⊥ (undefined) where Q = 0 or an entry is not finite. `+`, `-`, `*` and `/` work
+    between pairs, componentwise, and give ⊥ wherever an operand is ⊥. You can divide only by a
+    pair with one component.
     """
 
     def __init__(self, p: Tensor, q: Tensor) -> None:
@@ -24,11 +25,11 @@ class Pair:
 
     @property
     def is_bottom(self) -> Tensor:
-        """Where the pair is ⊥; shape (...)."""
+        """A mask of shape (...) that is true where the pair is ⊥."""
         return ~(self.p.isfinite().all(-1) & (self.q.isfinite() & (self.q != 0)).squeeze(-1))
 
     def unit(self) -> "Pair":
-        """The pair divided by ‖(P, Q)‖. (0, 0) stays (0, 0)."""
+        """Return the same fraction scaled to ‖(P, Q)‖ = 1. The pair (0, 0) is left as it is."""
         return self._unit
 
     @cached_property
@@ -42,7 +43,7 @@ class Pair:
         return Pair(p * inverse_norm, q * inverse_norm)
 
     def reciprocal(self) -> "Pair":
-        """Q²/(PQ): unlike Q/P, this keeps ⊥ where Q = 0."""
+        """Return Q²/(PQ). Plain Q/P would turn ⊥, where Q = 0, into the number 0."""
         if self.p.shape[-1] != 1:
             raise ValueError(f"a divisor must have one component, not {self.p.shape[-1]}")
         p, q = self.unit().p, self.unit().q
@@ -70,13 +71,13 @@ class Pair:
 
 
 def lift(values: Tensor, bottom: Tensor | None = None, direction: Tensor | None = None) -> Pair:
-    """Targets as pairs: a finite y is (y, 1), and a pole is (direction, 0).
+    """Turn targets into pairs: a finite y becomes (y, 1), and a pole becomes (direction, 0).
 
     Args:
         values: shape (..., n). A row with a NaN or an infinity is a pole.
-        bottom: shape (...); more rows that are poles.
-        direction: shape (..., n); where the poles point. By default that is the sign of their
-            infinite components. Zero means that the direction is unknown.
+        bottom: shape (...). A mask of further rows to treat as poles.
+        direction: shape (..., n). The direction in which y grows at each pole; by default, the sign
+            of its infinite components. Zero means that the direction is unknown.
     """
     pole = ~values.isfinite().all(-1, keepdim=True)
     if bottom is not None:

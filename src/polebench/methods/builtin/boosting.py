@@ -13,7 +13,7 @@ TREES = 200
 
 
 class Boosting:
-    """Each output has its own trees, with a searched number of leaves."""
+    """Fits one boosted model for each output, with a fixed number of trees."""
 
     name = "Boosting"
     space = {

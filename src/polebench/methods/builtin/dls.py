@@ -1,4 +1,7 @@
-"""Analytic references: damped least squares, dq = Jᵀ(JJᵀ + λ²I)⁻¹dx."""
+"""Damped least squares, dq = Jᵀ(JJᵀ + λ²I)⁻¹dx: a reference formula for robot arms.
+
+From the true Jacobian J, it computes the joint step dq that moves the tip by about dx.
+"""
 
 from collections.abc import Mapping
 
@@ -10,9 +13,9 @@ _PROTOCOL_DAMPING = 0.01
 
 
 class Dls(Formula):
-    """The damping λ is fixed (Wampler 1986; Nakamura and Hanafusa 1986).
+    """Uses one damping λ at every pose (Wampler 1986; Nakamura and Hanafusa 1986).
 
-    Unless `damping` is set, λ is that of the task's labels.
+    Unless `damping` is set, it is the λ with which the task's labels were computed.
     """
 
     name = "DLS"
@@ -35,7 +38,10 @@ class Dls(Formula):
 
 
 class AdaptiveDls(Dls):
-    """The damping is λ = λ₀ + (λ_max − λ₀) exp(−(σ_min/σ₀)²)."""
+    """Damps more near a singularity: λ = λ₀ + (`most_damping` − λ₀) exp(−(σ_min/`zone`)²).
+
+    λ₀ is the damping of `Dls`, and σ_min is the Jacobian's smallest singular value.
+    """
 
     name = "DLS-Adaptive"
     constants = {**Dls.constants, "most_damping": 0.1, "zone": 0.05}

@@ -1,4 +1,4 @@
-"""J-PARSE (Guptasarma, Strong, Zhen and Kennedy 2025)."""
+"""J-PARSE (Guptasarma, Strong, Zhen and Kennedy 2025): a reference formula for robot arms."""
 
 from collections.abc import Mapping
 
@@ -8,10 +8,11 @@ from polebench.methods import Formula, Settings
 
 
 class JParse(Formula):
-    """The pseudoinverse of a safety Jacobian, applied to a command that is shrunk where it is weak.
+    """Inverts a better-conditioned Jacobian, and asks for less motion where the arm is weak.
 
-    The safety Jacobian raises each singular value to at least `gamma` · σ_max. Along a direction
-    that was raised, the command is multiplied by `singular_gain` · σ/(`gamma` · σ_max).
+    Each singular value σ of the Jacobian is raised to at least `gamma` · σ_max before the
+    pseudoinverse is taken. Along a direction whose σ was raised, the wanted displacement is
+    multiplied by `singular_gain` · σ/(`gamma` · σ_max).
     """
 
     name = "J-PARSE"

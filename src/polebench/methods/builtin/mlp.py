@@ -1,4 +1,4 @@
-"""The trunk with a linear head, alone or with a classifier for nearness to the pole."""
+"""A plain MLP, alone or with a second output that tells whether a row is near the pole."""
 
 import torch
 from torch import Tensor
@@ -8,7 +8,7 @@ from polebench.methods import Batch, Emitted, Head, Log, Settings
 
 
 class Mlp(Head):
-    """The answer is y = P."""
+    """Answers with the network's output P itself, without a denominator."""
 
     name = "MLP"
     learning_rate = 3e-2  # Without a division, a sharp peak needs large weights.
@@ -18,7 +18,11 @@ class Mlp(Head):
 
 
 class MlpPoleHead(Mlp):
-    """The answer is y = P, and a logit learns whether the row lies in B0 to B2."""
+    """An MLP with an auxiliary classifier, whose logit says whether a row is near the pole.
+
+    Near means in the three nearest distance buckets, B0 to B2. The classifier does not change the
+    answer, but gives it a confidence.
+    """
 
     name = "MLP+PoleHead"
     extra = "logit"

@@ -1,7 +1,7 @@
-"""The pair (P, Q) with a matrix for Q: y = Aᵀ(AAᵀ + λ²I)⁻¹x, where y is linear in the drive x.
+"""Damped least squares (Wampler 1986) with a learned matrix: y = Aᵀ(AAᵀ + λ²I)⁻¹x.
 
-The trunk emits A, and λ is trained. This is the form of damped least squares (Wampler 1986), but A
-is learned from the labels alone and never sees the Jacobian.
+Here x holds the inputs in which the answer is linear, such as an arm's dx. The network computes A
+from the other inputs, and λ is trained. Both are learned from the labels, without the Jacobian.
 """
 
 import math
@@ -14,18 +14,20 @@ from polebench.methods import Batch, Emitted, Head, Log, Settings, Signature
 
 START_DAMPING = 0.3
 NO_DAMPING = 1e-7
-"""For true poles. It only keeps the arithmetic finite."""
+"""Stands for λ = 0 on tasks with true poles, and keeps the arithmetic finite."""
 
 
 class Operator(Head):
-    """It trains on the logarithm of two misses, so that rows near a singularity cannot rule.
+    """Trains A and λ on the residuals of two equations that hold for a correct answer y.
 
-    With w = (AAᵀ + λ²I)⁻¹x, a right answer y has Ay + λ²w = x and Aᵀw = y. The first miss is linear
-    in A, which leads the way from any start. The second fixes A along its null space, where the
-    first is blind. Each is divided by the size of what multiplies A in it.
+    With w = (AAᵀ + λ²I)⁻¹x, they are Ay + λ²w = x and Aᵀw = y. The first residual is linear in A,
+    so it can be minimised from any initialisation. The second determines A along directions that no
+    label has. Each is divided by the size of what multiplies A in it, and the loss is the logarithm
+    of their sum, so that rows near a singularity do not dominate.
 
-    For the share `lead_in` of the steps only ‖Ay − x‖ counts, and the rest fades in over as many:
-    the second miss and λ²w would hold a singular value of A that starts with the wrong sign.
+    For the first share `lead_in` of the steps only ‖Ay − x‖ is used, and the other terms fade in
+    over as many steps. Used sooner, they would keep a singular value of A that was initialised with
+    the wrong sign from passing through zero.
     """
 
     name = "Operator"
@@ -57,7 +59,7 @@ class Operator(Head):
     def loss(self, emitted: Emitted, batch: Batch, settings: Settings) -> Tensor:
         damping, typical = self.damping(emitted), batch.typical_size
         answer, w, _ = _solve(emitted, damping)
-        p, finite = batch.lifted.p, batch.lifted.q  # At a pole, A must annul its direction.
+        p, finite = batch.lifted.p, batch.lifted.q  # At a pole, A must map p to zero.
         moved = (emitted.matrix * p.unsqueeze(-1)).sum(1)
         trust = (batch.progress / settings["lead_in"] - 1).clamp(0, 1)
         damped_away = trust.unsqueeze(-1) * (damping.square() * w).detach()
@@ -67,7 +69,7 @@ class Operator(Head):
         miss = typical * (first + trust * settings["decoded_weight"] * second)
         # No answer can be larger than ‖x‖/2λ. Without this, λ grows to hide A's errors.
         excess = torch.relu(2 * damping * _norm(batch.targets) / _norm(emitted.drive) - 1)
-        # At true poles A = 0 has no miss, so the logarithm must not be steep from the start.
+        # At true poles A = 0 has no residual, and a steep logarithm would pull A there early.
         floor = settings["floor"] + (1 - trust) * self.signature.true_poles
         return (torch.log(miss + floor) + settings["bound_weight"] * excess).mean()
 

@@ -1,4 +1,7 @@
-"""Methods trained on pairs (P, Q), after ZeroProofML."""
+"""Methods that train the numerator and denominator (P, Q) as a pair, after ZeroProofML.
+
+`polebench.scm` explains pairs and their losses.
+"""
 
 import torch
 from torch import Tensor
@@ -10,7 +13,11 @@ FIT_WEIGHT = Log(0.5, 0.05, 3.0)
 
 
 class ScmBasic(Head):
-    """It trains on the fit loss between pairs plus the study's loss, and decodes strictly."""
+    """Answers P/Q, or ⊥ where Q is nearly zero.
+
+    Its loss has two terms: the distance between the predicted and the target pair, and the loss
+    on the value P/Q that all networks use.
+    """
 
     name = "ZeroProofML-SCM-Basic"
     extra = "denominator"
@@ -39,7 +46,7 @@ class ScmBasic(Head):
 
 
 class ScmFull(ScmBasic):
-    """It adds the margin, sign and coverage terms to SCM-Basic's loss."""
+    """SCM-Basic with three more losses: against a tiny Q, a wrong sign, and too many refusals."""
 
     name = "ZeroProofML-SCM-Full"
     constants = {
@@ -58,7 +65,7 @@ class ScmFull(ScmBasic):
 
 
 class RationalEpsProjective(Head):
-    """Rational+ε's head trains on SCM-Basic's loss, to tell the loss's effect from the head's."""
+    """Rational+ε trained on SCM-Basic's loss, to show whether SCM's gain comes from that loss."""
 
     name = "Rational+ε, projective loss"
     extra = "denominator"

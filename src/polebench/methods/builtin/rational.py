@@ -1,4 +1,7 @@
-"""Rational heads whose denominator is guarded, and the ensemble that is the baseline to beat."""
+"""Baselines that divide a network's output P by a second output, with a constant as a guard.
+
+That second output is d. The denominator Q is d or d², as the study says.
+"""
 
 import math
 
@@ -13,7 +16,7 @@ ENSEMBLE_EPSILONS = (1e-4, 1e-3, 1e-2)
 
 
 class RationalEps(Head):
-    """The answer is y = P/(Q + ε)."""
+    """Answers P/(Q + ε), with a fixed ε that is a hyperparameter."""
 
     name = "Rational+ε"
     extra = "denominator"
@@ -30,7 +33,7 @@ class RationalEps(Head):
 
 
 class Smooth(RationalEps):
-    """The answer is y = P/√(d² + α²)."""
+    """Answers P/√(d² + α²), whose denominator is never below the hyperparameter α."""
 
     name = "Smooth"
     space = {"alpha": Log(0.1, 0.02, 0.5)}
@@ -40,7 +43,7 @@ class Smooth(RationalEps):
 
 
 class LearnableEps(RationalEps):
-    """The answer is y = P/(Q + softplus(e)), with e trained. The setting is the ε at the start."""
+    """Answers P/(Q + softplus(e)), and trains e. The setting `epsilon` is the initial ε."""
 
     name = "LearnableEps"
     space = {"epsilon": Log(math.log1p(math.exp(-6)), 1e-4, 1e-1)}
@@ -53,7 +56,10 @@ class LearnableEps(RationalEps):
 
 
 class EpsEnsemble(RationalEps):
-    """The answer is the mean of three Rational+ε, each with its own loss and its own clipping."""
+    """Answers the mean of three Rational+ε networks with different ε. It is the baseline to beat.
+
+    Each member has its own loss and its own gradient clipping.
+    """
 
     name = "EpsEnsemble"
     space = {"epsilon_scale": Log(1.0, 0.1, 100.0)}
@@ -63,11 +69,11 @@ class EpsEnsemble(RationalEps):
         return [{**settings, "epsilon": epsilon * scale} for epsilon in ENSEMBLE_EPSILONS]
 
     def confidence(self, emitted: Emitted, settings: Settings) -> None:
-        """A member needs none: the ensemble's confidence is the members' agreement."""
+        """Give a member no confidence: that of the ensemble is how well its members agree."""
 
 
 class EpsEnsemble3x(EpsEnsemble):
-    """Each member has the study's full parameter count."""
+    """The same ensemble, but each member has as many parameters as a whole other method."""
 
     name = "EpsEnsemble-3x"
     size_factor = len(ENSEMBLE_EPSILONS)

@@ -1,4 +1,4 @@
-"""Selectively damped least squares (Buss and Kim 2005)."""
+"""Selectively damped least squares (Buss and Kim 2005): a reference formula for robot arms."""
 
 from collections.abc import Mapping
 
@@ -11,11 +11,13 @@ _SINGULAR = 1e-10
 
 
 class Sdls(Formula):
-    """The pseudoinverse's step along each singular vector, clamped by how much of it cancels.
+    """Takes the pseudoinverse's step, but limits each part in which the joints' motions cancel.
 
-    Direction i may move no joint by more than `largest_step` · min(1, Nᵢ/Mᵢ). Nᵢ is how far uᵢ
-    moves the tip, and Mᵢ how far the joints of vᵢ/σᵢ would move it one at a time. The sum is
-    clamped to `largest_step`. Position and rotation count as two end effectors.
+    The step has one part for each singular value σᵢ of the Jacobian, with singular vectors uᵢ and
+    vᵢ. That part may move no joint by more than `largest_step` · min(1, Nᵢ/Mᵢ). Nᵢ is how far the
+    joint step vᵢ/σᵢ moves the tip, and Mᵢ is the sum of how far each of its joints would move the
+    tip alone. The whole step is then limited to `largest_step`. The tip's position and rotation
+    count as two end effectors.
     """
 
     name = "SDLS"

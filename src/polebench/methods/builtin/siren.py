@@ -13,10 +13,10 @@ from polebench.methods import Log
 
 
 class Siren(nn.Module):
-    """The first layer's ω is searched.
+    """An MLP with sine activations, whose first layer's frequency ω is a hyperparameter.
 
-    Later layers start as in the paper, but with ω = 1: there it cancels against the start, and
-    would only multiply the learning rate, whose range all methods share.
+    Later layers use ω = 1. The paper's larger ω there is cancelled by its initialisation, so it
+    only multiplies the learning rate, and all methods must search the same learning rates.
     """
 
     name = "SIREN"
