@@ -1,11 +1,16 @@
-"""Write docs/results.md and its figures: python studies/results.py [RUNS] [FILES]
+"""Write docs/results.md and its figures. Run it in the repository's root.
 
-Run it in the repository's root. It runs each study that RUNS (default: runs) does not hold yet,
-which takes some hours from nothing, and fills in results.md.jinja. FILES (default: files) is a
-folder with the robot files and the measured sweeps that the page names.
+    python studies/results.py                         # every section: some hours from nothing
+    python studies/results.py --only lennard-jones    # one section; the others stay as they are
+
+Each section is a template in studies/sections, with one line for each paragraph. A study is run
+when a template first asks for it, unless its run folder exists. The words were written for the
+published figures, so reread them if a figure moves.
 """
 
+import argparse
 import functools
+import re
 import shlex
 import subprocess
 import sys
@@ -21,18 +26,33 @@ from polebench.reporting.suites.board import Board
 from polebench.reporting.suites.figures import draw_suite
 from polebench.reporting.suites.tables import ranking_table
 from polebench.reporting.summary import Summary
-from polebench.reporting.text import NULL, interval, number, p_value, percent
+from polebench.reporting.text import NULL, interval, number, percent
 from polebench.schema.plan import FALLBACK
 from polebench.scoring.ranking import standings, typical
 from polebench.scoring.statistics import compare, compare_spreads, geometric_mean
 
 HERE = Path(__file__).parent
 DOCS = HERE.parent / "docs"
+SECTIONS = (
+    "introduction",
+    "ranking",
+    "scm",
+    "extrapolation",
+    "lennard-jones",
+    "peaks-and-variance",
+    "arms",
+    "classical-fits",
+    "equal-terms",
+)
+"""The templates, in the page's order. Each holds one heading, by which the page is matched."""
+_HEADING = re.compile(r"^#+ .*", re.MULTILINE)
 _SEVEN_JOINTS = "studies/ur5-soap.toml --methods operator --seeds 2 --trials 1 --set ground.depth=4"
 _FITS = "--seeds 5 --methods eps-ensemble,scm-full,pade,interpolate,aaa,vector-fit,boosting"
 COMMANDS = {
     "poles-1-paper": "poles-1 --preset paper --methods all",
     "origin": "studies/origin.toml",
+    "lennard-jones": "studies/lennard-jones.toml",
+    "lennard-jones-fit": "studies/lennard-jones.toml --methods rational-fit --set variants=[]",
     "gap": "studies/gap.toml",
     "ablations": "studies/planar2r-ablations.toml",
     "refusal": "studies/planar2r-exact-refusal.toml",
@@ -54,12 +74,25 @@ COMMANDS = {
 """The arguments of `polebench run`, by the name of the folder."""
 
 
-class Page:
-    """What the template may ask. A study is named as `folder`, or as `folder/part` in a suite."""
+def verified_run(name: str, runs: Path, files: Path) -> Path:
+    """Return the folder of one of the COMMANDS, after running it if it has no results yet."""
+    folder = runs / name
+    if not (folder / "results.csv").exists():
+        arguments = [word.replace("FILES", str(files)) for word in shlex.split(COMMANDS[name])]
+        run = [sys.executable, "-m", "polebench", "run", *arguments, "--out", str(folder)]
+        subprocess.run(run, check=True)
+    if not polebench.verify(folder).ok:
+        sys.exit(f"{folder} does not pass polebench verify")
+    return folder
 
-    def __init__(self, runs: Path) -> None:
-        self.board = functools.cache(lambda name: Board(polebench.load(runs / name)))
-        self._study = functools.cache(lambda name: Summary(polebench.load(runs / name)))
+
+class Page:
+    """What a template may ask. A study is named as `folder`, or as `folder/part` in a suite."""
+
+    def __init__(self, runs: Path, files: Path) -> None:
+        load = functools.cache(lambda name: polebench.load(verified_run(name, runs, files)))
+        self.board = functools.cache(lambda name: Board(load(name)))
+        self._study = functools.cache(lambda name: Summary(load(name)))
 
     def summary(self, study: str) -> Summary:
         folder, _, part = study.partition("/")
@@ -91,7 +124,7 @@ class Page:
     def spread(self, study: str, method: str, other: str) -> dict[str, str]:
         found = compare_spreads(self.values(study, method), self.values(study, other))
         factors = {"own": number(found.factor), "other": number(found.other_factor)}
-        return factors | {"variance": number(found.variance_ratio), "p": p_value(found.p)}
+        return factors | {"variance": number(found.variance_ratio)}
 
     def suite_verdict(self, suite: str, method: str, other: str) -> str:
         """Return a verdict over a suite's tasks, adjusted over all networks against `other`."""
@@ -99,15 +132,19 @@ class Page:
         found = standings(board.sheet, list(board.sheet.methods), other, board.obstacle)
         return _short(board.statement(next(each for each in found if each.method == method)).text)
 
-    def table(self, methods: Sequence[str], columns: dict[str, Sequence[str]]) -> str:
-        """Return a table whose columns, by title, each name a study and perhaps a metric."""
+    def table(
+        self, methods: Sequence[str], columns: dict[str, Sequence[str]], transposed: bool = False
+    ) -> str:
+        """Return a table with a line for each method. A column is a study and perhaps a metric."""
         rows = [spec for study, *_ in columns.values() for spec in self.summary(study).plan.rows]
         names = {spec.label: spec.name for spec in rows}
         lines = [
             [names.get(each, each), *(self.value(s, each, *rest) for s, *rest in columns.values())]
             for each in methods
         ]
-        return _markdown(["", *columns], lines)
+        grid = [["", *columns], *lines]
+        titles, *body = zip(*grid, strict=True) if transposed else grid
+        return _markdown(titles, body)
 
     def ranking(self, suite: str) -> str:
         table = ranking_table(self.board(suite))
@@ -157,20 +194,45 @@ def _markdown(titles: Sequence[str], lines: Sequence[Sequence[str]]) -> str:
     return _short("\n".join(f"| {' | '.join(row)} |" for row in rows))
 
 
-def main(runs: str = "runs", files: str = "files") -> None:
-    for name, command in COMMANDS.items():
-        folder = Path(runs, name)
-        if not (folder / "results.csv").exists():
-            arguments = [word.replace("FILES", files) for word in shlex.split(command)]
-            run = [sys.executable, "-m", "polebench", "run", *arguments, "--out", str(folder)]
-            subprocess.run(run, check=True)
-        if not polebench.verify(folder).ok:
-            sys.exit(f"{folder} does not pass polebench verify")
-    source = (HERE / "results.md.jinja").read_text("utf-8")
-    template = jinja2.Template(source, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    text = template.render(page=Page(Path(runs)))
-    (DOCS / "results.md").write_text("\n".join(map(_wrapped, text.splitlines())) + "\n", "utf-8")
+def template(section: str) -> str:
+    return (HERE / "sections" / f"{section}.md.jinja").read_text("utf-8")
+
+
+def heading(text: str) -> str:
+    return _HEADING.findall(text)[0]
+
+
+def published_sections() -> dict[str, str]:
+    """Return the text of each section that the page has now, by its heading."""
+    text = (DOCS / "results.md").read_text("utf-8")
+    parts = re.split(f"(?={_HEADING.pattern})", text, flags=re.MULTILINE)
+    return {heading(part): part.strip() for part in parts if part}
+
+
+def render(section: str, page: Page) -> str:
+    form = jinja2.Template(template(section), undefined=jinja2.StrictUndefined, trim_blocks=True)
+    return "\n".join(map(_wrapped, form.render(page=page).strip().splitlines()))
+
+
+def write(chosen: Sequence[str], page: Page) -> None:
+    """Write the page with the chosen sections made anew, and the others copied from it."""
+    published = published_sections()
+    texts = {section: published.get(heading(template(section))) for section in SECTIONS}
+    if missing := [each for each, text in texts.items() if not text and each not in chosen]:
+        sys.exit(f"The page lacks the heading of {', '.join(missing)}; name that in --only too")
+    texts |= {section: render(section, page) for section in chosen}
+    (DOCS / "results.md").write_text("\n\n".join(texts.values()) + "\n", "utf-8")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description="Write docs/results.md and its figures.")
+    add = parser.add_argument
+    add("runs", nargs="?", default="runs", type=Path, help="the folder that holds the runs")
+    add("files", nargs="?", default="files", type=Path, help="the robot files and measured sweeps")
+    add("--only", nargs="+", default=SECTIONS, choices=SECTIONS, help="the sections to write")
+    arguments = parser.parse_args()
+    write(arguments.only, Page(arguments.runs, arguments.files))
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    main()

@@ -1,0 +1,57 @@
+"""The script that writes the results page, and the agreement of its templates with that page."""
+
+import importlib.util
+import re
+import shutil
+
+import pytest
+from support import REPOSITORY, TINY_FLAGS
+
+PUBLISHED = (REPOSITORY / "docs" / "results.md").read_text("utf-8")
+
+
+@pytest.fixture
+def script(tmp_path):
+    """The script in a copy of the repository's studies and results page."""
+    shutil.copytree(REPOSITORY / "studies", tmp_path / "studies")
+    (tmp_path / "docs").mkdir()
+    (tmp_path / "docs" / "results.md").write_text(PUBLISHED, "utf-8")
+    spec = importlib.util.spec_from_file_location("results", tmp_path / "studies" / "results.py")
+    module = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(module)
+    return module
+
+
+def words(text):
+    return " ".join(text.split())
+
+
+def test_the_page_has_the_words_of_its_templates(script):
+    published = script.published_sections()
+    templates = [script.template(section) for section in script.SECTIONS]
+    assert list(published) == [script.heading(template) for template in templates]
+    for template, text in zip(templates, published.values(), strict=True):
+        for literal in re.split(r"\{[{%].*?[%}]\}", template):
+            assert words(literal) in words(text)
+
+
+def test_one_section_is_written_from_its_own_run_and_the_others_stay(script, tmp_path, cli):
+    runs = tmp_path / "runs"
+    assert cli("run", *TINY_FLAGS, "--methods", "mlp", "--out", str(runs / "equal-terms"))[0] == 0
+    title = script.heading(script.template("equal-terms"))
+    template = f'{title}\n\n{{{{ page.ratio("equal-terms", "mlp", "mlp") }}}}\n'
+    (tmp_path / "studies" / "sections" / "equal-terms.md.jinja").write_text(template, "utf-8")
+
+    script.write(["equal-terms"], script.Page(runs, tmp_path))
+
+    before, _, section = (tmp_path / "docs" / "results.md").read_text("utf-8").partition(title)
+    assert before == PUBLISHED.partition(title)[0]
+    assert section.split()[0] == "1.00"
+    assert [folder.name for folder in runs.iterdir()] == ["equal-terms"]
+
+
+def test_a_section_that_the_page_lacks_is_not_dropped_in_silence(script, tmp_path):
+    (tmp_path / "studies" / "sections" / "arms.md.jinja").write_text("## A new title\n", "utf-8")
+    with pytest.raises(SystemExit, match="lacks the heading of arms"):
+        script.write(["introduction"], None)
+    assert (tmp_path / "docs" / "results.md").read_text("utf-8") == PUBLISHED
