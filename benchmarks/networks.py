@@ -3,6 +3,8 @@
 import torch
 from torch import nn
 
+from polebench.methods import RationalActivation
+
 
 class Mlp(nn.Sequential):
     def __init__(self, inputs, outputs, width):
@@ -22,17 +24,6 @@ class Siren(nn.Module):
     def forward(self, x):
         hidden = torch.sin(self.frequency * self.first(x))
         return self.last(torch.sin(self.frequency * self.second(hidden)))
-
-
-class RationalActivation(nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.p = nn.Parameter(torch.tensor([0.02, 0.5, 1.6, 1.2]))
-        self.q = nn.Parameter(torch.tensor([0.1, 2.4]))
-
-    def forward(self, x):
-        p, q = self.p, self.q
-        return (p[0] + p[1] * x + p[2] * x**2 + p[3] * x**3) / (1 + (q[0] * x + q[1] * x**2).abs())
 
 
 class Rational(nn.Sequential):

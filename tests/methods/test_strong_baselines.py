@@ -11,8 +11,8 @@ from support import REPOSITORY, TINY
 import polebench
 from polebench import robots
 from polebench.methods import Emitted, Signature
+from polebench.methods.activation import RELU_LIKE, rational
 from polebench.methods.builtin import BUILTIN
-from polebench.methods.builtin.pade import RELU_LIKE, rational
 from polebench.runner.planning.data import TaskSource
 from polebench.runner.planning.prepare import prepare
 from polebench.schema.study import Study

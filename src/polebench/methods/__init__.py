@@ -4,6 +4,7 @@ A method is a `Head` on the shared trunk, a `torch.nn.Module`, an estimator with
 `predict`, or a `Formula`. The names in `__all__` are public; the modules in this package are not.
 """
 
+from polebench.methods.activation import RationalActivation
 from polebench.methods.batch import Batch
 from polebench.methods.formula import Formula
 from polebench.methods.head import Emitted, Head
@@ -22,6 +23,7 @@ __all__ = [
     "Linear",
     "Log",
     "Prediction",
+    "RationalActivation",
     "Settings",
     "Signature",
 ]

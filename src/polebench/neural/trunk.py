@@ -10,7 +10,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from polebench.methods.builtin.pade import RELU_LIKE, rational
+from polebench.methods.activation import RELU_LIKE, rational
 from polebench.schema.study import Activation
 
 HIDDEN_GAIN = 6**0.5
