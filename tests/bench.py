@@ -45,10 +45,11 @@ class Bench:
         return cohort
 
     def engine(self, asked="torch"):
-        engine, self.notices = engine_for(self.cohort, self.rows.probes(), asked, "It")
+        engine, self.notices = engine_for(self.cohort, self.rows.probes(), asked, "It", STEPS)
         return engine
 
     def trained(self, engine):
         optimizer = self.method.optimizer(self.problem, engine)
-        list(train(engine, optimizer, self.batches(), STEPS, self.problem.training.warmup))
+        blocks = self.rows.blocks(STEPS, np.random.default_rng(0))
+        list(train(engine, optimizer, blocks, STEPS, self.problem.training.warmup))
         return engine.cohort.weights

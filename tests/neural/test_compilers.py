@@ -2,12 +2,14 @@
 
 import ctypes
 import os
+from dataclasses import replace
 
 import pytest
 from bench import Bench
 from support import TINY_FLAGS, needs_compiler
 
 import polebench
+from polebench.neural.fused import build_cache
 from polebench.neural.fused import compiler as compilers
 
 RUN = ["run", "dose", "--out", "run", "--methods", "mlp", *TINY_FLAGS]
@@ -52,6 +54,34 @@ def test_a_folder_that_cannot_run_code_is_named(monkeypatch, searching_anew):
     monkeypatch.setattr(ctypes, "CDLL", refuse)
     searching_anew()
     assert "noexec, set TMPDIR" in str(compilers.find_compiler())
+
+
+def test_a_build_is_kept_for_later_and_made_again_if_it_cannot_be_trusted(
+    compiler, monkeypatch, tmp_path
+):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setattr(build_cache, "MOST_FILES", 2)
+    builds, real = [], compilers.Compiler._compiled
+    monkeypatch.setattr(
+        compilers.Compiler, "_compiled", lambda *given: builds.append(1) or real(*given)
+    )
+
+    def is_built(number, using=compiler):
+        before = len(builds)
+        assert using.build(f"int answer(void) {{ return {number}; }}").answer() == number
+        return len(builds) > before
+
+    assert [is_built(1), is_built(1)] == [True, False]
+    (file,) = (folder := tmp_path / "polebench" / "builds").iterdir()
+    file.write_bytes(file.read_bytes()[:-100])
+    assert [is_built(1), is_built(1)] == [True, False]
+    assert is_built(1, replace(compiler, cpu_flags=("-DANOTHER_CPU",)))
+    assert (is_built(2), len(list(folder.iterdir()))) == (True, 2)
+    if os.name == "posix":
+        folder.chmod(0o777)
+        assert is_built(2)
+    monkeypatch.setenv("XDG_CACHE_HOME", __file__)  # No folder can be made there.
+    assert is_built(2)
 
 
 def test_windows_gets_vector_flags_and_keeps_its_backslashes(monkeypatch):

@@ -5,11 +5,12 @@ import math
 import platform
 import random
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 import torch
-from bench import Bench
+from bench import STEPS, Bench
 from support import needs_compiler
 from torch import nn
 from torch.nn import functional as F
@@ -20,6 +21,7 @@ from polebench.methods.builtin import BUILTIN
 from polebench.neural.fused import engine as fused
 from polebench.neural.fused import rules
 from polebench.neural.method import discrete
+from polebench.neural.optimizers import schedule
 
 pytestmark = needs_compiler
 NETWORKS = [name for name, source in BUILTIN.items() if issubclass(source, Head | nn.Module)]
@@ -221,6 +223,18 @@ def test_the_fused_path_follows_the_plain_one():
     bench = Bench("eps-ensemble")
     plain, compiled = (bench.trained(bench.engine(asked)) for asked in ("torch", "fused"))
     torch.testing.assert_close(compiled, plain, rtol=0, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["adam", "soap"])
+def test_a_block_of_steps_in_one_call_is_the_same_as_one_by_one(name):
+    bench = Bench("scm-full", ground={"optimizer": name, "bounded_start": 0.33})
+    engine = bench.engine("fused")
+    optimizer = bench.method.optimizer(bench.problem, engine)
+    batches, factors = list(bench.batches()), schedule(STEPS, bench.problem.training.warmup)
+    assert [batch.relative for batch in batches] == [step < 0.33 * STEPS for step in range(STEPS)]
+    for batch, factor in zip(batches, factors, strict=True):
+        optimizer.step(partial(engine.gradient, batch), factor)
+    assert bench.trained(bench.engine("fused")).equal(engine.cohort.weights)
 
 
 def test_each_function_of_the_header_over_its_whole_range(compiler):

@@ -1,6 +1,8 @@
 """The training rows on the device, and the seeded stream of batches that all methods see."""
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 import torch
@@ -14,8 +16,28 @@ from polebench.schema.arrays import Dataset
 
 POLE_SIDE = "pole_distance"
 """The side information that `distance_weight` ties d to."""
-_GATHERED_ROWS = 16_384
+_GATHERED_ROWS = 32_768
 _ENCODED_ROWS = 65_536
+
+
+@dataclass(frozen=True)
+class Batches:
+    """A block of batches, for consecutive steps that have the same form of the loss."""
+
+    steps: range
+    packed: Tensor
+    """(steps, columns, B): each step's `Batch.packed`."""
+    columns: Mapping[str, Span]
+    relative: bool
+
+    @property
+    def first(self) -> Batch:
+        return Batch(self.packed[0], self.columns, self.relative)
+
+    def at(self, steps: range) -> "Batches":
+        """Return the batches of some of its steps."""
+        packed = self.packed.narrow(0, steps.start - self.steps.start, len(steps))
+        return Batches(steps, packed, self.columns, self.relative)
 
 
 class TrainingRows:
@@ -55,22 +77,34 @@ class TrainingRows:
         for name, values in quantities.items():
             rows = range(start, start + values[0].numel())
             self.columns[name], start = Span(rows, tuple(values.shape[1:])), rows.stop
-        flat = [values.reshape(self.count, -1).to(dtype) for values in quantities.values()]
-        self.table = torch.cat(flat, dim=1).to(problem.device)
+        flat = [values.reshape(self.count, -1).T.to(dtype) for values in quantities.values()]
+        self.table = torch.cat(flat).contiguous().to(problem.device)
+        """(columns, rows), so that gathering gives the layout of a `Batch`."""
+
+    def blocks(self, steps: int, rng: np.random.Generator) -> Iterator[Batches]:
+        """Yield exactly `steps` full batches, cut from one shuffled epoch after another.
+
+        They are gathered many at a time, because gathering one is mostly overhead.
+        """
+        share = 1 if self.training.claim_metric == "relative_error" else self.training.bounded_start
+        relative_steps = min(steps, math.ceil(share * steps))
+        per_block = max(1, _GATHERED_ROWS // self.batch_size)
+        waiting, done = np.empty(0, np.int64), 0
+        while done < steps:
+            stop = min(done + per_block, relative_steps if done < relative_steps else steps)
+            wanted = (stop - done) * self.batch_size
+            while len(waiting) < wanted:
+                waiting = np.concatenate([waiting, rng.permutation(self.count)])
+            packed = self._gathered(waiting[:wanted])
+            progress = torch.arange(done, stop, device=packed.device) / steps
+            packed[:, self.columns["progress"].rows.start] = progress.unsqueeze(1)
+            yield Batches(range(done, stop), packed, self.columns, done < relative_steps)
+            waiting, done = waiting[wanted:], stop
 
     def batches(self, steps: int, rng: np.random.Generator) -> Iterator[Batch]:
-        """Exactly `steps` full batches, cut from one shuffled epoch after another."""
-        always = self.training.claim_metric == "relative_error"
-        done = 0
-        for rows in self._row_blocks(steps, rng):
-            block = self.table[rows].mT.contiguous()
-            shares = torch.arange(done, done + len(block), device=block.device) / steps
-            block[:, self.columns["progress"].rows.start] = shares.unsqueeze(1)
-            for packed in block:
-                yield Batch(
-                    packed, self.columns, always or done < self.training.bounded_start * steps
-                )
-                done += 1
+        """Yield the batches of `blocks` one by one."""
+        for block in self.blocks(steps, rng):
+            yield from (Batch(packed, self.columns, block.relative) for packed in block.packed)
 
     def probes(self) -> list[Batch]:
         """Return two batches for each form of the loss that training uses, to try engines on."""
@@ -79,20 +113,10 @@ class TrainingRows:
         two = list(self.batches(2, np.random.default_rng(0)))
         return [Batch(batch.packed, self.columns, form) for form in forms for batch in two]
 
-    def _row_blocks(self, steps: int, rng: np.random.Generator) -> Iterator[Tensor]:
-        """The row indices of many batches at once: gathering is mostly overhead."""
-        per_block = max(1, _GATHERED_ROWS // self.batch_size)
-        waiting = np.empty(0, np.int64)
-        for start in range(0, steps, per_block):
-            wanted = min(per_block, steps - start) * self.batch_size
-            while len(waiting) < wanted:
-                waiting = np.concatenate([waiting, rng.permutation(self.count)])
-            rows, waiting = waiting[:wanted], waiting[wanted:]
-            yield (
-                torch.from_numpy(rows)
-                .view(-1, self.batch_size)
-                .to(self.table.device, non_blocking=True)
-            )
+    def _gathered(self, rows: np.ndarray) -> Tensor:
+        index = torch.from_numpy(rows).to(self.table.device, non_blocking=True)
+        index = index.view(-1, 1, self.batch_size).expand(-1, len(self.table), -1)
+        return self.table.expand(len(index), -1, -1).gather(2, index)
 
 
 def _pole_distance(train: Dataset) -> np.ndarray:

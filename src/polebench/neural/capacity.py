@@ -33,8 +33,8 @@ def solve_widths(
         return abs(count(widths) - target) / target
 
     nearby = sorted(range(max(1, even - 8), even + 9), key=lambda width: abs(width - even))
-    candidates = [completed(width) for width in nearby]
-    return next((w for w in candidates if miss(w) <= tolerance), min(candidates, key=miss))
+    good = (widths for widths in map(completed, nearby) if miss(widths) <= tolerance)
+    return next(good, None) or min(map(completed, nearby), key=miss)
 
 
 def capacity(

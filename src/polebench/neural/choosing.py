@@ -14,13 +14,13 @@ _TOLERANCE = 1e-3
 
 
 def engine_for(
-    build: Callable[[], Cohort], probes: Sequence[Batch], asked: str, label: str
+    build: Callable[[], Cohort], probes: Sequence[Batch], asked: str, label: str, steps: int
 ) -> tuple[Engine, list[str]]:
     """Return an engine on a new cohort, and what the user should know about it.
 
     A failed attempt may have changed the networks' state, so each gets a cohort of its own.
     """
-    notices, stateful = [], why_stateful(build(), probes)
+    notices, stateful = [], why_stateful(build(), probes, steps)
     if asked == FusedEngine.name:
         try:
             if stateful:

@@ -32,7 +32,7 @@ class StackedEngine(Engine):
     def gradient(self, batch: Batch) -> tuple[Tensor, Tensor]:
         weights = self.cohort.weights.detach().requires_grad_()
         losses = self._losses(weights, batch)
-        (gradient,) = torch.autograd.grad(losses, weights, torch.ones_like(losses))
+        (gradient,) = torch.autograd.grad(losses.sum(), weights)
         return losses.detach(), gradient
 
 

@@ -17,7 +17,8 @@ from polebench.neural.batches import TrainingRows
 from polebench.neural.choosing import engine_for
 from polebench.neural.cohort import Cohort
 from polebench.neural.engines import Engine, LoopEngine
-from polebench.neural.fused.engine import FusedAdam, FusedEngine
+from polebench.neural.fused.engine import FusedEngine
+from polebench.neural.fused.optimizers import FusedAdam, FusedSoap
 from polebench.neural.optimizers import Adam, Optimizer
 from polebench.neural.own_optimizer import OwnOptimizer
 from polebench.neural.predictor import Predictor
@@ -96,7 +97,7 @@ class NetworkMethod(Method):
             cohort = engine.cohort
             steps, losses, scores = [], [], []
             with seeded(Stream.DROPOUT.integer(problem.seed, min(group)), problem.device):
-                batches = rows.batches(problem.spec.steps, Stream.BATCHES.rng(problem.seed))
+                batches = rows.blocks(problem.spec.steps, Stream.BATCHES.rng(problem.seed))
                 warmup = problem.training.warmup
                 for step, loss in train(engine, optimizer, batches, problem.spec.steps, warmup):
                     models = [
@@ -138,16 +139,18 @@ class NetworkMethod(Method):
         first = self.cohort(problem, encoder, dict([min(points.items())]), problem.device)
         rows = rows_in(first.input_dtype)
         with seeded(0, problem.device):
-            engine, notices = engine_for(build, rows.probes(), problem.engine, problem.spec.label)
+            label, steps = problem.spec.label, problem.spec.steps
+            engine, notices = engine_for(build, rows.probes(), problem.engine, label, steps)
         return engine, rows, notices
 
     def optimizer(self, problem: Problem, engine: Engine) -> Optimizer:
         cohort, clip = engine.cohort, problem.training.clip
         if problem.spec.own_optimizer:
             return OwnOptimizer(cohort, clip, self.optimizer_maker(cohort), problem.spec.steps)
-        if problem.training.optimizer == "soap":
-            return Soap(cohort, clip)
-        return FusedAdam(engine, clip) if isinstance(engine, FusedEngine) else Adam(cohort, clip)
+        is_soap = problem.training.optimizer == "soap"
+        if isinstance(engine, FusedEngine):
+            return (FusedSoap if is_soap else FusedAdam)(engine, clip)
+        return (Soap if is_soap else Adam)(cohort, clip)
 
     def _engines(
         self, problem: Problem, encoder: Encoder, points: Sequence[Settings]

@@ -4,7 +4,7 @@ import contextlib
 import inspect
 import warnings
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 import torch
@@ -19,7 +19,7 @@ from polebench.methods.declarations import arguments, names
 from polebench.methods.encoding import Encoder
 from polebench.methods.head import Head
 from polebench.methods.seeding import seeded
-from polebench.neural import starts
+from polebench.neural import initialisation
 from polebench.neural.capacity import capacity, nearest_width
 from polebench.neural.cohort import (
     Cohort,
@@ -115,6 +115,8 @@ class ModuleMethod(NetworkMethod):
 
     def __init__(self, source: type[nn.Module], id: str | None = None) -> None:
         super().__init__(source, id)
+        self._widths: dict[str, int] = {}
+        self._inner_layers: dict[str, list[str]] = {}
         self.built_with = arguments(source.__init__, self.own_space)
         loss = getattr(source, "loss", lambda: None)
         self.loss_settings = arguments(loss, self.own_space)
@@ -156,7 +158,7 @@ class ModuleMethod(NetworkMethod):
         width = self._width(setup, encoder, first)
         objectives, kinds = [], []
         for index, point in points.items():
-            network, kind = self._started(setup, encoder, point, width, index)
+            network, kind = self._initialised(setup, encoder, point, width, index)
             settings = {name: point[name] for name in self.loss_settings}
             objectives.append(Objective(network, settings).to(device).train())
             kinds.append(kind)
@@ -174,22 +176,39 @@ class ModuleMethod(NetworkMethod):
         assert saved.capacity
         return self._build(setup, encoder, saved.settings, saved.capacity.widths[0], saved.index)
 
-    def _started(
+    def _initialised(
         self, setup: Setup, encoder: Encoder, point: Settings, width: int, trial: int
     ) -> tuple[UserNetwork, Start]:
-        with starts.recording_default_starts() as drawn:
-            network = self._build(setup, encoder, point, width, trial)
-        if setup.spec.start != "common" or not starts.keeps_default_start(network, drawn):
+        """Return a trial's network, and whether it has the built-in initialisation or its own."""
+        build = partial(self._build, setup, encoder, point, width, trial)
+        with initialisation.recording_defaults() as defaults:
+            network = build()
+        if setup.spec.start != "common" or not initialisation.keeps_defaults(network, defaults):
             return network, "own"
-        with restored(network), seeded(0):
-            run = partial(_run_once, network.train(), setup, encoder)
-            inner = starts.inner_layers(network, run)
-        # It is built again, so that the module that trains sees nothing but its batches.
-        network = self._build(setup, encoder, point, width, trial)
-        starts.give_common_start(network, inner)
+        if (key := self._architecture(setup, encoder, point)) not in self._inner_layers:
+            with restored(self.source), seeded(0):
+                run = partial(_run_once, network.train(), setup, encoder)
+                self._inner_layers[key] = initialisation.inner_layers(network, run)
+            network = build()  # The module that trains must see nothing but its batches.
+        initialisation.scale_layers(network, self._inner_layers[key])
         return network, "common"
 
+    def _architecture(self, setup: Setup, encoder: Encoder, point: Settings) -> str:
+        """Return a key of all that decides how the module is built, apart from its seed."""
+        sizes = (encoder.feature_count, encoder.outputs, encoder.drive_count, setup.spec.parameters)
+        return repr((sizes, self._arguments(setup, point)))
+
+    def _arguments(self, setup: Setup, point: Settings) -> dict[str, Any]:
+        searched = {name: point[name] for name in self.built_with}
+        return searched | {name: getattr(setup.training, name) for name in self.from_ground}
+
     def _width(self, setup: Setup, encoder: Encoder, point: Settings) -> int:
+        if (key := self._architecture(setup, encoder, point)) not in self._widths:
+            self._widths[key] = self._matching_width(setup, encoder, point)
+        return self._widths[key]
+
+    def _matching_width(self, setup: Setup, encoder: Encoder, point: Settings) -> int:
+        @cache
         def built(least: int) -> tuple[int, int]:
             """Return the first width from `least` on that the module takes, and its count."""
             for width in range(least, least + _WIDTHS_TRIED):
@@ -214,8 +233,7 @@ class ModuleMethod(NetworkMethod):
     def _build(
         self, setup: Setup, encoder: Encoder, point: Settings, width: int, trial: int
     ) -> UserNetwork:
-        given = {name: point[name] for name in self.built_with}
-        given |= {name: getattr(setup.training, name) for name in self.from_ground}
+        given = self._arguments(setup, point)
         entries = encoder.outputs * encoder.drive_count
         seed = Stream.WEIGHTS.integer(setup.seed, trial)
         with seeded(seed), warnings.catch_warnings(action="ignore", category=FutureWarning):

@@ -1,13 +1,17 @@
 """Optimisers. Each steps a cohort's weights by the gradients that any engine gives."""
 
-import math
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from functools import partial
+from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
 
+from polebench.neural.batches import Batches
 from polebench.neural.cohort import Cohort
+from polebench.neural.engines import Engine
 
 BETAS = (0.9, 0.99)
 """The usual 0.999 follows too slowly the bursts of gradient that come from near a pole."""
@@ -19,12 +23,11 @@ Evaluate = Callable[[], tuple[Tensor, Tensor]]
 """Gives the losses and gradients at the cohort's weights, on this step's batch."""
 
 
-def schedule(step: int, steps: int, warmup: float) -> float:
-    """Return the rate's factor at `step`, counted from 0: a linear rise, then a half cosine."""
+def schedule(steps: int, warmup: float) -> np.ndarray:
+    """Return the learning rate's factor at each step: a linear rise, then a half cosine."""
     rising = int(warmup * steps)
-    if step < rising:
-        return (step + 1) / rising
-    return 0.5 * (1 + math.cos(math.pi * (step - rising) / (steps - rising)))
+    rise, fall = np.arange(1, rising + 1) / rising, np.arange(steps - rising) / (steps - rising)
+    return np.concatenate([rise, 0.5 * (1 + np.cos(np.pi * fall))])
 
 
 def clipped(gradient: Tensor, clip: float) -> Tensor:
@@ -48,6 +51,10 @@ class Optimizer(ABC):
     def step(self, evaluate: Evaluate, factor: float) -> Tensor:
         """Move the weights at `factor` times each learning rate, and return the losses before."""
 
+    def advance(self, engine: Engine, batches: Batches, factors: np.ndarray) -> Tensor:
+        """Take the first of these steps, or more of them. Return a row of losses for each taken."""
+        return self.step(partial(engine.gradient, batches.first), float(factors[0])).unsqueeze(0)
+
 
 class Adam(Optimizer):
     """Stock Adam has no learning rate or clipping per network, so a cohort needs its own."""
@@ -62,9 +69,16 @@ class Adam(Optimizer):
     def step(self, evaluate: Evaluate, factor: float) -> Tensor:
         losses, gradient = evaluate()
         self.steps += 1
-        mean_bias, square_bias = (1 - beta**self.steps for beta in BETAS)
-        self.update(gradient, factor / mean_bias, math.sqrt(square_bias))
+        self.update(gradient, *self.bias_corrected(factor, self.steps))
         return losses
+
+    def bias_corrected(self, factor: Any, step: Any) -> tuple[Any, Any]:
+        """Return the factor over the first moment's bias, and the root of the second moment's.
+
+        It takes the numbers of one step, counted from 1, or arrays with those of many.
+        """
+        mean_bias, square_bias = (1 - beta**step for beta in BETAS)
+        return factor / mean_bias, square_bias**0.5
 
     def update(self, gradient: Tensor, factor: float, root_bias: float) -> None:
         gradient = clipped(gradient, self.clip)

@@ -1,41 +1,59 @@
-"""SOAP: Adam in the eigenbasis of each layer's gradients (Vyas et al. 2024, arXiv:2409.11321)."""
+"""SOAP: Adam in the eigenbasis of each layer's gradients (Vyas et al. 2024, arXiv:2409.11321).
+
+This file defines the algorithm. fused/soap.c repeats it for speed, with these constants.
+"""
 
 import math
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 import torch
 from torch import Tensor
 
 from polebench.neural.cohort import Cohort
-from polebench.neural.optimizers import BETAS, EPSILON, Adam, clipped
+from polebench.neural.optimizers import BETAS, EPSILON, Adam, Evaluate, clipped
 
 REFRESH_STEPS = 20
 """The eigenbases are brought up to date this often."""
+LARGE_LAYER = 10_000
+"""With more weights than this, a layer's covariances take in only one gradient of several."""
+LARGE_LAYER_STEPS = 4
 _WIDEST = 1024
 """A wider layer steps as in Adam, since its covariances would cost more than the network."""
 
 
-class _Layer:
-    """The running covariances of one layer's gradient, by rows and by columns, and their bases."""
+class Layer:
+    """The running covariances of one layer's gradient, by rows and by columns, and their bases.
 
-    def __init__(self, start: int, shape: torch.Size) -> None:
-        self.start, self.shape = start, shape
+    Attributes:
+        places: where each entry of the layer's matrix lies in a network's row of weights.
+        start: where the matrix begins once that row is put in `Soap.order`.
+        covariance_steps: the covariances take in one gradient in so many.
+        covariance_rate: its weight, with which they forget as fast as Adam's second moment.
+    """
+
+    def __init__(self, places: Tensor, start: int) -> None:
+        self.places, self.start = places, start
+        self.covariance_steps = LARGE_LAYER_STEPS if places.numel() > LARGE_LAYER else 1
+        self.covariance_rate = 1 - BETAS[1] ** self.covariance_steps
         self.covariances: list[Tensor] = []
         self.bases: list[Tensor] = []
 
     def part(self, rows: Tensor) -> Tensor:
-        return rows[:, self.start : self.start + self.shape.numel()].unflatten(1, self.shape)
+        shape = self.places.shape
+        return rows[:, self.start : self.start + shape.numel()].unflatten(1, shape)
+
+    def find_bases(self, gradient: Tensor) -> None:
+        sides = (gradient, gradient.mT)
+        self.covariances = [(1 - BETAS[1]) * side @ side.mT for side in sides]
+        # One network's NaN must not stop the others.
+        finite = [each.nan_to_num(0, 0, 0).double() for each in self.covariances]
+        self.bases = [torch.linalg.eigh(each)[1].flip(-1).to(gradient.dtype) for each in finite]
 
     def observe(self, gradient: Tensor) -> None:
-        sides = (gradient, gradient.mT)
-        if not self.covariances:
-            self.covariances = [(1 - BETAS[1]) * side @ side.mT for side in sides]
-            # One network's NaN must not stop the others.
-            finite = [each.nan_to_num(0, 0, 0).double() for each in self.covariances]
-            self.bases = [torch.linalg.eigh(each)[1].flip(-1).to(gradient.dtype) for each in finite]
-            return
-        for covariance, side in zip(self.covariances, sides, strict=True):
-            covariance.baddbmm_(side, side.mT, beta=BETAS[1], alpha=1 - BETAS[1])
+        rate = self.covariance_rate
+        for covariance, side in zip(self.covariances, (gradient, gradient.mT), strict=True):
+            covariance.baddbmm_(side, side.mT, beta=1 - rate, alpha=rate)
 
     def rotated(self, matrix: Tensor) -> Tensor:
         return self.bases[0].mT @ matrix @ self.bases[1]
@@ -60,27 +78,57 @@ def _sorted(matrices: Tensor, order: Tensor, axis: int) -> Tensor:
 
 
 class Soap(Adam):
-    """Parameters that belong to no layer, such as an activation's, step as in Adam."""
+    """Adam's moments are kept in each layer's eigenbasis.
+
+    Attributes:
+        others: where the parameters of no layer lie, such as an activation's. They step as in Adam.
+        order: puts a row of weights into the order of `layers`, followed by the `others`.
+    """
 
     name = "SOAP"
 
     def __init__(self, cohort: Cohort, clip: float) -> None:
         super().__init__(cohort, clip)
-        blocks = list(_blocks(cohort.views[0].shapes))
-        order = torch.cat([block.flatten() for block in blocks])
+        self.layers: list[Layer] = []
+        others, start = [torch.arange(0)], 0
+        for places in _places(cohort.views[0].shapes):
+            if places.ndim == 2 and 0 < min(places.shape) <= max(places.shape) <= _WIDEST:
+                self.layers.append(Layer(places, start))
+                start += places.numel()
+            else:
+                others.append(places.flatten())
+        self.others = torch.cat(others)
+        order = torch.cat([*(layer.places.flatten() for layer in self.layers), self.others])
         is_in_order = order.equal(torch.arange(len(order)))
         self.order = slice(None) if is_in_order else order.to(self.weights.device)
-        self.layers, start = [], 0
-        for block in blocks:
-            if block.ndim == 2 and max(block.shape) <= _WIDEST:
-                self.layers.append(_Layer(start, block.shape))
-            start += block.numel()
+
+    def step(self, evaluate: Evaluate, factor: float) -> Tensor:
+        """The first step only finds the bases, as in the authors' code.
+
+        In its own eigenbasis a gradient is diagonal, so Adam would blow up the rounding errors in
+        all its other entries.
+        """
+        if self.steps:
+            return super().step(evaluate, factor)
+        losses, gradient = evaluate()
+        self.steps = 1
+        self.find_bases(gradient)
+        return losses
+
+    def bias_corrected(self, factor: Any, step: Any) -> tuple[Any, Any]:
+        return super().bias_corrected(factor, step - 1)
+
+    def find_bases(self, gradient: Tensor) -> None:
+        gradient = clipped(gradient, self.clip)[:, self.order]
+        for layer in self.layers:
+            layer.find_bases(layer.part(gradient))
 
     def update(self, gradient: Tensor, factor: float, root_bias: float) -> None:
         gradient = clipped(gradient, self.clip)[:, self.order]
         for layer in self.layers:
             part = layer.part(gradient)
-            layer.observe(part)
+            if self.steps % layer.covariance_steps == 0:
+                layer.observe(part)
             part.copy_(layer.rotated(part))
         self.mean.lerp_(gradient, 1 - BETAS[0])
         self.square.mul_(BETAS[1]).addcmul_(gradient, gradient, value=1 - BETAS[1])
@@ -93,13 +141,13 @@ class Soap(Adam):
         self.weights[:, self.order] -= move.mul_(self.rates * (factor * root_bias))
 
 
-def _blocks(shapes: Sequence[torch.Size]) -> Iterator[Tensor]:
-    """Yield where each parameter lies in a row of weights. A bias joins its layer."""
+def _places(shapes: Sequence[torch.Size]) -> Iterator[Tensor]:
+    """Yield where each parameter lies in a row of weights. A bias joins its layer as a column."""
     sizes = [math.prod(shape) for shape in shapes]
     parts = torch.arange(sum(sizes)).split(sizes)
-    places = [part.view(shape) for part, shape in zip(parts, shapes, strict=True)]
-    while places:
-        block = places.pop(0)
-        if block.ndim == 2 and places and places[0].shape == block.shape[:1]:
-            block = torch.column_stack([block, places.pop(0)])
-        yield block
+    waiting = [part.view(shape) for part, shape in zip(parts, shapes, strict=True)]
+    while waiting:
+        places = waiting.pop(0)
+        if places.ndim == 2 and waiting and waiting[0].shape == places.shape[:1]:
+            places = torch.column_stack([places, waiting.pop(0)])
+        yield places

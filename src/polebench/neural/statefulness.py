@@ -22,7 +22,7 @@ from polebench.methods.seeding import seeded_torch
 from polebench.neural.cohort import Cohort, untrained_tensors
 from polebench.neural.snapshot import restored
 
-REPEATED_CALLS = 256
+MOST_CALLS = 256
 _REPEATED_ROWS = 8
 _CALLS_PER_GRADIENT = 7
 """A prime, so that it does not keep step with a counter's round period."""
@@ -30,11 +30,11 @@ _TOLERANCE = 1e-5
 """A GPU's sums need not repeat exactly."""
 
 
-def why_stateful(cohort: Cohort, probes: Sequence[Batch]) -> str | None:
+def why_stateful(cohort: Cohort, probes: Sequence[Batch], steps: int) -> str | None:
     """Return how the networks change as they are called, or None if they are not seen to.
 
     The cohort must not be trained afterwards. State that it shares with later cohorts, such as
-    class attributes and globals, is put back.
+    class attributes and globals, is put back. `steps` is how long each trial will train.
     """
     with restored(*cohort.networks) as snapshot:
         if not snapshot.reaches_user_code:
@@ -53,7 +53,7 @@ def why_stateful(cohort: Cohort, probes: Sequence[Batch]) -> str | None:
         if not torch.stack([view.read() for view in cohort.views]).equal(cohort.weights):
             return "it changes its own parameters as it runs"
         with contextlib.suppress(Exception):  # Its loss may need a whole batch.
-            return _drift(cohort, probes[-1])
+            return _drift(cohort, probes[-1], min(MOST_CALLS, steps * cohort.trials))
     return None
 
 
@@ -78,14 +78,14 @@ def _calls(cohort: Cohort, probes: Sequence[Batch]) -> list[Callable[[], object]
     ]
 
 
-def _drift(cohort: Cohort, probe: Batch) -> str | None:
+def _drift(cohort: Cohort, probe: Batch, calls: int) -> str | None:
     """Call one network many times on the same few rows, to find state that no snapshot reaches."""
     network, rows = cohort.networks[0], probe.packed[:, :_REPEATED_ROWS].contiguous()
     batch = replace(probe, packed=rows)
     # Every engine follows changes to buffers, and PyTorch's own random numbers, or refuses them.
     buffers = [(each.data, each.clone()) for each in untrained_tensors(network).values()]
     first: list[Tensor] = []
-    for call in range(REPEATED_CALLS):
+    for call in range(calls):
         for buffer, values in buffers:
             buffer.copy_(values)
         with seeded_torch(0, rows.device):

@@ -1,12 +1,11 @@
 """The one training loop."""
 
 from collections.abc import Iterable, Iterator
-from functools import partial
 
 import torch
 from torch import Tensor
 
-from polebench.methods.batch import Batch
+from polebench.neural.batches import Batches
 from polebench.neural.engines import Engine
 from polebench.neural.optimizers import Optimizer, schedule
 
@@ -14,27 +13,29 @@ CURVE_POINTS = 12
 
 
 def train(
-    engine: Engine, optimizer: Optimizer, batches: Iterable[Batch], steps: int, warmup: float
+    engine: Engine, optimizer: Optimizer, blocks: Iterable[Batches], steps: int, warmup: float
 ) -> Iterator[tuple[int, Tensor]]:
-    """Step on the batches. Now and then, yield the steps taken and each trial's mean loss since.
+    """Train the engine's cohort, and pause at each point of the learning curve.
 
+    Each pause yields the number of steps taken, and each trial's mean loss since the last pause.
     Nothing here reads a value back from the device, so a GPU never waits between steps.
     """
-    cohort = engine.cohort
+    cohort, factors = engine.cohort, schedule(steps, warmup)
     points = range(1, CURVE_POINTS + 1)
     pauses = sorted({round(steps * point / CURVE_POINTS) for point in points} - {0}, reverse=True)
     total, count = torch.zeros_like(cohort.weights[:, 0]), 0
     cohort.train()
-    for index, batch in enumerate(batches):
-        if index < optimizer.steps:  # Each further gradient of a step used up a batch.
-            continue
-        total += optimizer.step(partial(engine.gradient, batch), schedule(index, steps, warmup))
-        count += 1
-        if optimizer.steps >= pauses[-1]:
-            mean = total.view(cohort.trials, -1).mean(1) / count
-            total, count = torch.zeros_like(total), 0
-            cohort.update_modules()
-            while pauses and optimizer.steps >= pauses[-1]:
-                yield pauses.pop(), mean
-            if pauses:
-                cohort.train()
+    for block in blocks:
+        # Each gradient counts as a step and uses up a batch, also those of a line search.
+        while optimizer.steps < block.steps.stop:
+            ahead = range(optimizer.steps, min(block.steps.stop, pauses[-1]))
+            losses = optimizer.advance(engine, block.at(ahead), factors[ahead.start : ahead.stop])
+            total, count = total + losses.sum(0), count + len(losses)
+            if optimizer.steps >= pauses[-1]:
+                mean = total.view(cohort.trials, -1).mean(1) / count
+                total, count = torch.zeros_like(total), 0
+                cohort.update_modules()
+                while pauses and optimizer.steps >= pauses[-1]:
+                    yield pauses.pop(), mean
+                if pauses:
+                    cohort.train()

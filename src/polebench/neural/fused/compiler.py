@@ -1,10 +1,8 @@
-"""Finding a C compiler, and building libraries with it for this very CPU.
-
-Building takes a fraction of a second, so nothing is cached on disk to go stale or be tampered with.
-"""
+"""Finding a C compiler, and building libraries with it for this very CPU."""
 
 import ctypes
 import functools
+import hashlib
 import importlib.util
 import os
 import platform
@@ -16,6 +14,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from polebench.errors import describe
+from polebench.neural.fused import build_cache
 
 HERE = Path(__file__).parent
 # The code is already in vectors, so a low level with these two builds faster and runs as fast.
@@ -23,6 +22,7 @@ _FLAGS = (
     "-fexpensive-optimizations",
     "-ftree-vectorize",
     "-fno-math-errno",
+    "-fno-strict-aliasing",
     "-fno-trapping-math",
     "-ffp-contract=fast",
     "-shared",
@@ -54,16 +54,45 @@ class Compiler:
         """Its name and version, for the record."""
         return f"{self.name} {self._run('-dumpfullversion', '-dumpversion')}"
 
-    def build(self, source: str, level: str = "-O1") -> ctypes.CDLL:
+    def build(self, source: str, optimised: bool = False) -> ctypes.CDLL:
+        """Return a library, from the cache if it has been built before.
+
+        Args:
+            source: C, which may include the files of this package.
+            optimised: whether to take longer over it. That pays for code with plain loops.
+        """
+        flags = ["-O2" if optimised else "-O1", *_FLAGS, *self.cpu_flags]
+        key = hashlib.sha256(repr((self._fingerprint, flags, source)).encode()).hexdigest()
+        if (library := build_cache.load(key)) is None:
+            library = self._compiled(source, flags)
+            build_cache.save(key, library)
+        return self._loaded(library)
+
+    def try_out(self) -> None:
+        """Raise a `CompileError` unless it can build and load the kind of code that we need."""
+        self._loaded(self._compiled(_TRIAL, [*_FLAGS, *self.cpu_flags]))
+
+    @functools.cached_property
+    def _fingerprint(self) -> str:
+        """All else that a build depends on. The macros hold its version and the CPU's features."""
+        macros = self._run(*self.cpu_flags, "-E", "-dM", str(HERE / "vectors.h"))
+        included = [file.read_text("utf-8") for file in sorted(HERE.glob("*.[ch]"))]
+        return repr((self.command, sorted(macros.splitlines()), included))
+
+    def _compiled(self, source: str, flags: list[str]) -> bytes:
         # Nothing of the C library is linked in, which saves Zig from building one.
         bare = ["-nostdlib"] if sys.platform == "linux" else []
         with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
             code, built = Path(folder, "step.c"), Path(folder, "step.so")
             code.write_text(source, "utf-8")
-            flags = [level, *_FLAGS, *self.cpu_flags, *bare, f"-I{HERE}"]
-            self._run(*flags, str(code), "-o", str(built))
+            self._run(*flags, *bare, f"-I{HERE}", str(code), "-o", str(built))
+            return built.read_bytes() if built.exists() else b""
+
+    def _loaded(self, library: bytes) -> ctypes.CDLL:
+        with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+            (file := Path(folder, "step.so")).write_bytes(library)
             try:
-                return ctypes.CDLL(str(built))
+                return ctypes.CDLL(str(file))
             except OSError as error:
                 raise CompileError(
                     f"what {self.name} built cannot be loaded ({describe(error)}); if the "
@@ -106,7 +135,7 @@ def find_compiler() -> Compiler | CompileError:
     errors = []
     for compiler in candidates():
         try:
-            compiler.build(_TRIAL)
+            compiler.try_out()
         except CompileError as error:
             errors.append(error)
         else:

@@ -1,4 +1,4 @@
-"""The engine that steps a cohort in compiled code, and the Adam that goes with it."""
+"""The engine that steps a cohort in compiled code."""
 
 import ctypes
 import functools
@@ -13,11 +13,10 @@ from polebench.errors import InputError, describe
 from polebench.methods.batch import Batch
 from polebench.neural.cohort import Cohort, untrained_tensors
 from polebench.neural.engines import Engine
-from polebench.neural.fused.compiler import HERE, CompileError, Compiler, find_compiler
+from polebench.neural.fused.compiler import CompileError, Compiler, find_compiler
 from polebench.neural.fused.generation import Program, generate
 from polebench.neural.fused.graph import UntraceableError
 from polebench.neural.fused.tracing import trace
-from polebench.neural.optimizers import BETAS, CLIP_EPSILON, EPSILON, Adam
 
 _VECTORS_PER_ROW = 4
 _JITTER = 0.02
@@ -41,11 +40,9 @@ class _Call(ctypes.Structure):
 
 @functools.cache
 def _kernel(compiler: Compiler) -> ctypes.CDLL:
-    library = compiler.build((HERE / "kernel.c").read_text("utf-8"), "-O2")
-    pointer, count = ctypes.c_void_p, ctypes.c_int64
-    library.vector_lanes.restype = count
-    library.step_all.argtypes = [pointer, count, pointer]
-    library.adam.argtypes = [count] * 2 + [pointer] * 5 + [ctypes.c_float] * 7
+    library = compiler.build('#include "kernel.c"\n', optimised=True)
+    library.vector_lanes.restype = ctypes.c_int64
+    library.step_all.argtypes = [ctypes.c_void_p, ctypes.c_int64, ctypes.c_void_p]
     return library
 
 
@@ -85,11 +82,15 @@ class FusedEngine(Engine):
         self._check(probes[1::2])
 
     def gradient(self, batch: Batch) -> tuple[Tensor, Tensor]:
-        if batch.packed.shape != self._shape or not batch.packed.is_contiguous():
-            raise ValueError(f"the step was compiled for dense batches of shape {self._shape}")
-        calls = self._calls[batch.relative]
+        calls = self.calls_for(batch)
         self.kernel.step_all(calls, len(calls), batch.packed.data_ptr())
         return self._losses, self._gradient
+
+    def calls_for(self, batch: Batch) -> ctypes.Array[_Call]:
+        """Return each network's compiled step for the form of the loss that this batch has."""
+        if batch.packed.shape != self._shape or not batch.packed.is_contiguous():
+            raise ValueError(f"the step was compiled for dense batches of shape {self._shape}")
+        return self._calls[batch.relative]
 
     def _compile(self, probe: Batch) -> ctypes.Array[_Call]:
         cohort, calls = self.cohort, []
@@ -164,18 +165,3 @@ class FusedEngine(Engine):
 def _state(network: nn.Module) -> list[Tensor]:
     """Return the numbers that a step is given beside the weights, such as a trial's settings."""
     return [each for each in untrained_tensors(network).values() if each.is_floating_point()]
-
-
-class FusedAdam(Adam):
-    """Adam in compiled code, for the gradients of a `FusedEngine`."""
-
-    def __init__(self, engine: FusedEngine, clip: float) -> None:
-        super().__init__(engine.cohort, clip)
-        self._adam = functools.partial(
-            engine.kernel.adam, *self.weights.shape, self.weights.data_ptr()
-        )
-        self._moments = [each.data_ptr() for each in (self.mean, self.square, self.rates)]
-        self._constants = (1 - BETAS[0], 1 - BETAS[1], EPSILON, clip, CLIP_EPSILON)
-
-    def update(self, gradient: Tensor, factor: float, root_bias: float) -> None:
-        self._adam(gradient.data_ptr(), *self._moments, factor, root_bias, *self._constants)

@@ -1,4 +1,4 @@
-/* What all generated steps share: the matrix products, and Adam. */
+/* What all generated steps share: loading a batch, the matrix products and sums. */
 #include "vectors.h"
 
 /* BLOCK × VECTORS sums stay in registers together, with room left for their factors. */
@@ -12,16 +12,6 @@
 #define BLOCK 4
 #define EVERY_OTHER(s) s, s+2, s+4, s+6
 #endif
-#define MIN(a, b) ((a) < (b) ? (a) : (b))
-#define INLINED static inline __attribute__((always_inline))
-
-/* Without this, GCC reads a vector from memory again for each product that uses it. */
-FUNCTION in_register(Vector value) {
-#ifdef __AVX__
-    __asm__("" : "+v"(value));
-#endif
-    return value;
-}
 
 /* One tile of a batch (columns, samples), and then a row that is 1 for real samples. The last
  * tile is filled with copies of a real sample, so that it computes nothing that is not finite. */
@@ -35,29 +25,14 @@ static void load(Row *out, const float *batch, Count columns, Count samples, Cou
     if (samples % 64) EACH(s, TILE) out[columns].f[s] = s < real;
 }
 
-INLINED void transform_rows(Row *out, const Row *in, const float *matrix, Count rows, Count inner,
-                            Count row_step, Count inner_step, const int block) {
-    Vector sum[BLOCK][VECTORS];
-    const float *from[BLOCK];
-    UNROLLED(j, block) {
-        from[j] = matrix + MIN(j, rows - 1) * row_step;
-        UNROLLED(v, VECTORS) sum[j][v] = splat(0);
-    }
-    EACH(k, inner) UNROLLED(v, VECTORS) {
-        const Vector factor = in_register(in[k].v[v]);
-        UNROLLED(j, block) sum[j][v] += from[j][k * inner_step] * factor;
-    }
-    UNROLLED(j, block) if (j < rows) UNROLLED(v, VECTORS) out[j].v[v] = sum[j][v];
-}
-
 /* out[r] = Σₖ matrix[r·row_step + k·inner_step] in[k] */
 static void transform(Row *out, const Row *in, const float *matrix, Count rows, Count inner,
                       Count row_step, Count inner_step) {
     Count r = 0;
     for (; r + 2 < rows; r += BLOCK)
-        transform_rows(out + r, in, matrix + r * row_step, rows - r, inner, row_step, inner_step, BLOCK);
+        multiply_block(out[r].v, in->v, VECTORS, matrix + r * row_step, rows - r, inner, row_step, inner_step, 1, BLOCK, VECTORS);
     if (r < rows)
-        transform_rows(out + r, in, matrix + r * row_step, rows - r, inner, row_step, inner_step, 2);
+        multiply_block(out[r].v, in->v, VECTORS, matrix + r * row_step, rows - r, inner, row_step, inner_step, 1, 2, VECTORS);
 }
 
 /* Adding neighbouring lanes, again and again, leaves the totals of `count` vectors side by side. */
@@ -127,28 +102,4 @@ EXPORTED Count vector_lanes(void) { return LANES; }
 
 EXPORTED void step_all(const Call *calls, Count count, const float *batch) {
     EACH(n, count) calls[n].step(calls + n, batch);
-}
-
-/* `Adam.update` of optimizers.py. Each network's gradient is followed by its loss. */
-EXPORTED void adam(Count networks, Count count, float *restrict weights, const float *restrict gradient,
-                   float *restrict mean, float *restrict square, const float *rates, float factor,
-                   float root_bias, float mean_rate, float square_rate, float epsilon, float clip,
-                   float clip_epsilon) {
-    EACH(n, networks) {
-        float partial[TILE] = {0}, total = 0;
-        Count at = 0;
-        for (; at + TILE <= count; at += TILE) EACH(j, TILE) partial[j] += gradient[at + j] * gradient[at + j];
-        for (; at < count; at++) total += gradient[at] * gradient[at];
-        EACH(j, TILE) total += partial[j];
-        float shrink = clip / (__builtin_sqrtf(total) + clip_epsilon);
-        if (shrink > 1) shrink = 1;
-        const float rate = factor * rates[n] * root_bias, floor = epsilon * root_bias;
-        EACH(i, count) {
-            const float g = gradient[i] * shrink;
-            mean[i] += mean_rate * (g - mean[i]);
-            square[i] += square_rate * (g * g - square[i]);
-            weights[i] -= rate * mean[i] / (__builtin_sqrtf(square[i]) + floor);
-        }
-        weights += count, gradient += count + 1, mean += count, square += count;
-    }
 }

@@ -116,7 +116,8 @@ class Symbolic:
         return apply("add", self, other)
 
     def __mul__(self, other: "Symbolic | float") -> "Symbolic":
-        return apply("multiply", self, other)
+        # Most rules have a factor that is usually 1, and tracing it would be wasted time.
+        return self if other == 1 else apply("multiply", self, other)
 
     __radd__, __rmul__ = __add__, __mul__
 
@@ -215,6 +216,6 @@ def _elements(codes: np.ndarray, samples: int, inner: int) -> np.ndarray:
     codes = codes.reshape(-1, samples, inner)
     first = codes[:, :1]
     has_samples = first & _SAMPLE_MASK
-    if has_samples.max() > 1 or (codes != first + has_samples * np.arange(samples)[:, None]).any():
+    if has_samples.max() > 1 or (codes[:, 1:] - codes[:, :-1] != has_samples).any():
         raise UntraceableError(_MIXES)
     return first[:, 0] >> _SAMPLE_BITS

@@ -21,7 +21,10 @@
 #define EACH(i, n) for (Count i = 0; i < (n); i++)
 #define EACH_VECTOR(v) _Pragma("GCC unroll 1") EACH(v, VECTORS)
 #define UNROLLED(i, n) _Pragma("GCC unroll 32") for (int i = 0; i < (n); i++)
-#define FUNCTION static inline __attribute__((always_inline)) Vector
+#define INLINED static inline __attribute__((always_inline))
+#define FUNCTION INLINED Vector
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define INDEPENDENT _Pragma("GCC ivdep") /* Of a loop whose rounds do not touch each other's memory. */
 
 typedef long long Count;
 typedef float Vector __attribute__((vector_size(4 * LANES)));
@@ -85,6 +88,33 @@ typedef struct Call {
 #define absolute(a) ((Vector)((Bits)(a) & ~SIGN_BIT))
 #define copy_sign(a, b) ((Vector)((Bits)absolute(a) | ((Bits)(b) & SIGN_BIT)))
 #define sign(a) blend((a) != 0, copy_sign(splat(1), a), a)
+
+/* Without this, GCC reads a vector from memory again for each product that uses it. */
+FUNCTION in_register(Vector value) {
+#ifdef __AVX__
+    __asm__("" : "+v"(value));
+#endif
+    return value;
+}
+
+/* The heart of a matrix product: out[r] = Σₖ matrix[r·row_step + k·inner_step] in[k], for the first
+ * `height` of `rows` rows and `width` vectors of each. Rows of out and in lie `step` vectors apart.
+ * At a `rate` below 1, out only moves towards the product by that share. */
+INLINED void multiply_block(Vector *out, const Vector *in, Count step, const float *matrix, Count rows,
+                            Count inner, Count row_step, Count inner_step, float rate, const int height, const int width) {
+    Vector sum[8][VECTORS];
+    const float *from[8];
+    UNROLLED(r, height) {
+        from[r] = matrix + MIN(r, rows - 1) * row_step;
+        UNROLLED(v, width) sum[r][v] = splat(0);
+    }
+    EACH(k, inner) UNROLLED(v, width) {
+        const Vector factor = in_register(in[k * step + v]);
+        UNROLLED(r, height) sum[r][v] += from[r][k * inner_step] * factor;
+    }
+    if (rate == 1) UNROLLED(r, height) { if (r < rows) UNROLLED(v, width) out[r * step + v] = sum[r][v]; }
+    else UNROLLED(r, height) if (r < rows) UNROLLED(v, width) out[r * step + v] += rate * (sum[r][v] - out[r * step + v]);
+}
 
 FUNCTION square_root(Vector a) {
     EACH(i, LANES) a[i] = __builtin_sqrtf(a[i]);

@@ -9,34 +9,34 @@ from torch import Tensor, nn
 from polebench.neural.trunk import HIDDEN_GAIN
 from polebench.scm import PairHead
 
-Drawn = list[list[Tensor]]
+Defaults = list[list[Tensor]]
 """The parameters of linear layers, as torch's default start drew them."""
 
 
 @contextlib.contextmanager
-def recording_default_starts() -> Iterator[Drawn]:
+def recording_defaults() -> Iterator[Defaults]:
     """Note what every linear layer starts with. Torch offers no hook for that."""
-    drawn: Drawn = []
+    defaults: Defaults = []
     original = nn.Linear.reset_parameters
 
     def reset_parameters(self: nn.Linear) -> None:
         original(self)
-        drawn.append([tensor.detach().clone() for tensor in self.parameters(recurse=False)])
+        defaults.append([tensor.detach().clone() for tensor in self.parameters(recurse=False)])
 
     nn.Linear.reset_parameters = reset_parameters  # type: ignore[method-assign]
     try:
-        yield drawn
+        yield defaults
     finally:
         nn.Linear.reset_parameters = original  # type: ignore[method-assign]
 
 
-def keeps_default_start(module: nn.Module, drawn: Drawn) -> bool:
+def keeps_defaults(module: nn.Module, defaults: Defaults) -> bool:
     """Return whether the module has linear layers, and has left all of them as torch drew them."""
     # A PairHead starts its own layer as the trunk starts its last.
     ours = [part.linear for part in module.modules() if isinstance(part, PairHead)]
     layers = [part for part in module.modules() if isinstance(part, nn.Linear)]
     return bool(layers) and all(
-        layer in ours or any(_same(list(layer.parameters()), each) for each in drawn)
+        layer in ours or any(_same(list(layer.parameters()), each) for each in defaults)
         for layer in layers
     )
 
@@ -59,7 +59,7 @@ def inner_layers(module: nn.Module, run: Callable[[], object]) -> list[str]:
     return [name for name, layer in layers.items() if follows[layer] and name in feeding]
 
 
-def give_common_start(module: nn.Module, inner: list[str]) -> None:
+def scale_layers(module: nn.Module, inner: list[str]) -> None:
     """Scale the inner layers of a module that has torch's default start, as the trunk's are."""
     with torch.no_grad():
         for name in inner:
@@ -67,9 +67,9 @@ def give_common_start(module: nn.Module, inner: list[str]) -> None:
                 tensor.mul_(HIDDEN_GAIN)
 
 
-def _same(now: list[Tensor], drawn: list[Tensor]) -> bool:
-    return len(now) == len(drawn) and all(
-        a.shape == b.shape and a.equal(b.to(a.dtype)) for a, b in zip(now, drawn, strict=True)
+def _same(now: list[Tensor], defaults: list[Tensor]) -> bool:
+    return len(now) == len(defaults) and all(
+        a.shape == b.shape and a.equal(b.to(a.dtype)) for a, b in zip(now, defaults, strict=True)
     )
 
 

@@ -1,0 +1,48 @@
+"""Built libraries, kept in the user's cache folder for other workers and later runs.
+
+The cache only saves time. Whatever is wrong with it, the library is built again.
+"""
+
+import contextlib
+import hashlib
+import os
+import stat
+import tempfile
+from pathlib import Path
+
+MOST_FILES = 500
+"""Each is some tens of kilobytes. The oldest go first."""
+
+
+def load(key: str) -> bytes | None:
+    """Return the library that was saved under this key, if it is there and undamaged."""
+    with contextlib.suppress(OSError, RuntimeError):  # The second: there is no home folder.
+        checksum, _, library = (_folder() / key).read_bytes().partition(b"\n")
+        if checksum == _checksum(key, library):
+            return library
+    return None
+
+
+def save(key: str, library: bytes) -> None:
+    with contextlib.suppress(OSError, RuntimeError):
+        folder = _folder()
+        with tempfile.NamedTemporaryFile(dir=folder, delete=False) as file:
+            file.write(_checksum(key, library) + b"\n" + library)
+        Path(file.name).replace(folder / key)
+        for old in sorted(folder.iterdir(), key=lambda each: each.stat().st_mtime)[:-MOST_FILES]:
+            old.unlink()
+
+
+def _checksum(key: str, library: bytes) -> bytes:
+    return hashlib.sha256(key.encode() + library).hexdigest().encode()
+
+
+def _folder() -> Path:
+    """Return the folder. Its files are run as code, so nobody else may be able to write in it."""
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "polebench", "builds")
+    folder.mkdir(mode=0o700, parents=True, exist_ok=True)
+    found = folder.lstat()
+    is_shared = found.st_mode & (stat.S_IWGRP | stat.S_IWOTH)
+    if os.name == "posix" and (found.st_uid != os.getuid() or is_shared):
+        raise PermissionError(folder)
+    return folder

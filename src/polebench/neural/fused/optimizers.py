@@ -1,0 +1,164 @@
+"""Adam and SOAP in compiled code, which take a whole block of steps in one call."""
+
+import ctypes
+import functools
+import math
+from ctypes import c_float, c_int64, c_void_p
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from polebench.neural import optimizers, soap
+from polebench.neural.batches import Batches
+from polebench.neural.engines import Engine
+from polebench.neural.fused.compiler import Compiler
+from polebench.neural.fused.engine import FusedEngine
+from polebench.neural.optimizers import Adam, Optimizer
+from polebench.neural.soap import Soap
+
+
+class _State(ctypes.Structure):
+    """`State` of adam.c. It holds only addresses, so the optimiser keeps the arrays alive."""
+
+    _fields_ = [
+        *((name, c_void_p) for name in ("update", "weights", "mean", "square")),
+        ("count", c_int64),
+        ("rate", c_float),
+        ("clip", c_float),
+        ("blocks", c_void_p),
+        ("block_count", c_int64),
+        ("scratch", c_void_p * 2),
+    ]
+
+
+class _Block(ctypes.Structure):
+    """`Block` of soap.c."""
+
+    _fields_ = [
+        ("rows", c_int64),
+        ("columns", c_int64),
+        ("places", c_void_p),
+        ("run", c_int64),
+        ("mean", c_void_p),
+        ("square", c_void_p),
+        ("covariance", c_void_p * 2),
+        ("basis", c_void_p * 2),
+        ("transposed_basis", c_void_p),
+        ("covariance_steps", c_int64),
+        ("covariance_rate", c_float),
+    ]
+
+
+@functools.cache
+def _library(compiler: Compiler, routine: str) -> ctypes.CDLL:
+    """Build adam.c or soap.c, with the constants of the PyTorch versions."""
+    constants = {
+        "MEAN_RATE": f"{1 - optimizers.BETAS[0]}f",
+        "SQUARE_RATE": f"{1 - optimizers.BETAS[1]}f",
+        "EPSILON": f"{optimizers.EPSILON}f",
+        "CLIP_EPSILON": f"{optimizers.CLIP_EPSILON}f",
+        "REFRESH_STEPS": soap.REFRESH_STEPS,
+    }
+    lines = [f"#define {name} {value}\n" for name, value in constants.items()]
+    library = compiler.build(f'{"".join(lines)}#include "{routine}.c"\n', optimised=True)
+    library.train.argtypes = [*[c_void_p] * 2, *[c_int64] * 3, c_void_p, c_int64, *[c_void_p] * 3]
+    getattr(library, routine).argtypes = [c_void_p, c_void_p, c_int64, c_float, c_float]
+    return library
+
+
+class FusedAdam(Adam):
+    """Adam for the gradients of a `FusedEngine`."""
+
+    routine = "adam"
+
+    def __init__(self, engine: FusedEngine, clip: float) -> None:
+        super().__init__(engine.cohort, clip)
+        self._library = _library(engine.compiler, self.routine)
+        self._update = getattr(self._library, self.routine)
+        self._states = (_State * len(self.weights))()
+        for index, state in enumerate(self._states):
+            arrays = (self.weights, self.mean, self.square)
+            state.weights, state.mean, state.square = (each[index].data_ptr() for each in arrays)
+            state.update, state.count = ctypes.cast(self._update, c_void_p), self.weights.shape[1]
+            state.rate, state.clip = self.rates[index].item(), clip
+
+    def update(self, gradient: Tensor, factor: float, root_bias: float) -> None:
+        for state, row in zip(self._states, gradient, strict=True):
+            self._update(ctypes.byref(state), row.data_ptr(), self.steps, factor, root_bias)
+
+    def advance(self, engine: Engine, batches: Batches, factors: np.ndarray) -> Tensor:
+        assert isinstance(engine, FusedEngine)
+        count, networks = len(factors), len(self._states)
+        corrected = self.bias_corrected(factors, self.steps + np.arange(1, count + 1))
+        factors, root_biases = (each.astype(np.float32) for each in corrected)
+        losses = self.weights.new_empty(count, networks)
+        self._library.train(
+            *(engine.calls_for(batches.first), self._states, networks, self.steps, count),
+            *(batches.packed.data_ptr(), batches.packed.stride(0)),
+            *(factors.ctypes.data, root_biases.ctypes.data, losses.data_ptr()),
+        )
+        self.steps += count
+        return losses
+
+
+class FusedSoap(FusedAdam, Soap):
+    """SOAP for the gradients of a `FusedEngine`. Its first step is taken on PyTorch."""
+
+    routine = "soap"
+
+    def __init__(self, engine: FusedEngine, clip: float) -> None:
+        super().__init__(engine, clip)
+        self._lanes: int = engine.kernel.vector_lanes()
+        self._kept: list[Any] = []
+
+    def advance(self, engine: Engine, batches: Batches, factors: np.ndarray) -> Tensor:
+        if self.steps == 0:
+            return Optimizer.advance(self, engine, batches, factors)
+        return super().advance(engine, batches, factors)
+
+    def find_bases(self, gradient: Tensor) -> None:
+        """Find the first bases as `Soap` does, and lay them out for the compiled code."""
+        super().find_bases(gradient)
+        longest = max((max(layer.places.shape) for layer in self.layers), default=0)
+        floats = max(longest * (longest + self._lanes), len(self.others))
+        scratch = tuple(self._padded(torch.zeros(1, floats)) for _ in range(2))
+        for network, state in enumerate(self._states):
+            blocks = [self._layer_block(layer, network) for layer in self.layers]
+            blocks.append(self._block(self.others[None]))
+            self._kept.append(array := (_Block * len(blocks))(*blocks))
+            state.blocks, state.block_count = ctypes.addressof(array), len(blocks)
+            state.scratch = scratch
+
+    def _layer_block(self, layer: soap.Layer, network: int) -> _Block:
+        """SOAP treats rows and columns alike, so a layer is transposed if that saves padding."""
+        rows, columns = layer.places.shape
+        is_transposed = columns * self._width(rows) < rows * self._width(columns)
+        sides = (1, 0) if is_transposed else (0, 1)
+        block = self._block(layer.places.permute(sides))
+        block.covariance = tuple(self._padded(layer.covariances[side][network]) for side in sides)
+        block.basis = tuple(self._padded(layer.bases[side][network]) for side in sides)
+        block.transposed_basis = self._padded(layer.bases[sides[1]][network].T)
+        block.covariance_steps, block.covariance_rate = (
+            layer.covariance_steps,
+            layer.covariance_rate,
+        )
+        return block
+
+    def _block(self, places: Tensor) -> _Block:
+        self._kept.append(places := places.int().contiguous())
+        mean, square = (self._padded(torch.zeros(places.shape)) for _ in range(2))
+        in_step = places - places[:, :1] == torch.arange(places.shape[1])
+        run = int(in_step.all(0).cumprod(0).sum())
+        return _Block(*places.shape, places.data_ptr(), run, mean, square)
+
+    def _padded(self, matrix: Tensor) -> int:
+        """Return the address of a copy of a matrix whose rows are whole vectors."""
+        copy = self.weights.new_zeros(len(matrix), self._width(matrix.shape[1]))
+        copy[:, : matrix.shape[1]] = matrix
+        self._kept.append(copy)
+        return copy.data_ptr()
+
+    def _width(self, columns: int) -> int:
+        return math.ceil(columns / self._lanes) * self._lanes
