@@ -1,139 +1,154 @@
-"""Time per model-step on one thread: batches of 256, and cohorts of eight trials.
+"""Time per model-step on one thread: batches of 256, and cohorts of four trials.
 
     python benchmarks/steps.py [--zeroproof FOLDER [--dataset ds.json]]
 
-All are timed in turn, round after round, so that a noisy machine slows them alike. Each figure is
-the median over rounds. An ensemble's three members count as one model.
+All are timed in turn, round after round, by the CPU time of the thread. Other work on the machine
+can only add to that, so each figure is a low quantile over the rounds. An ensemble's three members
+count as one model.
 """
 
 import argparse
-import statistics
+import ctypes
 import time
 from collections.abc import Callable
 from functools import cache, partial
 from pathlib import Path
+from typing import NamedTuple
 
 import networks
 import numpy as np
 import torch
-from torch import nn
+from plain_loop import PlainSoap, plain_steps
+from searchers import searchers
+from torch.utils.flop_counter import FlopCounterMode
 from zeroproof_runs import print_zeroproof, run_zeroproof
 
 from polebench.methods.encoding import fitted_encoder
 from polebench.neural.batches import TrainingRows
+from polebench.neural.fused.compiler import find_compiler
+from polebench.neural.soap import REFRESH_STEPS, Layer
 from polebench.runner.cells.environment import repeatable
-from polebench.runner.planning.data import TaskSource
-from polebench.runner.planning.prepare import prepare
-from polebench.runner.workers.local import LocalPool
 from polebench.schema.study import Study
-from polebench.search.searching import Searcher
 
-TRIALS, ROUNDS, ROUND_SECONDS = 8, 21, 0.06
-USERS = (networks.Mlp, networks.Siren, networks.Rational, networks.Residual)
-LARGE = {"parameters": 20_000, "ground": {"depth": 4}}
-Step = Callable[[], float]
-"""Does some work, and says how many model-steps it was."""
-
-
-def cohort_steps(engine: str, methods=None, **keys) -> dict[str, Step]:
-    """Return a step of each network, by label. It includes gathering the batch and the update."""
-    study = Study(trials=TRIALS, **keys)
-    with LocalPool(1) as pool:
-        prepared = prepare(study, TaskSource.open(study), methods, [], pool)
-    train = prepared.first.data.take(prepared.first.split.train)
-
-    def stepper(spec) -> Step:
-        method = prepared.entrants[spec.label].method
-        searcher = Searcher(prepared.plan, spec, 0, train, train)
-        problem = searcher.problem(torch.device("cpu"), engine, print)
-        encoder, points = fitted_encoder(problem), dict(enumerate(searcher.points))
-        rows_in = cache(partial(TrainingRows, problem, encoder))
-        running, rows, notices = method.engine(problem, encoder, points, rows_in)
-        assert engine != "fused" or not notices, notices
-        optimizer = method.optimizer(problem, running)
-        batches = rows.batches(10**7, np.random.default_rng(0))
-
-        def step() -> float:
-            optimizer.step(partial(running.gradient, next(batches)), 0.1)
-            return TRIALS
-
-        return step
-
-    return {spec.label: stepper(spec) for spec in prepared.plan.rows if spec.learned}
+TRIALS, ROUNDS, QUANTILE = 4, 15, 0.15
+STEPS = {"fused": 3 * REFRESH_STEPS, "torch": REFRESH_STEPS}
+"""The steps of one round. Each has its share of SOAP's refreshes."""
+USERS = [networks.Mlp, networks.Siren, networks.Rational, networks.Residual]
+HEADS = ["mlp", "eps-ensemble", "scm-full"]
+CASES = {
+    "5,000 parameters": (None, 5_000, {}),
+    "5,000, rational activations": (HEADS, 5_000, {"activation": "rational"}),
+    "5,000, users' modules": (USERS, 5_000, {}),
+    "20,000, four hidden layers": (HEADS, 20_000, {"depth": 4}),
+    "20,000, two hidden layers": (HEADS, 20_000, {}),
+    "20,000, users' modules": (USERS, 20_000, {}),
+}
+"""The methods, the parameter count and the shared settings of each table."""
+ALSO_ON_TORCH = ("5,000 parameters", "5,000, users' modules")
+PEAK = """
+#include "vectors.h"
+/* Twelve independent sums in registers keep every multiply-add unit busy. */
+EXPORTED Count multiply_adds(Count rounds, float *number) {
+    Vector sum[12];
+    const Vector factor = splat(*number);
+    UNROLLED(i, 12) sum[i] = splat(i);
+    EACH(r, rounds) UNROLLED(i, 12) sum[i] = sum[i] * factor + factor;
+    UNROLLED(i, 12) *number += sum[i][0];
+    return rounds * 12 * LANES;
+}
+"""
 
 
-def plain_step() -> Step:
-    model = networks.Mlp(6, 2, 64)
-    optimizer, x, y = torch.optim.Adam(model.parameters()), torch.randn(256, 6), torch.randn(256, 2)
-
-    def step() -> float:
-        optimizer.zero_grad()
-        nn.functional.mse_loss(model(x), y).backward()
-        nn.utils.clip_grad_norm_(model.parameters(), 1.0)
-        optimizer.step()
-        return 1
-
-    return step
+class Work(NamedTuple):
+    run: Callable[[], int]
+    """Does some work, and returns how many units of it: model-steps, or multiply-adds."""
+    multiply_adds: float = 0
+    """Those in the matrix products of one unit."""
 
 
-def floor_step(width: int, depth: int) -> Step:
-    """Return only the three products of each inner layer: forward, by input and by weights."""
-    weights, by_weights = torch.randn(2, width, width)
-    before, after, result = torch.randn(3, width, 256)
-    weights_t, before_t = weights.T, before.T
+def cohort_work(method, searcher, engine_name: str) -> Work:
+    """Return a network's training. It includes gathering the batches, and the updates."""
+    problem = searcher.problem(torch.device("cpu"), engine_name, print)
+    encoder, points = fitted_encoder(problem), dict(enumerate(searcher.points))
+    rows_in = cache(partial(TrainingRows, problem, encoder))
+    engine, rows, notices = method.engine(problem, encoder, points, rows_in)
+    assert engine_name != "fused" or not notices, notices
+    optimizer, rng = method.optimizer(problem, engine), np.random.default_rng(0)
 
-    def step() -> float:
-        for _ in range(depth - 1):
-            torch.mm(weights, before, out=result)
-            torch.mm(weights_t, after, out=result)
-            torch.mm(after, before_t, out=by_weights)
-        return 1
+    def run() -> int:
+        (block,) = rows.blocks(steps := STEPS[engine_name], rng)
+        done, factors = 0, np.full(steps, 0.1)
+        while done < steps:
+            done += len(optimizer.advance(engine, block.at(range(done, steps)), factors[done:]))
+        return steps * TRIALS
 
-    return step
-
-
-def microseconds(step: Step) -> float:
-    done, start = 0.0, time.perf_counter()
-    while (elapsed := time.perf_counter() - start) < ROUND_SECONDS:
-        done += step()
-    return elapsed / done * 1e6
+    with FlopCounterMode(display=False) as counter:
+        engine.cohort.loss_and_gradient(0, rows.probes()[0])
+    layers = getattr(optimizer, "layers", [])
+    each = counter.get_total_flops() / 2 + sum(map(soap_multiply_adds, layers))
+    return Work(run, each * engine.cohort.members)
 
 
-def medians(groups: dict[str, dict[str, Step]]) -> dict[str, dict[str, float]]:
-    steps = {(group, name): step for group, each in groups.items() for name, step in each.items()}
-    rounds = [{key: microseconds(step) for key, step in steps.items()} for _ in range(ROUNDS)]
-    return {
-        group: {name: statistics.median(each[group, name] for each in rounds) for name in names}
-        for group, names in groups.items()
-    }
+def soap_multiply_adds(layer: Layer) -> float:
+    """A rotation each way, and a step's share of the covariances' halves and of the refreshes."""
+    rows, columns = layer.places.shape
+    rotation = rows * columns * (rows + columns)
+    refresh = 2 * rotation + (1 + 4 / 3) * (rows**3 + columns**3)  # A product and a QR per side.
+    return 2 * rotation + rotation / 2 / layer.covariance_steps + refresh / REFRESH_STEPS
+
+
+def peak_work() -> Work:
+    function = find_compiler().build(PEAK).multiply_adds
+    function.restype = ctypes.c_int64
+    return Work(lambda: function(ctypes.c_int64(3_000_000), ctypes.byref(ctypes.c_float(0.5))))
+
+
+def all_work() -> dict[object, Work]:
+    work: dict[object, Work] = {"peak": peak_work()}
+    for name, optimizer in (("adam", torch.optim.Adam), ("soap", PlainSoap)):
+        work["plain loop", name] = Work(plain_steps(optimizer, STEPS["torch"]))
+        for case, (methods, parameters, shared) in CASES.items():
+            study = Study(trials=TRIALS, parameters=parameters, ground=shared | {"optimizer": name})
+            for method, searcher in searchers(study, methods):
+                for engine in ("fused", "torch") if case in ALSO_ON_TORCH else ("fused",):
+                    work[case, method.name, engine, name] = cohort_work(method, searcher, engine)
+    return work
+
+
+def microseconds(work: Work) -> float:
+    start = time.thread_time()
+    units = work.run()
+    return (time.thread_time() - start) / units * 1e6
+
+
+def print_table(case: str, work: dict[object, Work], times: dict[object, float]) -> None:
+    print(f"\n{case:28}    Adam ÷ limit    SOAP ÷ limit  ÷ Adam   without a compiler: Adam, SOAP")
+    for name in dict.fromkeys(key[1] for key in work if key[0] == case):
+        fused = [(case, name, "fused", optimizer) for optimizer in ("adam", "soap")]
+        cells = [
+            f"{times[key]:8.0f}{times[key] / (work[key].multiply_adds * times['peak']):8.2f}"
+            for key in fused
+        ]
+        cells.append(f"{times[fused[1]] / times[fused[0]]:8.2f}")
+        if case in ALSO_ON_TORCH:
+            cells += [f"{times[case, name, 'torch', each]:14.0f}" for each in ("adam", "soap")]
+        print(f"  {name:26}", *cells, sep="")
 
 
 def main(zeroproof: Path | None, dataset: Path | None) -> None:
     with repeatable():
-        times = medians(
-            {
-                "fused": cohort_steps("fused"),
-                "torch": cohort_steps("torch"),
-                "users, fused": cohort_steps("fused", USERS),
-                "users, torch": cohort_steps("torch", USERS),
-                "large": cohort_steps("fused", **LARGE),
-                "soap": cohort_steps("fused", ["mlp"], ground={"optimizer": "soap"}),
-                "floor": {"5,000": floor_step(64, 2), "large": floor_step(80, 4)},
-                "plain loop": {"mlp": plain_step()},
-            }
-        )
+        work = all_work()
+        rounds = [[microseconds(each) for each in work.values()] for _ in range(1 + ROUNDS)]
+    times = dict(zip(work, np.quantile(rounds[1:], QUANTILE, axis=0), strict=True))
+    print(
+        f"The core's peak rate: {1e-3 / times['peak']:.1f} multiply-adds per ns. Times are in µs."
+    )
+    for case in CASES:
+        print_table(case, work, times)
+    adam, soap = times["plain loop", "adam"], times["plain loop", "soap"]
+    print(f"\nA plain loop: {adam:.0f} µs with Adam, {soap:.0f} µs with SOAP")
     if zeroproof:
-        print_zeroproof(results := run_zeroproof(zeroproof, dataset, epochs=50))
-        times["ZeroProofML"] = {name: r.seconds_per_step * 1e6 for name, r in results.items()}
-    mean = {group: statistics.mean(each.values()) for group, each in times.items()}
-    for group, each in times.items():
-        print(f"{group}: mean {mean[group]:.0f} µs, {mean[group] / mean['fused']:.2f} × fused")
-        for name, value in each.items():
-            print(
-                f"  {name:16}{value:7.0f} µs {value / times['fused']['mlp']:7.2f} × the fused MLP"
-            )
-    print(f"fused ÷ floor: {mean['fused'] / times['floor']['5,000']:.2f}")
-    print(f"large ÷ its floor: {mean['large'] / times['floor']['large']:.2f}")
+        print_zeroproof(run_zeroproof(zeroproof, dataset, epochs=50))
 
 
 if __name__ == "__main__":

@@ -11,6 +11,17 @@ from typing import NamedTuple
 
 SAMPLES = 20_000
 STEPS_PER_EPOCH = math.ceil(0.8 * SAMPLES / 256)
+ON_CPU_TIME = """
+import os, runpy, sys, time
+time.time = time.perf_counter = time.process_time
+name = sys.argv[0] = sys.argv.pop(1)
+if name.endswith(".py"):
+    sys.path.insert(0, os.path.dirname(name))
+    runpy.run_path(name, run_name="__main__")
+else:
+    runpy.run_module(name, run_name="__main__", alter_sys=True)
+"""
+"""Runs a script or a module with clocks that other work on the machine does not advance."""
 
 
 class TheirResult(NamedTuple):
@@ -20,11 +31,11 @@ class TheirResult(NamedTuple):
 
 
 def run_zeroproof(folder: Path, dataset: Path | None, epochs: int) -> dict[str, TheirResult]:
-    """Its eight learned methods on one thread, timed by its own clock around its own loop."""
+    """Its eight learned methods on one thread, timed where it times itself, but in CPU time."""
 
     def call(*arguments: object) -> None:
         env = os.environ | {"OMP_NUM_THREADS": "1", "PYTHONPATH": str(folder.resolve())}
-        command = [sys.executable, *map(str, arguments), "--seed", "1"]
+        command = [sys.executable, "-c", ON_CPU_TIME, *map(str, arguments), "--seed", "1"]
         subprocess.run(command, cwd=folder, env=env, check=True, stdout=subprocess.DEVNULL)
 
     with tempfile.TemporaryDirectory() as out:
@@ -33,7 +44,6 @@ def run_zeroproof(folder: Path, dataset: Path | None, epochs: int) -> dict[str, 
             flags = "--stratify_by_detj --force_exact_singularities --ensure_buckets_nonzero"
             flags += f" --n_samples {SAMPLES} --train_ratio 0.8 --format json"
             call(
-                "-m",
                 "zeroproofml.benchmarks.domains.rr_ik_dataset",
                 *flags.split(),
                 "--output",
@@ -46,7 +56,7 @@ def run_zeroproof(folder: Path, dataset: Path | None, epochs: int) -> dict[str, 
         found = {k: v for k, v in compared["individual_results"].items() if "DLS" not in k}
         for preset in ("basic", "full"):
             flags = f"--preset {preset} --epochs {epochs} --out_file scm.json"
-            call("-m", "zeroproofml.benchmarks.domains.rr_scm", *common, *flags.split())
+            call("zeroproofml.benchmarks.domains.rr_scm", *common, *flags.split())
             found[f"SCM-{preset.title()}"] = json.loads(Path(out, "scm.json").read_text())
     steps = epochs * STEPS_PER_EPOCH
     return {

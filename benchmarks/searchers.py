@@ -1,0 +1,27 @@
+"""A study's methods as its cells would get them, in this process and with no run folder."""
+
+from collections.abc import Iterator
+
+from polebench.methods.contract import Method
+from polebench.runner.planning.data import TaskSource
+from polebench.runner.planning.prepare import prepare
+from polebench.schema.study import Study
+from polebench.search.searching import Searcher
+
+
+class _NoWorkers:
+    """Skips the rehearsal of users' methods."""
+
+    def run(self, works):
+        return []
+
+
+def searchers(study: Study, methods=None) -> Iterator[tuple[Method, Searcher]]:
+    """Yield each network of a study, with its search on the first seed."""
+    prepared = prepare(study, TaskSource.open(study), methods, [], _NoWorkers())
+    plan, data, split = prepared.plan, prepared.first.data, prepared.first.split
+    train, validation = data.take(split.train), data.take(split.validation)
+    for spec in plan.rows:
+        if spec.learned:
+            searcher = Searcher(plan, spec, plan.seeds[0], train, validation)
+            yield prepared.entrants[spec.label].method, searcher
