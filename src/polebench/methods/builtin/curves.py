@@ -2,12 +2,18 @@
 
 import warnings
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
 from polebench.methods import Integer, Signature
+
+_CERTAIN = 300.0
+"""A pole is real if it moves the points next to it by so many times the fit's typical error,"""
+_EXPLAINED = 0.9
+"""or if it explains this share of the variance that a parabola leaves in the nearest points."""
+_NEAREST_POINTS = 10
 
 
 class _Curve(ABC):
@@ -44,13 +50,17 @@ class _Curve(ABC):
             self.state |= {f"{index}.{k}": v for k, v in self.fit_curve(x, curve).items()}
 
     def predict(self, inputs: np.ndarray) -> np.ndarray:
+        with np.errstate(all="ignore"):
+            y = np.column_stack([self.curve(inputs[:, 0], **arrays) for arrays in self.curves()])
+        return y.view(float) if self.is_complex else y
+
+    def curves(self) -> list[dict[str, np.ndarray]]:
+        """Return the arrays of each curve."""
         curves: dict[int, dict[str, np.ndarray]] = {}
         for key, array in self.state.items():
             index, name = key.split(".")
             curves.setdefault(int(index), {})[name] = array
-        with np.errstate(all="ignore"):
-            y = np.column_stack([self.curve(inputs[:, 0], **curves[k]) for k in sorted(curves)])
-        return y.view(float) if self.is_complex else y
+        return [curves[index] for index in sorted(curves)]
 
     def arrays(self) -> Mapping[str, np.ndarray]:
         return self.state
@@ -80,6 +90,9 @@ class Interpolate(_Curve):
 class Aaa(_Curve):
     """It is y = Σ wⱼyⱼ/(x − xⱼ) ÷ Σ wⱼ/(x − xⱼ), with at most `order` terms, by SciPy's AAA.
 
+    On noisy data AAA puts poles between the points, where they make spikes that nothing measured
+    shows. The term nearest to each is dropped, and the weights are fitted again.
+
     Nakatsukasa, Sète and Trefethen 2018, "The AAA algorithm for rational approximation".
     """
 
@@ -91,8 +104,20 @@ class Aaa(_Curve):
         from scipy.interpolate import AAA
 
         with warnings.catch_warnings(action="ignore"):  # It warns when the order stops it.
-            fit = AAA(x, y, max_terms=min(self.order, len(x) // 2))
-        return {"points": fit.support_points, "values": fit.support_values, "weights": fit.weights}
+            fit = AAA(x, y, max_terms=min(self.order, (len(x) + 1) // 3))
+        arrays = {
+            "points": fit.support_points,
+            "values": fit.support_values,
+            "weights": fit.weights,
+        }
+        while len(false := self._false_poles(x, y, arrays)):
+            nearest = np.abs(false[:, None] - arrays["points"]).argmin(axis=1)
+            points, values = (np.delete(arrays[name], nearest) for name in ("points", "values"))
+            others = ~np.isin(x, points)
+            loewner = (y[others, None] - values) / (x[others, None] - points)
+            weights = np.linalg.svd(loewner, full_matrices=False)[2][-1].conj()
+            arrays = {"points": points, "values": values, "weights": weights}
+        return arrays
 
     def curve(
         self, x: np.ndarray, points: np.ndarray, values: np.ndarray, weights: np.ndarray
@@ -100,6 +125,26 @@ class Aaa(_Curve):
         is_point = x[:, None] == points
         terms = np.where(is_point.any(1, keepdims=True), is_point, weights / (x[:, None] - points))
         return terms @ values / terms.sum(axis=1)
+
+    def poles(self, line: Callable[[np.ndarray], np.ndarray]) -> np.ndarray | None:
+        found = [_poles_and_residues(**arrays)[0] for arrays in self.curves()]
+        return _positions(np.concatenate(found), line)
+
+    def _false_poles(
+        self, x: np.ndarray, y: np.ndarray, arrays: dict[str, np.ndarray]
+    ) -> np.ndarray:
+        """Return the poles that are narrower than their gap, and that the data do not show."""
+        poles, residues = _poles_and_residues(**arrays)
+        after = np.searchsorted(x, poles.real).clip(1, len(x) - 1)
+        left, right = x[after - 1], x[after]
+        is_spike = (
+            (left <= poles.real) & (poles.real <= right) & (np.abs(poles.imag) < right - left)
+        )
+        felt = np.abs(residues) / np.maximum(np.abs(poles - left), np.abs(poles - right))
+        others = ~np.isin(x, arrays["points"])
+        error = np.median(np.abs(self.curve(x[others], **arrays) - y[others]))
+        doubtful = poles[is_spike & (felt < _CERTAIN * max(error, 1e-15 * np.median(np.abs(y))))]
+        return doubtful[[not _is_shown(pole, x, y) for pole in doubtful]]
 
 
 class VectorFit(_Curve):
@@ -133,3 +178,40 @@ class VectorFit(_Curve):
         s = 2e9j * np.pi * x[:, None]
         mirrored = (poles.imag != 0) * residues.conj() / (s - poles.conj())
         return level + (residues / (s - poles) + mirrored).sum(axis=1)
+
+    def poles(self, line: Callable[[np.ndarray], np.ndarray]) -> np.ndarray | None:
+        found = np.concatenate([arrays["poles"] for arrays in self.curves()])
+        return _positions(np.concatenate([found, found.conj()]) / (2e9j * np.pi), line)
+
+
+def _poles_and_residues(
+    points: np.ndarray, values: np.ndarray, weights: np.ndarray
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return those of a barycentric form. Its poles are the eigenvalues of an arrowhead pencil."""
+    from scipy.linalg import eigvals
+
+    arrowhead = np.diag(np.r_[0, points]).astype(weights.dtype)
+    arrowhead[0, 1:], arrowhead[1:, 0] = weights, 1
+    poles = eigvals(arrowhead, np.diag(np.r_[0, np.ones(len(points))]))
+    poles = poles[np.isfinite(poles)]
+    with np.errstate(all="ignore"):  # A term of no weight has a pole on its point, of no residue.
+        cauchy = 1 / (poles[:, None] - points)
+        return poles, np.nan_to_num(cauchy @ (weights * values) / -(cauchy**2 @ weights))
+
+
+def _is_shown(pole: complex, x: np.ndarray, y: np.ndarray) -> bool:
+    """Tell whether the points near a pole follow it, but for the nearest, a possible outlier."""
+    near = np.argsort(np.abs(x - pole))[1:_NEAREST_POINTS]
+    offset = (x[near] - pole) / np.abs(x[near] - pole).max()
+    terms = offset[:, None] ** np.array([0, 1, 2, -1, -2])
+    smooth, with_pole = (
+        np.linalg.norm(y[near] - each @ np.linalg.lstsq(each, y[near])[0]) ** 2
+        for each in (terms[:, :3], terms)
+    )
+    return bool(with_pole < (1 - _EXPLAINED) * smooth)
+
+
+def _positions(poles: np.ndarray, line: Callable[[np.ndarray], np.ndarray]) -> np.ndarray | None:
+    """Return where poles lie on the line, or None if the input is not linear along it."""
+    low, middle, high = line(np.array([-1.0, 0.0, 1.0]))[:, 0]
+    return (poles - middle) / (high - middle) if np.isclose(middle - low, high - middle) else None
