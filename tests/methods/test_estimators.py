@@ -43,7 +43,9 @@ def test_it_is_fitted_on_the_finite_training_rows_and_restored_from_its_arrays(
     assert results.value(0, "Plane", "false_bottom_rate") == pytest.approx(0.1, abs=0.08)
     assert results.value(0, "Plane", "gap_rate") > 0
     (tmp_path / "seed-0/dataset.safetensors").unlink()  # The signature is enough.
-    answers = polebench.load_model(tmp_path, Plane)(torch.tensor(x))
+    model = polebench.load_model(tmp_path, Plane)
+    assert model.poles(0, x[0], 0, 1) is None
+    answers = model(torch.tensor(x))
     valid = answers.valid.numpy()
     np.testing.assert_allclose(answers.value[valid, 0], (x @ slopes[:-1] + slopes[-1])[valid])
 
@@ -94,6 +96,17 @@ def test_one_of_scikit_learns_runs_as_it_is(tmp_path, in_process):
     results = polebench.run("dose", out=tmp_path, methods=ensemble.ExtraTreesRegressor, **TINY)
     assert results.value(0, "ExtraTreesRegressor", "mse_filled") < 0.05
     assert polebench.verify(tmp_path, rerun=True, methods=ensemble.ExtraTreesRegressor).ok
+
+
+def test_a_required_random_state_is_given(tmp_path, in_process):
+    seeds = set()
+
+    class Seeded(Plane):
+        def __init__(self, random_state):
+            seeds.add(random_state)
+
+    polebench.run("dose", out=tmp_path, methods=Seeded, seeds=2, **TINY)
+    assert len(seeds) == 2
 
 
 def test_a_wrong_shape_is_refused_before_any_cell(tmp_path, in_process):

@@ -49,6 +49,34 @@ def test_masks_where_q_vanishes(finished_run, p, d, valid, gap):
     assert assert_agrees(as_onnx(model, {}), model, ODD_ROWS[:1]) == ([valid], [gap])
 
 
+def test_the_rational_fit_exports_with_its_angles_and_its_refusals(tmp_path, in_process):
+    polebench.run(out=tmp_path, methods="rational-fit", labels="exact", **TINY)
+    file = polebench.export(tmp_path, "rational-fit")
+    rows = [*ODD_ROWS[::2], [0.3, 1, 0.1, 0.1], [2, -0.01, 0.1, 0]]
+    valid, _ = assert_agrees(file, polebench.load_model(tmp_path, "rational-fit"), rows)
+    assert valid == [False, False, True, True]
+
+
+def test_an_estimator_exports_through_its_module(tmp_path, in_process):
+    class Line:
+        raw_targets = True
+
+        def fit(self, x, y):
+            self.slopes = np.linalg.lstsq(x, y)[0]
+
+        def predict(self, x):
+            return x @ self.slopes
+
+        def as_module(self):
+            layer = torch.nn.Linear(len(self.slopes), 1, bias=False, dtype=torch.float64)
+            layer.weight.data = torch.tensor(self.slopes[None])
+            return layer
+
+    polebench.run("thin-lens", out=tmp_path, methods=Line, **TINY)
+    file, model = polebench.export(tmp_path, Line), polebench.load_model(tmp_path, Line)
+    assert assert_agrees(file, model, [[1, 1, 1.5], [2, 1, math.nan]])[0] == [True, False]
+
+
 def test_a_users_model_of_a_table_exports_from_its_code(tmp_path, cli):
     method = write_net(tmp_path)
     polebench.run("dose", out="run", methods=method, **TINY)

@@ -12,7 +12,8 @@ from torch import Tensor, nn
 
 _DEPENDENT = 1e-7
 """A product is no new polynomial if less than this share of it is left by the earlier ones."""
-_MOST_PRODUCTS = 1500
+_MOST_PRODUCTS = 750
+"""A degree that needs more products than this has too many terms to be fitted."""
 _PARTS = ("inputs", "parents", "overlap", "mixing")
 
 

@@ -1,4 +1,7 @@
-"""A ratio of polynomials in several inputs, fitted by least squares."""
+"""A ratio of polynomials in several inputs, fitted by least squares.
+
+The modules beside this one hold its basis, its solver, its test for false spikes and its search.
+"""
 
 from collections.abc import Callable, Mapping
 
@@ -9,16 +12,19 @@ from torch import Tensor, nn
 
 from polebench.methods import Prediction, Signature
 from polebench.methods.builtin.rational_basis import Basis
-from polebench.methods.builtin.rational_search import best_ratio
+from polebench.methods.builtin.rational_search import search_degrees
 from polebench.methods.builtin.rational_solver import ROUNDING, norms
 from polebench.scm import Decoded
 
 _STANDARD_ERRORS = 3.0
 """q counts as zero within so many of its standard errors,"""
-_REFUSED_SHARE = 0.003
-"""but never within more of them than would refuse this share of the training rows."""
+_REFUSED_SHARE = 0.005
+"""or within fewer, if more would refuse this share of the rows or of the points between them."""
 _LARGE = 10.0
 """Only an answer of so many times the targets' typical size can be a pole."""
+_PROBES = 4000
+_FAINTEST = 1e-9
+"""Even in exact data, a pole this weak is a zero of both P and q, parted by rounding."""
 _PREDICTED_ROWS = 4096
 _LINE_POINTS = 128
 
@@ -41,18 +47,21 @@ class RationalFit:
 
     def __init__(self, signature: Signature | None = None, random_state: int = 0) -> None:
         self.drives = signature.drive if signature else 0
+        self.is_bounded = signature is not None and not signature.true_poles
         self.random_state = random_state
 
     def fit(self, inputs: np.ndarray, targets: np.ndarray) -> None:
-        order = np.random.default_rng(self.random_state).permutation(len(inputs))
+        rng = np.random.default_rng(self.random_state)
+        order = rng.permutation(len(inputs))
         inputs, y = inputs[order], targets.reshape(len(inputs), -1)[order]
         x, drive = np.hsplit(inputs, [inputs.shape[1] - self.drives])
         centre, spread = x.mean(axis=0), x.std(axis=0)
         spread[spread <= ROUNDING * np.abs(centre)] = np.inf  # A constant column becomes zeros.
         with np.errstate(all="ignore"):
             drive = drive if self.drives else np.ones((len(x), 1))
-            search, best = best_ratio((x - centre) / spread, drive, y)
-        ratio, middle = best.solution.ratio, search.targets.centre
+            search = search_degrees((x - centre) / spread, drive, y)
+        best = search.best
+        ratio, sizes = best.solution.ratio, norms(y - search.targets.centre)
         state = {
             "centre": centre,
             "scale": 1 / spread,
@@ -60,15 +69,27 @@ class RationalFit:
             "numerator": ratio.numerator,
             "denominator": ratio.denominator,
             "uncertainty": best.solution.uncertainty,
-            "middle": middle,
-            "large": _LARGE * np.median(norms(y - middle)),
-            "faintest": best.error * search.targets.size.min() / len(x),
+            "typical_answer": search.targets.centre,
+            "large": _LARGE * np.median(sizes),
+            "faintest": max(best.error, _FAINTEST) * search.targets.size.min() / len(x),
             "least_z": 0.0,
         }
-        self.restore(state | search.arnoldi.basis(max(best.degrees[:2])).arrays())
-        confidence = np.quantile(self.predict(inputs).confidence, _REFUSED_SHARE, method="lower")
-        least_z = min(_STANDARD_ERRORS, 0.5 * confidence / max(1 - confidence, ROUNDING))
-        self.restore(self.state | {"least_z": least_z})
+        self.restore(state | search.rows.arnoldi.basis(max(best.degrees[:2])).arrays())
+        # Where the task has no poles and its targets show none, only rounding makes it refuse.
+        if sizes.max() > state["large"] or not self.is_bounded:
+            first, second = inputs[rng.integers(len(inputs), size=(2, _PROBES))]
+            between = first + rng.random((_PROBES, 1)) * (second - first)
+            least_z = min(_STANDARD_ERRORS, self._z_limit(inputs), self._z_limit(between))
+            self.restore(self.state | {"least_z": least_z})
+
+    def _z_limit(self, inputs: np.ndarray) -> float:
+        """Return how many standard errors would refuse no more than the allowed share of rows."""
+        answers = self.predict(inputs)
+        assert answers.confidence is not None
+        is_large = norms(answers.value - self.state["typical_answer"]) > self.state["large"]
+        confidences = np.sort(np.where(is_large, answers.confidence, 1))
+        least = float(confidences[int(_REFUSED_SHARE * len(inputs))])
+        return 0.99 * least / max(1 - least, ROUNDING)  # Just short of that row's own z.
 
     def predict(self, inputs: np.ndarray) -> Prediction:
         parts = [self.module(rows) for rows in torch.tensor(inputs).split(_PREDICTED_ROWS)]
@@ -81,8 +102,8 @@ class RationalFit:
     def poles(self, line: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """Return the roots of q along the line, except those that P cancels."""
         t = chebyshev.chebpts1(_LINE_POINTS)
-        p, q, _ = self.module.parts(torch.tensor(line(t)))
-        p, q = (_series(t, values.numpy()) for values in (p, q[:, None]))
+        above, below, _ = self.module.parts(torch.tensor(line(t)))
+        p, q = _series(t, above.numpy()), _series(t, below.numpy()[:, None])
         roots = chebyshev.chebroots(q[:, 0]).astype(complex)
         # A series of sines has been cut short, which leaves roots where its last term is large.
         roots = roots[np.abs(chebyshev.chebval(roots, np.eye(len(q))[-1])) < 1e-3 / ROUNDING]
@@ -109,7 +130,7 @@ class _Quotient(nn.Module):
     numerator: Tensor
     denominator: Tensor
     uncertainty: Tensor
-    middle: Tensor
+    typical_answer: Tensor
     large: Tensor
     least_z: Tensor
 
@@ -121,7 +142,7 @@ class _Quotient(nn.Module):
             self.register_buffer(name, torch.tensor(state[name], dtype=torch.float64))
 
     def parts(self, inputs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
-        """Return P, q, and how far q may be off, through the data's noise and through rounding."""
+        """Return P, q, and the standard error of q."""
         columns = len(self.centre)
         values = self.basis((inputs[:, :columns] - self.centre) * self.scale)
         above = values[:, : len(self.numerator) // (self.drives or 1)]
@@ -134,7 +155,7 @@ class _Quotient(nn.Module):
     def forward(self, inputs: Tensor) -> Decoded:
         p, q, noise = self.parts(inputs)
         value = p / q[:, None] ** self.power
-        is_large = (value - self.middle).square().sum(dim=1).sqrt() > self.large
+        is_large = (value - self.typical_answer).square().sum(dim=1).sqrt() > self.large
         valid = (q.abs() > ROUNDING) & ~(is_large & (q.abs() < self.least_z * noise))
         confidence = q.abs() / (q.abs() + noise + ROUNDING)
         return Decoded(torch.where(valid[:, None], value, torch.nan), valid, None, confidence)
@@ -144,4 +165,5 @@ def _series(t: np.ndarray, values: np.ndarray) -> np.ndarray:
     """Return the Chebyshev coefficients of some columns, as far as they exceed rounding."""
     series = np.linalg.solve(chebyshev.chebvander(t, len(t) - 1), values)
     sizes = norms(series)
-    return series[: np.flatnonzero(sizes >= ROUNDING * sizes.max())[-1] + 1]
+    rounding = max(ROUNDING * sizes.max(), 10 * sizes[-len(t) // 4 :].max())
+    return series[: np.flatnonzero(sizes > rounding).max(initial=0) + 1]

@@ -155,7 +155,7 @@ class _Linearised:
     def reweighted(self) -> np.ndarray:
         """Return the q that minimises the weighted P − y·q: one round of Sanathanan–Koerner."""
         slopes, coefficients = self.slopes(self.solver.targets.values, np.ones(1))
-        q = coefficients @ np.linalg.svd(np.linalg.qr(slopes, mode="r"))[2][-1]
+        q = coefficients @ np.linalg.svd(_triangle(slopes))[2][-1]
         return q / np.linalg.norm(q)
 
 
@@ -171,7 +171,7 @@ class _GaussNewton:
         others = np.linalg.qr(scaling[:, None], mode="complete")[0][:, 1:]
         self.slopes = slopes @ others
         self.residual = (linear.weights * ratio.divisor)[:, None] * (ratio.answers - targets)
-        triangle = np.linalg.qr(np.column_stack([self.slopes, self.residual.ravel()]), mode="r")
+        triangle = _triangle(np.column_stack([self.slopes, self.residual.ravel()]))
         left, singular, self.right = np.linalg.svd(triangle[:-1, :-1])
         self.singular = np.maximum(singular, ROUNDING / 100)
         self.pull = left.T @ triangle[:-1, -1]
@@ -191,6 +191,11 @@ class _GaussNewton:
 
     def uncertainty(self) -> np.ndarray:
         return self.noise * self.directions / self.singular
+
+
+def _triangle(matrix: np.ndarray) -> np.ndarray:
+    """Return a square matrix with the same singular values and right vectors as a tall one."""
+    return np.asarray(np.linalg.qr(matrix, mode="r"))
 
 
 def _orthonormal(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

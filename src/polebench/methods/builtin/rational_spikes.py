@@ -11,6 +11,8 @@ from polebench.methods.builtin.rational_solver import Ratio, Targets, norms
 
 _FELT = 4.0
 """A row feels a pole that moves its answer by so many times the mean error."""
+_NARROW = 0.7
+"""A complex pole makes a spike if it is narrower than this share of its gap."""
 _QUADRATIC = np.array([[0.0, 1.0, 0.0], [-0.5, 0.0, 0.5], [0.5, -1.0, 0.5]])
 """Turns values at t = −1, 0 and 1 into the coefficients of 1, t and t²."""
 
@@ -36,7 +38,7 @@ class Gaps:
         # The root of the quadratic that is nearest to the middle; `rate` is |q′| there.
         rate = np.sqrt(slope**2 - 4 * level * bend + 0j)
         root = -2 * level / (slope + np.where(slope < 0, -rate, rate))
-        spikes = np.flatnonzero((np.abs(root.real) < 1) & (np.abs(root.imag) < 0.7))
+        spikes = np.flatnonzero((np.abs(root.real) < 1) & (np.abs(root.imag) < _NARROW))
         if not len(spikes):
             return 0.0
 
@@ -46,12 +48,10 @@ class Gaps:
         p = (np.tensordot(values, numerator, 1) * self._drive[spikes, :, None]).sum(axis=2)
         powers = root[:, None] ** np.arange(3)
         at_root = np.einsum("st,tso->so", powers @ _QUADRATIC, p)
-        is_left = root.real < 0  # The farther row decides, as one row alone may be an outlier.
-        distance = np.abs(root - np.where(is_left, 1, -1))
-        felt = norms(np.abs(at_root)) / (np.abs(rate) * distance) ** power
-        answer = (
-            np.where(is_left[:, None], p[2], p[0]) / np.where(is_left, q[2], q[0])[:, None] ** power
-        )
+        # The farther of the two rows decides, as one row alone may be an outlier.
+        far, each = np.where(root.real < 0, 2, 0), np.arange(len(spikes))
+        felt = norms(np.abs(at_root)) / np.abs(rate * (root - (far - 1))) ** power
+        answer = p[far, each] / q[far, each, None] ** power
         return float(np.mean(felt < _FELT * noise * targets.size_of(answer)))
 
 
