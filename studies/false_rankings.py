@@ -11,7 +11,7 @@ import numpy as np
 
 from polebench.schema.plan import FALLBACK
 from polebench.schema.suite import Contestant, Scoresheet, TaskScores
-from polebench.scoring.ranking import standings
+from polebench.scoring.ranking import Ranking
 from polebench.scoring.statistics import ALPHA, compare, holm
 
 METHODS, TASKS, SEEDS = 12, 13, 5
@@ -41,21 +41,20 @@ def draw_errors(case: str, real: bool, rng: np.random.Generator) -> np.ndarray:
 
 
 def verdicts(errors: np.ndarray) -> dict[str, str | None]:
-    names = [f"m{index}" for index in range(METHODS)]
-    same = {"study": "", "budget": "", "claim": "", "seeds": [*range(SEEDS)], "datasets": []}
+    names = [*(f"m{index}" for index in range(METHODS - 1)), "eps-ensemble"]
     tasks = {
         f"t{task}": TaskScores(
             scores={
                 **dict(zip(names, errors[:, task].tolist(), strict=True)),
                 FALLBACK: [1e9] * SEEDS,
             },
-            **same,
+            seeds=[*range(SEEDS)],
         )
         for task in range(TASKS)
     }
-    methods = {name: Contestant(name=name, kind="learned") for name in names}
+    methods = {name: Contestant(name=name, kind="learned", division="matched") for name in names}
     sheet = Scoresheet(environment={}, methods=methods, tasks=tasks)
-    return {each.method: each.outcome for each in standings(sheet, names, names[-1])}
+    return {each.method: each.outcome for each in Ranking(sheet).standings}
 
 
 def claims_by_pooling(errors: np.ndarray) -> bool:

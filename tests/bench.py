@@ -16,15 +16,10 @@ STEPS = 20
 """Rounding grows fast in training, so paths are compared over few steps."""
 
 
-class NoWorkers:
-    def run(self, works):
-        return []
-
-
 class Bench:
     def __init__(self, method, dtype=torch.float32, device="cpu", **keys):
         study = Study(**{"samples": 600, "steps": STEPS, "trials": 3, "parameters": 900} | keys)
-        prepared = prepare(study, TaskSource.open(study), [method], [], NoWorkers())
+        prepared = prepare(study, TaskSource.open(study), [method], [])
         plan, (spec,), first = prepared.plan, prepared.plan.rows, prepared.first
         data = first.data.take(first.split.train)
         searcher = Searcher(plan, spec, 0, data, data)

@@ -9,7 +9,7 @@ from polebench.runner.records import ScoredSeed
 from polebench.store.files import dump_model
 from polebench.store.folder import RunFolder, cell_path
 from polebench.store.results import as_csv, load
-from polebench.tasks.restore import restore_task
+from polebench.tasks.catalog import restore_task
 
 
 def rebuild(root):

@@ -9,7 +9,7 @@ from polebench.reporting.figures.risk import draw_risk, trade
 from polebench.reporting.figures.samples import Sample
 from polebench.reporting.summary import Summary
 from polebench.schema.comparators import PROTOCOL_METHODS
-from polebench.scoring.metrics import Errors
+from polebench.scoring.errors import Errors
 
 
 def sample(squared, *, finite=None, answered=None, confidence=None, distance=None):

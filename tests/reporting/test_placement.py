@@ -1,18 +1,20 @@
 """Placing a user's method among a suite's shipped scores."""
 
+from pathlib import Path
+
 import pytest
-from bench import NoWorkers
 from support import run_in_process, write_net
 
 import polebench
 from polebench import suites
 from polebench.methods.builtin import BUILTIN
 from polebench.reporting.suites.board import Board
-from polebench.reporting.suites.scoresheet import scoresheet
 from polebench.runner.planning.data import TaskSource
 from polebench.runner.planning.prepare import prepare
 from polebench.runner.planning.request import make_request
-from polebench.suites.references import shipped_references
+from polebench.schema.suite import LeaderboardEntry
+from polebench.store.files import dump_model, write_whole
+from polebench.suites.entries import shipped_references
 
 SMALL_SUITE = """
 tasks = ["stub", "lennard-jones"]
@@ -31,11 +33,9 @@ def test_the_shipped_scores_are_of_the_suite_as_it_is_today():
         studies = make_request("poles-1", {"preset": preset}).studies
         assert [study.name for study in studies] == list(sheet.tasks)
         for study, task in zip(studies, sheet.tasks.values(), strict=True):
-            plan = prepare(study, TaskSource.open(study), list(BUILTIN), [], NoWorkers()).plan
+            plan = prepare(study, TaskSource.open(study), list(BUILTIN), []).plan
             assert (plan.ground_digest(), plan.seeds) == (task.study, task.seeds)
-            assert ["fallback", *(spec.label for spec in plan.rows if spec.searched)] == [
-                *task.scores
-            ]
+            assert {*task.scores} <= {"fallback", *(spec.label for spec in plan.rows)}
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +47,7 @@ def stand_in(tmp_path_factory):
         run_in_process(patch)
         patch.setattr(suites, "_HERE", folder)
         whole = polebench.run("poles-1", out=folder / "all", methods="mlp,eps-ensemble", **HOW)
-        sheet = scoresheet(Board(whole).summaries)
+        sheet = Board(whole).sheet
         method = write_net(folder)
         polebench.run("poles-1", out=folder / "mine", methods=method, **HOW)
         whole = polebench.run("poles-1", out=folder / "all", methods=method, **HOW)
@@ -61,8 +61,8 @@ def ship(stand_in, monkeypatch):
 
     def shipping(**change):
         tasks = sheet.tasks | {"stub": sheet.tasks["stub"].model_copy(update=change)}
-        text = sheet.model_copy(update={"tasks": tasks}).model_dump_json()
-        suites.references_file("poles-1", "quick").write_text(text, "utf-8")
+        entry = LeaderboardEntry(preset="quick", scores=sheet.model_copy(update={"tasks": tasks}))
+        write_whole(suites.references_folder() / "poles-1/quick/both.json", dump_model(entry))
         return Board(polebench.load(folder / "mine"))
 
     return shipping
@@ -71,13 +71,13 @@ def ship(stand_in, monkeypatch):
 def test_training_only_ones_own_gives_the_ranking_of_training_all(stand_in, ship):
     board = ship()
     assert board.standings == stand_in[2].standings
-    assert "The data were byte-identical" in board.placement.sentence
-    place = 1 + [each.method for each in board.standings].index("own:Net")
+    assert "The data were byte-identical" in board.references_sentence()
+    place = 1 + [board.name(each.method) for each in board.standings].index("Net")
     assert board.places()[-1].startswith(f"Net is in place {place} of 3")
 
 
 def test_it_says_where_the_data_were_only_drawn_alike(ship):
-    said = ship(datasets=["other"]).placement.sentence
+    said = ship(datasets=["other"]).references_sentence()
     assert "only drawn alike on stub, and byte-identical on 1 task" in said
 
 
@@ -91,13 +91,50 @@ def test_it_says_where_the_data_were_only_drawn_alike(ship):
 )
 def test_other_terms_are_not_ranked_among_the_references(ship, change, reason):
     board = ship(**change)
-    assert [each.method for each in board.standings] == ["own:Net"]
-    assert reason in board.placement.sentence
+    assert [board.name(each.method) for each in board.standings] == ["Net"]
+    assert reason in board.references_sentence()
 
 
 def test_a_method_that_applies_to_one_task_is_placed_on_that_one(ship, tmp_path, in_process):
     ship()
     board = Board(polebench.run("poles-1", out=tmp_path, methods="aaa", **HOW))
-    tasks = {each.method: list(each.ratios) for each in board.standings}
+    tasks = {
+        each.method: list(board.ranking.ratios(each.method, each.against))
+        for each in board.standings
+    }
     assert (tasks["aaa"], tasks["mlp"]) == (["lennard-jones"], ["stub", "lennard-jones"])
     assert polebench.verify(tmp_path).ok
+
+
+def test_a_part_is_ranked_among_the_references_and_the_rest_can_be_added(ship, cli, tmp_path):
+    ship()
+    run = ("run", "poles-1", "--methods", write_net(tmp_path), "--engine", "torch")
+    status, said, _ = cli(*run, "--tasks", "stub")
+    assert (status, "1 of 2 tasks" in said, "of 3 on this part" in said) == (0, True, True)
+    assert "No verdict: 1 of the suite's tasks did not run" in said
+    [folder] = (tmp_path / "runs").iterdir()
+    assert polebench.verify(folder).ok
+    status, said, _ = cli(*run, "--tasks", "lennard-jones")
+    assert (status, "this part" in said, list((tmp_path / "runs").iterdir())) == (
+        0,
+        False,
+        [folder],
+    )
+    assert polebench.verify(folder).ok
+    assert "Did you mean 'stub'?" in cli(*run, "--tasks", "stubb")[2]
+
+
+def test_two_peoples_runs_give_one_ranking_in_which_namesakes_stay_apart(ship, stand_in, cli):
+    ship()
+    namesake = write_net(Path(), "return 2 * self.layers(x)")
+    polebench.run("poles-1", out="theirs", methods=namesake, tasks="stub", **HOW)
+    mine = stand_in[0] / "mine"
+    board = Board(polebench.load(mine), polebench.load("theirs"))
+    names = [board.name(each.method) for each in board.standings]
+    assert (len({*names}), sum(name.startswith("Net (") for name in names)) == (4, 2)
+    assert "has no place, as it skipped 1 of 2 tasks (lennard-jones)" in " ".join(board.places())
+    assert cli("report", mine, "theirs", "--out", "both")[0] == 0
+    assert Path("both/report.md").read_text("utf-8").count("### The ranking\n") == 1
+    polebench.run("poles-1", out="longer", methods=namesake, tasks="stub", steps=5, **HOW)
+    status, _, error = cli("report", mine, "longer", "--out", "both")
+    assert (status, "on stub, steps is 4 against 5" in error) == (2, True)

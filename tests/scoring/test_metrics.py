@@ -2,13 +2,16 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from support import REPOSITORY, TINY
 
 import polebench
 from polebench.schema.arrays import Dataset, Prediction, hash_arrays
+from polebench.schema.base import FORMAT_VERSION
 from polebench.schema.record import InvalidPolicy
 from polebench.schema.study import Refusal
 from polebench.scoring.buckets import PROTOCOL_EDGES, bucket_of
-from polebench.scoring.metrics import bucket_metrics
+from polebench.scoring.errors import Errors
+from polebench.scoring.metrics import METRICS, Metric, bucket_metrics
 from polebench.search.calibration import calibrate
 from polebench.tasks.splits import stratified_split
 
@@ -24,7 +27,9 @@ def test_metrics_by_hand(finished_run):
     prediction = Prediction(value, np.array([1, 1, 1, 0, 1, 0], bool))
     policy = InvalidPolicy(fallback=[0, 0], penalty=100, relative_scale=1)
     common = np.array([1, 0, 0, 0, 0, 0], bool)
-    metrics = bucket_metrics(polebench.load(finished_run).plan, data, prediction, policy, common)
+    metrics = bucket_metrics(
+        polebench.load(finished_run).plan, Errors(data, prediction, policy, common)
+    )
     assert metrics["all"] == pytest.approx(
         {
             "count": 6,
@@ -75,3 +80,29 @@ def test_a_refusal_is_calibrated_to_its_target():
     threshold = calibrate(Refusal(false_finite_rate=0.05), confidence, bottom)
     assert (confidence[bottom] >= threshold).mean() == 0.05
     assert calibrate(Refusal(false_finite_rate=0.05), confidence, np.zeros(200, bool)) is None
+
+
+@given(st.integers(0, 2**31))
+def test_refusing_rows_never_lowers_the_relative_error(seed):
+    rng = np.random.default_rng(seed)
+    truth, value = rng.standard_cauchy((2, 30, 2)) * 10.0 ** rng.integers(-200, 200)
+    data = Dataset(np.zeros(30), truth, np.ones(30))
+    policy = InvalidPolicy(fallback=[1, 1], penalty=None, relative_scale=1)
+    answering = Errors(data, Prediction(value, np.ones(30, bool)), policy).relative
+    refusing = Errors(data, Prediction(value, answering < np.median(answering)), policy).relative
+    assert (refusing >= answering).all()
+
+
+def test_a_new_metric_is_one_entry_and_older_folders_still_verify(
+    monkeypatch, tmp_path, in_process
+):
+    def terms(errors):
+        return np.sqrt(errors.squared), errors.finite
+
+    new = Metric("mean_miss", "mean miss", since=FORMAT_VERSION, terms=terms, claim=True)
+    monkeypatch.setitem(METRICS, new.name, new)
+    assert polebench.verify(REPOSITORY / "tests/data/format-3-suite").ok
+    assert polebench.verify(REPOSITORY / "tests/data/format-1").ok
+    results = polebench.run("slit", out=tmp_path, methods="mlp", claim={"metric": new.name}, **TINY)
+    assert 0 < results.value(0, "mlp", new.name) < results.value(0, "mlp", "mse_filled") ** 0.5
+    assert polebench.verify(tmp_path).ok

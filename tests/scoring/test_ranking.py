@@ -2,35 +2,42 @@ import runpy
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 from support import REPOSITORY
 
 from polebench.schema.suite import Contestant, Scoresheet, TaskScores
-from polebench.scoring.ranking import mean_rank, standings
-from polebench.scoring.statistics import ALPHA, compare_spreads
+from polebench.scoring.ranking import Ranking
+from polebench.scoring.statistics import compare_spreads
 
 SIMULATION = runpy.run_path(REPOSITORY / "studies" / "false_rankings.py")
+BASE = "eps-ensemble"
 HALVED = [0.5, 0.45, 0.55, 0.4, 0.6, 0.5]
 
 
-def sheet_of(errors, seeds=5, refusing=(), fallback=5.0, **contestant):
+def sheet_of(errors, seeds=5, refusing=(), fallback=5.0, division="matched"):
     """`errors` has a list by task for each method. The baseline's are 1; None does not apply."""
     count = len(next(iter(errors.values())))
-    errors = errors | {"base": [1.0] * count, "fallback": [fallback] * count}
-    same = {"study": "", "budget": "", "claim": "", "seeds": [*range(seeds)], "datasets": []}
+    errors = errors | {BASE: [1.0] * count, "fallback": [fallback] * count}
     tasks = {}
     for task in range(count):
-        scores = {name: [own[task]] * seeds for name, own in errors.items() if own[task]}
-        tasks[str(task)] = TaskScores(scores=scores, refusing=[*refusing], **same)
-    names = [name for name in errors if name != "fallback"]
-    methods = {name: Contestant(**{"name": name, "kind": "learned"} | contestant) for name in names}
+        scores = {
+            name: [own[task]] * seeds for name, own in errors.items() if own[task] is not None
+        }
+        tasks[str(task)] = TaskScores(scores=scores, refusing=[*refusing], seeds=[*range(seeds)])
+    methods = {
+        name: Contestant(
+            name=name, kind="learned", division="matched" if name == BASE else division
+        )
+        for name in errors
+        if name != "fallback"
+    }
     return Scoresheet(environment={}, methods=methods, tasks=tasks)
 
 
 def standing(sheet, method="a"):
-    return next(
-        each for each in standings(sheet, [*sheet.methods], "base") if each.method == method
-    )
+    return next(each for each in Ranking(sheet).standings if each.method == method)
 
 
 def test_the_headline_is_a_t_interval_over_tasks():
@@ -49,9 +56,9 @@ def test_a_method_is_ranked_only_on_the_tasks_that_it_shares():
     errors = {"a": [0.5, 2.0, 1.0, 3.0], "b": [0.7, 0.7, 0.7, 3.0], "some": [0.1, None, 0.8, None]}
     sheet = sheet_of(errors)
     places = stats.rankdata([errors["a"], errors["b"], [1.0] * 4], axis=0).mean(axis=1)
-    assert [mean_rank(sheet, name) for name in ("a", "b", "base")] == pytest.approx(places)
-    assert mean_rank(sheet, "some") == 1.5
-    assert standing(sheet, "some").ratios == pytest.approx({"0": 0.1, "2": 0.8})
+    assert [Ranking(sheet).mean_rank(name) for name in ("a", "b", BASE)] == pytest.approx(places)
+    assert Ranking(sheet).mean_rank("some") == 1.5
+    assert Ranking(sheet).ratios("some", BASE) == pytest.approx({"0": 0.1, "2": 0.8})
 
 
 @pytest.mark.parametrize(
@@ -59,8 +66,8 @@ def test_a_method_is_ranked_only_on_the_tasks_that_it_shares():
     [
         ({"seeds": 4}, None, "5 seeds"),
         ({"errors": {"a": HALVED[:4]}}, None, "5 tasks"),
-        ({"kind": "estimator"}, None, "estimator"),
-        ({"keeps_rules": False}, None, "common budget"),
+        ({"division": None}, None, "number of search trials"),
+        ({"errors": {"a": [0.01] * 5 + [None] * 8}}, None, "skipped 8 of 13 tasks (5, 6,"),
         ({"refusing": ["a"]}, "not shown", "refuses"),
         ({"fallback": 0.3}, "not shown", "fallback"),
     ],
@@ -70,20 +77,27 @@ def test_a_lower_error_is_not_always_better(change, outcome, reason):
     assert (found.outcome, reason in found.reason) == (outcome, True)
 
 
+def test_an_open_method_gets_a_verdict_in_its_division():
+    found = standing(sheet_of({"a": HALVED}, division="open"))
+    assert (found.outcome, found.division) == ("better", "open")
+
+
+@given(st.lists(st.sampled_from([0.0, 1e-300, 1.0, 1e300]), min_size=12, max_size=12))
+def test_zeros_ties_and_overflows_are_ranked(errors):
+    ranking = Ranking(sheet_of({"a": errors[:6], "b": errors[6:], "exact": [0.0] * 6}))
+    assert ranking.standings[0].ratio == pytest.approx(0.1)
+    assert all(0.0999 < each.ratio < 10.001 for each in ranking.standings)
+    assert ranking.mean_rank("exact") <= min(map(ranking.mean_rank, "ab"))
+
+
 def test_false_claims_are_rare_where_pooling_the_seeds_makes_many():
     pooled, false, found = SIMULATION["claim_rates"]("Normal task effects", 100)
     assert false <= 0.08 < 0.3 < found
     assert pooled > 0.5
 
 
-def test_the_spread_test_ignores_the_level_and_keeps_its_own():
-    rng = np.random.default_rng(0)
-
-    def rate(level, spread):
-        draws = rng.normal(size=(400, 2, 10)) * [[spread], [1]] + [[level], [0]]
-        return np.mean([compare_spreads(*np.exp(each).tolist()).p <= ALPHA for each in draws])
-
-    assert rate(-5, 1) <= 0.06
-    assert rate(0, 0.2) > 0.7
-    spread = compare_spreads([0.1, 0.2, 0.3, 0.4, 0.5], [1, 2, 3, 4, 5])
-    assert (spread.variance_ratio, spread.p) == pytest.approx((0.01, 1))
+def test_the_spread_ignores_the_level_of_the_error():
+    errors = [0.1, 0.2, 0.3, 0.4, 0.5]
+    spread = compare_spreads(errors, [1, 2, 3, 4, 5])
+    assert spread.variance_ratio == pytest.approx(0.01)
+    assert (spread.factor, spread.other_factor) == pytest.approx([stats.gstd(errors)] * 2)

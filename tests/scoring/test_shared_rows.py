@@ -12,8 +12,8 @@ import polebench
 from polebench.reporting.sentences import verdict_sentence
 from polebench.reporting.summary import Summary
 from polebench.scoring.blocks import assign_blocks
+from polebench.scoring.claims import judge
 from polebench.scoring.scores import Scores
-from polebench.scoring.verdicts import judge
 
 CLAIMS = runpy.run_path(REPOSITORY / "studies" / "false_claims.py")
 ALARMS = runpy.run_path(REPOSITORY / "studies" / "rerun_alarms.py")

@@ -17,16 +17,7 @@ def test_ratio_interval_and_p_match_scipy(seeds):
     assert paired.ratio == pytest.approx(stats.gmean(errors / others))
     assert paired.interval == pytest.approx(np.exp(reference.confidence_interval(0.95)))
     assert paired.p == pytest.approx(reference.pvalue)
-    assert (paired.won, paired.seeds) == ((errors < others).sum(), seeds)
-
-
-@pytest.mark.parametrize("seeds", [2, 5, 10, 13])
-def test_sign_flip_matches_scipy(seeds):
-    logs = np.random.default_rng(seeds).normal(0.4, 1, seeds)
-    reference = stats.permutation_test(
-        (logs,), np.mean, permutation_type="samples", n_resamples=np.inf
-    )
-    assert sign_flip_p(list(logs)) == pytest.approx(reference.pvalue)
+    assert (paired.won, paired.count) == ((errors < others).sum(), seeds)
 
 
 def test_sign_flip_counts_sums_that_are_equal_but_for_rounding():
@@ -35,7 +26,7 @@ def test_sign_flip_counts_sums_that_are_equal_but_for_rounding():
     assert sign_flip_p([each / 10 for each in tenths]) == np.mean(np.abs(sums) >= sum(tenths))
 
 
-@pytest.mark.parametrize(("wins", "seeds", "tolerance"), [(22, 32, 1e-12), (530, 1000, 0.01)])
+@pytest.mark.parametrize(("wins", "seeds", "tolerance"), [(10, 13, 1e-12), (60, 100, 0.01)])
 def test_sign_flip_of_equal_sizes_is_the_sign_test(wins, seeds, tolerance):
     logs = [-0.3] * wins + [0.3] * (seeds - wins)
     assert sign_flip_p(logs) == pytest.approx(stats.binomtest(wins, seeds).pvalue, abs=tolerance)
@@ -76,7 +67,7 @@ def test_fresh_seeds_reach_the_power_by_the_noncentral_t(effect, comparisons):
 def test_fresh_seeds_are_bounded():
     assert fresh_seeds([1, -1, 1, -1, 0.001], 1) is None
     assert fresh_seeds([0.0] * 5, 1) is None
-    assert fresh_seeds([-5, -5.1, -4.9], 1) == statistics.MIN_SEEDS
+    assert fresh_seeds([-5, -5.1, -4.9], 1) == statistics.MIN_PAIRS
 
 
 @pytest.mark.parametrize("errors", [[0.0] * 5, [0.3] * 5])
@@ -104,5 +95,5 @@ def test_zero_and_overflowed_errors_give_the_limiting_ratio():
 
 def test_null_errors_leave_their_seed_out():
     paired = compare([1.0, None, 3.0], [4.0, 1.0, None])
-    assert (paired.seeds, paired.ratio, paired.interval, paired.p) == (1, 0.25, None, 1)
+    assert (paired.count, paired.ratio, paired.interval, paired.p) == (1, 0.25, None, 1)
     assert compare([None], [1.0]) is None

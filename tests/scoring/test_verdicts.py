@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from synthetic import make_results
 
+from polebench.scoring.claims import judge
 from polebench.scoring.scores import Scores
-from polebench.scoring.verdicts import judge
 
 BASE = [0.010, 0.012, 0.009, 0.011, 0.013, 0.008]
 NOISE = [1.1, 0.9, 1.05, 0.95, 1.2, 0.85]
@@ -20,7 +20,7 @@ def claims_of(errors, **options):
 
 def verdicts_of(errors, **options):
     verdicts = claims_of({"eps-ensemble": BASE} | errors, **options).against["eps-ensemble"]
-    return {verdict.spec.label: verdict for verdict in verdicts}
+    return {verdict.method: verdict for verdict in verdicts}
 
 
 def test_the_three_outcomes_and_no_rank_for_analytic_rows():
@@ -43,11 +43,24 @@ def test_holm_runs_within_each_role():
     assert apart.adjusted_p == alone.adjusted_p
 
 
+def test_an_estimator_is_judged_in_the_open_division_which_has_its_own_adjustment():
+    alone = verdicts_of({"a": times(0.85)})["a"]
+    rows = {
+        "fit": {"kind": "estimator"},
+        "big": {"outside_r3": "it is large"},
+        "few": {"trials": 9},
+    }
+    found = verdicts_of({"a": times(0.85)} | dict.fromkeys(rows, times(0.1)), rows=rows)
+    assert [each.division for each in found.values()] == ["matched", "open", "open", None]
+    assert [each.outcome for each in found.values()] == ["better", "better", "better", None]
+    assert found["a"].adjusted_p == alone.adjusted_p
+
+
 def test_an_ablation_meets_its_own_method_and_the_comparators():
     errors = {"eps-ensemble": BASE, "scm-full": times(0.1), "no sign": times(0.4)[::-1]}
     claims = claims_of(errors, rows={"no sign": {"role": "ablation", "method": "scm-full"}})
     [own] = claims.ablations
-    assert (own.spec.label, own.against.label, own.outcome) == ("no sign", "scm-full", "worse")
+    assert (own.method, own.against, own.outcome) == ("no sign", "scm-full", "worse")
     assert claims.against["eps-ensemble"][-1].outcome == "better"
 
 
@@ -75,10 +88,9 @@ def test_better_needs_an_error_below_the_fallbacks():
     assert "fallback" in verdict.reason
 
 
-def test_a_diverged_cell_takes_the_fallbacks_score_and_is_flagged():
+def test_a_diverged_cell_takes_the_fallbacks_score():
     found = verdicts_of({"a": ["diverged", *BASE[1:]], "b": ["diverged"] * 6, "c": BASE})
     assert found["a"].paired.logs == pytest.approx([np.log(1 / BASE[0]), 0, 0, 0, 0, 0])
-    assert [each.diverged for each in found.values()] == [True, True, False]
     assert [each.outcome for each in found.values()] == ["not shown", "worse", "not shown"]
 
 
@@ -103,7 +115,7 @@ def test_a_verdict_needs_five_seeds(seeds, outcome):
 
 def test_seeds_with_a_null_metric_do_not_count():
     found = verdicts_of({"a": [None, *times(0.1)[1:]], "b": [None, None, *times(0.1)[2:]]})
-    assert (found["a"].outcome, found["a"].paired.seeds) == ("better", 5)
+    assert (found["a"].outcome, found["a"].paired.count) == ("better", 5)
     assert (found["b"].outcome, found["b"].reason[:12]) == (None, "fewer than 5")
 
 
@@ -113,8 +125,8 @@ def test_without_a_baseline_nothing_is_compared():
 
 
 def test_added_seeds_make_a_study_exploratory():
-    assert claims_of({"mlp": BASE}, planned_seeds=5).exploratory
-    assert not claims_of({"mlp": BASE}).exploratory
+    assert make_results({"mlp": BASE}, planned_seeds=5).plan.exploratory
+    assert not make_results({"mlp": BASE}).plan.exploratory
 
 
 def test_null_studies_rarely_get_a_verdict_of_difference():

@@ -12,6 +12,7 @@ from polebench.api.arguments import (
     timeout_seconds,
     worker_count,
 )
+from polebench.errors import printable
 
 if TYPE_CHECKING:
     from polebench.runner.planning.prepare import Prepared
@@ -52,6 +53,7 @@ def run(
         dry_run: print the cells and an estimated time, write nothing, and return no rows.
         quiet: print nothing.
         **study: any key of a study file, such as `preset`, `seeds`, `target` or `ground.depth`.
+            With a suite, `tasks="stub,slit"` runs only those of its tasks.
 
     A suite, or a study with `tasks` or a `sweep`, gives `SuiteResults`.
     A cell that crashes does not raise: it is listed in the results' `unfinished`.
@@ -64,6 +66,8 @@ def run(
     workers, timeout = worker_count(workers, device), timeout_seconds(cell_timeout)
 
     log = console_for(quiet, stderr=not dry_run)
+    # Importing torch and drawing the data take a while, so the user hears from us first.
+    log.print(printable(f"Preparing {request.name or request.studies[0].task or 'the task'}…"))
     with LocalPool(workers, timeout, log.print) as pool:
         if scheduler is None:
             pool.start()
@@ -75,21 +79,23 @@ def run(
         from polebench.runner.runner import Runner
         from polebench.runner.suite import Suite
 
-        def prepared(asked: "Study") -> "Prepared":
+        def prepared(asked: "Study", left_out: bool = False) -> "Prepared":
             source = TaskSource.open(asked, None if named else task)
+            if left_out:
+                return prepare(asked.model_copy(update={"variants": []}), source, [], [])
             if source.task.fixed_size and asked.samples:
                 name = source.task.name
                 log.print(f"{name} has a fixed number of rows, so samples has no effect.")
             chosen = asked.methods if methods is None else listed(methods)
             extra = [*asked.extra_methods, *listed(extra_methods)]
-            return prepare(asked, source, chosen, extra, pool, is_part=bool(request.parts))
+            return prepare(asked, source, chosen, extra, is_part=bool(request.parts))
 
         engine = choose_engine(engine, check_device(device, here=scheduler is None), log.print)
         runner = Runner(log, device, engine, pool, scheduler)
         folder = None if out is None else Path(out)
         results: Results | SuiteResults
         if request.parts:
-            suite = Suite.plan(request, folder, prepared)
+            suite = Suite.plan(request, folder, prepared, runner)
             results = suite.preview(runner) if dry_run else suite.execute(runner)
         else:
             results = runner.run_one(prepared(request.studies[0]), folder, dry_run)

@@ -10,7 +10,7 @@ import numpy as np
 from polebench.audit.findings import Problems, differences
 from polebench.audit.study_checks import StudyChecks
 from polebench.runner.records import ScoredSeed
-from polebench.schema.arrays import Arrays, hash_arrays, unnest
+from polebench.schema.arrays import Arrays, hash_arrays, stored_numbers, unnest
 from polebench.schema.base import PROTOCOL_VERSION
 from polebench.schema.plan import LARGEST_EXCESS, MethodSpec
 from polebench.schema.record import Cell, RunRecord, Search, Trial
@@ -20,11 +20,7 @@ from polebench.search.calibration import calibrate
 from polebench.search.selection import at_edge, choose_winner
 from polebench.store.folder import array_file, cell_path, notes_path
 from polebench.tasks.base import Task
-from polebench.tasks.restore import restore_task
 from polebench.tasks.sampling import Sampling
-
-_SINCE_FORMAT_3 = ("peak_yield", "phase_error_deg", "right_direction_rate")
-"""The metrics of built-in tasks that older records do not have."""
 
 
 @dataclass(frozen=True)
@@ -94,8 +90,8 @@ class SeedChecks(ScoredSeed):
         if hash_arrays(parts) != self.hashes["split"]:
             yield "the split in run.json is not the stored one"
         yield from self._same_for_all("split")
-        if task := self.study.task:
-            drawn = self._sampling.split(task, self.data, self.seed)
+        if self.plan.task.kind != Task.kind:
+            drawn = self._sampling.split(self.study.task, self.data, self.seed)
             if hash_arrays(drawn.arrays()) != self.hashes["split"]:
                 yield "the stored split is not the one that the task gives this seed"
 
@@ -103,9 +99,11 @@ class SeedChecks(ScoredSeed):
         for spec, cell in self._finished_cells():
             if spec.searched:
                 yield from self._unchanged(cell, "weights")
-            if (capacity := cell.capacity) is None:
+                weights = self.folder.cell_arrays(self.seed, spec.label, "weights")
+                if cell.resources.stored_numbers not in (None, stored_numbers(weights)):
+                    yield f"{spec.label} does not store as many numbers as it says"
+            if not spec.searched or (capacity := cell.capacity) is None:
                 continue
-            weights = self.folder.cell_arrays(self.seed, spec.label, "weights")
             count = sum(array.size for array in unnest("parameter", weights).values())
             training = self.plan.training
             if count != capacity.parameters:
@@ -147,6 +145,10 @@ class SeedChecks(ScoredSeed):
             for index, trial in enumerate(search.trials):
                 for problem in _check_trial(spec, trial, is_first=not index):
                     yield f"trial {index} of {spec.label} {problem}"
+                if trial.same_as is not None:
+                    original = trial.model_copy(update={"same_as": None})
+                    if search.trials[:index][trial.same_as :][:1] != [original]:
+                        yield f"trial {index} of {spec.label} is not the same as {trial.same_as}"
         rates = [
             [trial.settings.get(LEARNING_RATE) for trial in search.trials[1:]]
             for spec, _, search in self._searches()
@@ -178,17 +180,12 @@ class SeedChecks(ScoredSeed):
             if cell.status == "ok":
                 yield from self._unchanged(cell, "predictions")
                 yield from self._unchanged(cell, "rollouts")
-        found = self.metrics(restore_task(self.plan.task))
+        found = self.metrics(self.study.task)
         if self.plan.task.kind == Task.kind:  # Its own metrics would need the user's code.
             for label in found.keys() & self.stated.metrics.keys():
                 found[label]["all"] = (
                     self.stated.metrics[label].get("all", {}) | found[label]["all"]
                 )
-        elif self.plan.format_version < 3:
-            for metrics in found.values():
-                metrics["all"] = {
-                    k: v for k, v in metrics["all"].items() if k not in _SINCE_FORMAT_3
-                }
         yield from differences(self.stated.metrics, found, "metrics")
         yield from differences(
             self.stated.invalid_policy.model_dump(), self.policy.model_dump(), "policy"
@@ -207,7 +204,7 @@ class SeedChecks(ScoredSeed):
 
     @property
     def _sampling(self) -> Sampling:
-        return Sampling(self.plan.task.gap, self.plan.task.noise)
+        return Sampling.of(self.plan.task)
 
     def _kept_apart(self, parts: Arrays) -> Problems:
         """Only rows beyond the gap may train. Among those, a group stays in one part."""

@@ -18,7 +18,7 @@ ANY_LEARNING_RATE = (1e-12, 1e3)
 """The range under which methods are declared, so that it moves no method's default."""
 _DECLARED = {
     *("name", "kind", "space", "fixed", "side", "inference_side", "caveat"),
-    *("own_optimizer", "raw_inputs", "raw_targets", "max_rows"),
+    *("own_optimizer", "raw_inputs", "raw_targets", "max_rows", "inner_search"),
 }
 
 Declaration = dict[str, Any]

@@ -18,7 +18,7 @@ from polebench.schema.arrays import Prediction, hash_arrays, unnest
 from polebench.schema.plan import MethodSpec, Plan
 from polebench.store.files import dump_arrays, parse_arrays
 from polebench.store.folder import RunFolder
-from polebench.tasks.restore import restore_task
+from polebench.tasks.catalog import restore_task
 
 _NUDGE = 1e-6
 """About ten times the rounding of float32, so that it stands for any other machine's."""

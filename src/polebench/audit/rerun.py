@@ -11,10 +11,10 @@ import torch
 from polebench.audit.findings import Check, Problems, differences
 from polebench.audit.pairing import RerunScore, Scored, paired_checks
 from polebench.audit.redrawing import check_data, check_points
-from polebench.audit.reopening import reopen
 from polebench.audit.repeating import NudgedJob, PredictAgain
 from polebench.audit.suites import joined, part_folders
 from polebench.entrants import Entrant, enter
+from polebench.errors import InputError
 from polebench.methods.builtin import BUILTIN
 from polebench.models.loading import own_rows
 from polebench.runner.cells.cell import Computed, Job
@@ -24,16 +24,19 @@ from polebench.runner.records import ScoredSeed
 from polebench.runner.workers.execution import Executor
 from polebench.schema.arrays import Prediction, unnest
 from polebench.schema.plan import MethodSpec
-from polebench.scoring.metrics import claim_score, constant_prediction
+from polebench.scoring.errors import constant_prediction
+from polebench.scoring.metrics import claim_score
 from polebench.search.searching import setup_of
 from polebench.store.files import parse_arrays
 from polebench.store.folder import RunFolder
 from polebench.store.results import load
 from polebench.store.suite import is_suite
+from polebench.tasks.base import Task
 from polebench.tasks.builtin.arm import ArmTask
+from polebench.tasks.catalog import restore_task
 
 _CPU = torch.device("cpu")
-_RESULT = {"status", "cause", "capacity", "search", "notices", "files"}
+_RESULT = {"status", "cause", "capacity", "search", "notices", "reloads", "files"}
 """The fields of a cell that retraining must repeat."""
 
 
@@ -50,10 +53,16 @@ class _Repeat:
 def rerun_checks(path: Path, executor: Executor, own_methods: Sequence[object]) -> list[Check]:
     """Rerun a study, or each part of a suite."""
     folder, entrants = RunFolder(path), [enter(each) for each in own_methods]
+    parts = part_folders(folder) if is_suite(path) else {"": folder}
+    specs = [spec for part in parts.values() for spec in part.plan().rows]
+    if specs and not entrants and all(spec.custom for spec in specs):
+        raise InputError(
+            f"{path} holds only a user's methods, so nothing can be rerun without their code; "
+            f"give it with --method file.py:{specs[0].method}"
+        )
     if not is_suite(path):
         return Rerun(folder, executor, entrants).checks()
     found = {}
-    parts = part_folders(folder)
     own = {name: {r.method for r in part.plan().rows if r.custom} for name, part in parts.items()}
     anywhere = set().union(*own.values())
     for name, part in parts.items():
@@ -117,7 +126,8 @@ class Rerun:
         )
 
     def _redrawn(self, repeats: Sequence[_Repeat]) -> Iterator[Check]:
-        task = reopen(self.plan.task, self._seed(self.plan.seeds[0]).data)
+        info, first = self.plan.task, self._seed(self.plan.seeds[0])
+        task = None if info.kind == Task.kind else restore_task(info, first.data)
         same_machine = bool(repeats) and all(each.exact for each in repeats)
         points = list(self._declarations())
         data: list[str] = []
@@ -128,7 +138,7 @@ class Rerun:
                 data += (f"seed {stored.seed}: {problem}" for problem in found)
         fact = "Every trial has the settings that its method and its seed give."
         yield Check("rerun", fact, "recomputed", points)
-        if data and isinstance(task, ArmTask) and not same_machine:
+        if data and info.kind == ArmTask.kind and not (info.digest or same_machine):
             # One descent to a singularity that ends otherwise shifts all later draws.
             said = "the data could not be drawn again here"
             fact = f"An arm's poses can depend on the CPU, and {said} ({data[0]})."

@@ -10,13 +10,14 @@ from functools import cached_property
 
 from polebench.audit import inventory
 from polebench.audit.declarations import check_row
+from polebench.audit.description import check_description
 from polebench.audit.findings import Problems, differences
-from polebench.audit.reopening import check_description, reopen
 from polebench.schema.arrays import Dataset
 from polebench.schema.plan import Plan
 from polebench.store.folder import RESULTS, RunFolder, notes_path
 from polebench.store.results import Results, TidyRows, as_csv, load
 from polebench.tasks.base import Task
+from polebench.tasks.catalog import restore_task
 from polebench.tasks.signatures import shapes_of
 
 
@@ -26,9 +27,9 @@ class StudyChecks:
     plan: Plan
 
     @cached_property
-    def task(self) -> Task | None:
-        """The task as its own code opens it, or None if that code is the user's."""
-        return reopen(self.plan.task, self._first_data)
+    def task(self) -> Task:
+        """The task, rebuilt from its record. A user's task comes back as a blank one."""
+        return restore_task(self.plan.task, self._first_data)
 
     def files(self) -> Problems:
         for check in (inventory.check_files, inventory.check_sources, inventory.check_superseded):
@@ -47,7 +48,7 @@ class StudyChecks:
 
     def description(self) -> Problems:
         info = self.plan.task
-        if self.task:
+        if info.kind != Task.kind:
             yield from check_description(info, self.task)
         seal = info.seal() if self.plan.format_version > 1 else None
         for seed in self.plan.seeds:
@@ -71,9 +72,10 @@ class StudyChecks:
     def independent_seeds(self) -> Problems:
         records = self._results.records
         datasets = {seed: each.rows_hash for seed, each in records.items()}
-        if self.task and not self.task.fixed_size:
+        is_ours = self.plan.task.kind != Task.kind
+        if is_ours and not self.task.fixed_size:
             yield from (f"{seeds} have the same dataset" for seeds in _copies(datasets.items()))
-        elif self.task and len(set(datasets.values())) > 1:
+        elif is_ours and len(set(datasets.values())) > 1:
             yield "the task's data is fixed, yet the seeds have different datasets"
         for spec in self.plan.rows:
             start = spec.start or ("own" if spec.custom else "common")

@@ -6,14 +6,14 @@ from pathlib import Path
 
 from polebench.audit.findings import RULES, Check, Problems, Verification
 from polebench.audit.study_checks import check_table
-from polebench.audit.verify import attempt, verify
+from polebench.audit.verify import attempt, interrupted, verify
 from polebench.errors import InputError
 from polebench.schema.suite import Manifest
 from polebench.store.files import NewerFormatError
 from polebench.store.folder import MANIFEST, PLAN, RESULTS, RunFolder, slug
 from polebench.store.suite import load_suite, part_folder, read_manifest
 from polebench.suites import BUILTIN_SUITES
-from polebench.suites.references import shipped_references
+from polebench.suites.entries import shipped_references
 
 
 def verify_suite(path: str | Path) -> Verification:
@@ -25,6 +25,8 @@ def verify_suite(path: str | Path) -> Verification:
         raise
     except InputError as error:
         return Verification([Check("files", "The suite can be read.", "recomputed", [str(error)])])
+    if not folder.has(RESULTS):
+        return interrupted(folder)
     parts = {name: own for name, own in part_folders(folder).items() if own.has(PLAN)}
     checks = joined({name: verify(own.root).checks for name, own in parts.items()})
     listed = attempt(lambda: _check_parts(folder, manifest), [])
@@ -32,8 +34,9 @@ def verify_suite(path: str | Path) -> Verification:
     checks.append(Check("files", fact, "recomputed", listed))
     table = attempt(lambda: check_table(folder, load_suite(path)), [])
     checks.append(Check("R6", f"The suite's {RESULTS} holds its parts' rows.", "recomputed", table))
-    if absent := [part.name for part in manifest.parts if not part.study]:
-        checks.append(Check("files", f"No method applies to {', '.join(absent)}.", "declared"))
+    for left_out, fact in ((False, "No method applies to"), (True, "The user left out")):
+        if absent := [p.name for p in manifest.parts if not p.study and p.left_out == left_out]:
+            checks.append(Check("files", f"{fact} {', '.join(absent)}.", "declared"))
     return Verification(sorted(checks, key=lambda check: list(RULES).index(check.rule)))
 
 
@@ -44,7 +47,7 @@ def part_folders(folder: RunFolder) -> dict[str, RunFolder]:
 
 
 def joined(by_part: Mapping[str, Sequence[Check]]) -> list[Check]:
-    """Return each fact once, with the problems of all parts. One that is not of all names them."""
+    """Merge identical checks across studies. A check that covers only some studies names them."""
     found: dict[tuple[str, str], dict[str, Check]] = {}
     for name, checks in by_part.items():
         for check in checks:
@@ -64,6 +67,8 @@ def _check_parts(folder: RunFolder, manifest: Manifest) -> Problems:
     for part in begun:
         plan = part_folder(folder, part).plan()
         seeds.add(tuple(plan.seeds))
+        if part.left_out:
+            yield f"{part.name} is said to be left out, but it has run"
         if (plan.task.name, plan.ground_digest()) != (part.name, part.study):
             yield f"{slug(part.name)} holds another study than {MANIFEST} names"
         actual = {"samples": plan.samples, **plan.training.model_dump(), **plan.task.model_dump()}

@@ -1,7 +1,7 @@
 """Did the rules hold? This shows that a folder is consistent, not that it is authentic."""
 
 import csv
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
@@ -69,6 +69,8 @@ def verify(path: str | Path) -> Verification:
         if isinstance(error, NewerFormatError) or not folder.has(PLAN):
             raise
         return Verification([Check("files", "The study can be read.", "recomputed", [str(error)])])
+    if not folder.has(RESULTS):
+        return interrupted(folder)
     checks = [Check(rule, fact, basis) for rule, basis, _, fact in _SEED_CHECKS]
     unreadable: list[str] = []
     study = StudyChecks(folder, plan)
@@ -85,7 +87,26 @@ def verify(path: str | Path) -> Verification:
         checks.append(Check("files", fact, "declared"))
     checks.append(Check("files", "Every file can be read.", "recomputed", unreadable))
     checks += _declared(plan)
+    if not unreadable:
+        checks += _lost_models(folder, plan)
     return Verification(sorted(checks, key=lambda check: list(RULES).index(check.rule)))
+
+
+def interrupted(folder: RunFolder) -> Verification:
+    """Return the one finding on a run that was stopped before it wrote its last file."""
+    problem = (
+        f"{folder.root / RESULTS} is missing, so the run was stopped before its end; "
+        "run the same command again to finish it"
+    )
+    return Verification([Check("files", "The run has finished.", "recomputed", [problem])])
+
+
+def _lost_models(folder: RunFolder, plan: Plan) -> Iterator[Check]:
+    for spec in plan.rows:
+        cells = (folder.cell(seed, spec.label) for seed in plan.seeds)
+        if any(cell and cell.reloads is False for cell in cells):
+            said = f"the stored model of {spec.label} does not give the answers that were scored"
+            yield Check("R6", f"The run found that {said}.", "declared", reservation=said)
 
 
 def attempt(check: Callable[[], Problems], unreadable: list[str]) -> list[str]:

@@ -41,6 +41,7 @@ def app() -> None:
 @count("--parameters", "Per model. Usually 5000.")
 @flag("--methods", "id,id", "Or all. Default: the protocol's ten.")
 @flag("--method", "file.py:Name", "One more method; repeatable.", multiple=True)
+@flag("--tasks", "a,b", "Suite: run only these of its tasks.")
 @flag("--penalty", "X", "The cost of an invalid answer, for mse_with_penalty.", float)
 @flag("--split", "random|near|ordered", "near tests inside a gap; ordered is for tables.")
 @flag("--gap", "X", "Train only beyond this distance from the pole.", float)

@@ -10,7 +10,7 @@ import time
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import torch
@@ -21,7 +21,7 @@ from polebench.methods.declarations import declared, misspellings, names
 from polebench.methods.spaces import read_space
 from polebench.schema.arrays import Arrays, Dataset, Prediction
 from polebench.schema.plan import Kind, MethodSpec, Training
-from polebench.schema.record import Capacity
+from polebench.schema.record import Capacity, Search
 from polebench.schema.settings import Settings, Space
 from polebench.schema.signature import Signature
 from polebench.scm import Decoded
@@ -159,6 +159,18 @@ class Saved:
     training_rows: Callable[[], Dataset] | None = None
     """Reads the rows that it was fitted on, for a model that has to be fitted again."""
 
+    @classmethod
+    def of(
+        cls,
+        search: Search,
+        capacity: Capacity | None,
+        arrays: Arrays,
+        training_rows: Callable[[], Dataset],
+    ) -> Self:
+        """Return what restores the winner of a search."""
+        index = search.winner or 0
+        return cls(index, search.trials[index].settings, arrays, capacity, training_rows)
+
 
 class Method(ABC):
     """A class of a user's, or a built-in one, as the harness sees it.
@@ -171,7 +183,7 @@ class Method(ABC):
     kind: Kind
     matched: ClassVar[frozenset[str]]
     """Which of `parameters`, `steps` and `trials` the rules hold it to."""
-    understood: ClassVar[tuple[str, ...]] = ("name", "applies", "caveat")
+    understood: ClassVar[tuple[str, ...]] = ("name", "applies", "caveat", "inner_search")
     """The attributes that are read from a class of this kind."""
 
     def __init__(self, source: Any, id: str | None = None) -> None:
@@ -213,6 +225,7 @@ class Method(ABC):
             "inference_side": list(self.inference_side),
             "raw_inputs": self.declared("raw_inputs", False),
             "caveat": self.declared("caveat", "") or None,
+            "inner_search": self.declared("inner_search", False),
         }
 
     @abstractmethod

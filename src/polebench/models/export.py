@@ -14,7 +14,8 @@ from polebench.methods.contract import Model
 from polebench.models.loading import Choice
 from polebench.models.onnx_graph import as_onnx, in_torch
 from polebench.schema.arrays import Dataset, Prediction
-from polebench.scoring.metrics import claim_score, invalid_policy
+from polebench.scoring.errors import invalid_policy
+from polebench.scoring.metrics import claim_score
 from polebench.store.files import write_whole
 from polebench.store.folder import slug
 from polebench.tasks.signatures import shapes_of

@@ -10,9 +10,11 @@ from polebench.methods.builtin import BUILTIN
 from polebench.methods.contract import Method, Model, Saved
 from polebench.methods.usercode.loading import entry_points
 from polebench.methods.usercode.matching import is_same_code
+from polebench.models.reloading import cure, gives_scored_answers
 from polebench.schema.plan import MethodSpec, Plan
 from polebench.schema.record import Cell
-from polebench.scoring.metrics import claim_score, invalid_policy
+from polebench.scoring.errors import invalid_policy
+from polebench.scoring.metrics import claim_score
 from polebench.search.searching import setup_of
 from polebench.store.folder import RunFolder, array_file, cell_path
 from polebench.store.seed import StoredSeed
@@ -28,12 +30,34 @@ class Choice:
     """The user's code, if it was given."""
 
     def model(self) -> Model:
+        """Return the stored model, unless it answers differently from the one that was scored."""
         spec = self.spec
         if self.entrant is None and (spec.custom or spec.method not in BUILTIN):
             raise InputError(
                 f"{spec.label} is not a built-in method; give its code, as --method file.py:Name"
             )
-        return stored_model(self.stored, spec, (self.entrant or enter(spec.method)).method)
+        model = stored_model(self.stored, spec, (self.entrant or enter(spec.method)).method)
+        if spec.searched and not self._is_as_scored(model):
+            advice = cure(spec) if spec.custom else "use the version of polebench that trained it"
+            raise InputError(
+                f"the stored model of {spec.label} does not give the answers that were scored on "
+                f"seed {self.stored.seed}, so it is not used; {advice}, and run it again"
+            )
+        return model
+
+    def _is_as_scored(self, model: Model) -> bool:
+        stored, label = self.stored, self.spec.label
+        if stored.cells[label].reloads is False:
+            return False
+        policy = invalid_policy(stored.plan, stored.data.take(stored.split.train))
+        scored = []
+        for part in ("validation", "test"):
+            rows = stored.data.take(getattr(stored.split, part))
+            scored.append((rows, stored.folder.prediction(stored.seed, label, part, rows)))
+        try:
+            return gives_scored_answers(model, scored, policy, self.spec, exact=False)
+        except Exception as error:  # A user's code may raise anything.
+            raise InputError(f"{label} failed on its stored rows: {describe(error)}") from error
 
     def trained_model(self) -> Model:
         if not self.spec.searched:
@@ -96,12 +120,8 @@ def stored_model(stored: StoredSeed, spec: MethodSpec, method: Method) -> Model:
         least = sum(map(math.prod, itertools.pairwise([1, *widths])))
         if least > sum(array.size for array in arrays.values()):
             raise ValueError("the record's widths need more weights than are stored")
-        saved = Saved(
-            index=search.winner or 0,
-            settings=search.trials[search.winner or 0].settings,
-            arrays=arrays,
-            capacity=cell.capacity,
-            training_rows=lambda: stored.data.take(stored.split.train),
+        saved = Saved.of(
+            search, cell.capacity, arrays, lambda: stored.data.take(stored.split.train)
         )
         model = method.restore(setup, saved)
     except (ArithmeticError, LookupError, RuntimeError, TypeError, ValueError) as error:

@@ -22,10 +22,10 @@ from polebench.readers.touchstone import (
 from polebench.schema.arrays import Arrays
 from polebench.schema.plan import TaskInfo
 from polebench.schema.table_options import TableOptions
+from polebench.tasks.catalog import restore_task
 from polebench.tasks.files.table_inputs import InputCoding
 from polebench.tasks.files.table_values import read_numbers, without_missing
 from polebench.tasks.files.touchstone import FREQUENCY
-from polebench.tasks.restore import restore_task
 
 _CURE = "remove the row"
 

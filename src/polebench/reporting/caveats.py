@@ -41,13 +41,13 @@ def caveats(results: Results, failed_checks: Sequence[str] = ()) -> list[Caveat]
         *(
             Caveat(violation, label=spec.label)
             for spec in plan.rows
-            for violation in plan.model_copy(update={"rows": [spec]}).violations()
+            for violation in plan.violations_of(spec)
         ),
         *(Caveat(sentence(text)) for text in warnings),
         *(
             Caveat(sentence(f"{spec.name} {text}"), label=spec.label)
             for spec in plan.rows
-            for text in row_remarks(scores, spec)
+            for text in method_remarks(scores, spec)
         ),
         *(Caveat(sentence(text), serious=False) for text in dict.fromkeys(notes)),
     ]
@@ -72,6 +72,8 @@ def sampling_notes(task: TaskInfo) -> Iterator[str]:
         )
         if task.details.get("group"):
             yield "Groups are kept apart only beyond the gap: one that trains is tested inside it"
+    if task.copies_together:
+        yield "Some rows are repeated exactly; all copies of a row are on one side of the split"
     if task.noise:
         yield (
             f"Training and validation labels are multiplied by 1 + {given(task.noise)}·N(0, 1); "
@@ -150,7 +152,7 @@ def _unfinished(results: Results) -> Iterator[str]:
         yield f"{listed(names)} crashed on {crash}"
 
 
-def row_remarks(scores: Scores, spec: MethodSpec) -> Iterator[str]:
+def method_remarks(scores: Scores, spec: MethodSpec) -> Iterator[str]:
     """Yield what a reader must know of a row, each to follow its name."""
     cells = scores.cells(spec.label)
     if diverged := scores.diverged(spec.label):
@@ -190,6 +192,13 @@ def row_remarks(scores: Scores, spec: MethodSpec) -> Iterator[str]:
     is_module = any(each.layers in ("study depth", "own") for each in capacities)
     if is_module and scores.plan.training.distance_weight:
         yield "is not on the shared trunk, so the loss of ground.distance_weight does not reach it"
+    if spec.inner_search:
+        yield "has a search of its own inside each trial"
+    if lost := [seed for seed, cell in cells.items() if cell.reloads is False]:
+        yield (
+            f"answers differently once it is stored and loaded ({_seeds(lost)}), so its scores "
+            "cannot be repeated from its stored model"
+        )
     if spec.caveat:
         yield spec.caveat
     if _is_left_uncalibrated(scores, spec):

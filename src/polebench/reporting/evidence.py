@@ -36,7 +36,9 @@ def without_paths(checks: Sequence[Check], folder: Path) -> list[Check]:
 
 def failures(checks: Sequence[Check], stated: Sequence[str]) -> list[str]:
     """Return a sentence on the failed checks, but for violations that tables state anyway."""
-    problems = [(c.rule, each) for c in checks for each in c.problems if each not in stated]
+    problems = [
+        (c.rule, each) for c in checks for each in c.problems if not each.endswith((*stated,))
+    ]
     names = listed(dict.fromkeys(rule for rule, _ in problems))
     return [f"The run fails verify ({names}). First: {problems[0][1]}"] if problems else []
 

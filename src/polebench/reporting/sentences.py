@@ -8,7 +8,6 @@ from polebench.reporting.summary import Summary
 from polebench.reporting.text import interval, listed, number
 from polebench.schema.comparators import COMPARATORS
 from polebench.schema.plan import FALLBACK
-from polebench.scoring.statistics import Paired
 from polebench.scoring.verdicts import Verdict
 
 LEGEND = (
@@ -36,25 +35,33 @@ class Finding:
 
 def findings(summary: Summary) -> list[Finding]:
     """Return every method against the first comparator, and the contenders against the others."""
-    claims = summary.claims
+    claims, spec = summary.claims, summary.plan.spec
     if claims.obstacle:
         return []
     found: list[Finding] = []
     for label, verdicts in claims.against.items():
-        methods = [verdict for verdict in verdicts if verdict.spec.role == "method"]
-        contenders = [v for v in methods if v.spec.custom or v.spec.kind == "projective"]
+        methods = [each for each in verdicts if spec(each.method).role == "method"]
+        contenders = [
+            each
+            for each in methods
+            if spec(each.method).custom or spec(each.method).kind != "learned"
+        ]
         shown = contenders if found and contenders else methods
         if shown:
-            found.append(_finding(f"Against {comparator_name(summary, label)}", shown))
+            found.append(_finding(summary, f"Against {comparator_name(summary, label)}", shown))
     if claims.ablations:
-        found.append(_finding("Ablations, against their own method", claims.ablations))
+        found.append(_finding(summary, "Ablations, against their own method", claims.ablations))
     return found
 
 
-def _finding(heading: str, verdicts: Sequence[Verdict]) -> Finding:
-    return Finding(
-        heading, [Statement(v.outcome, verdict_sentence(v), v.spec.custom) for v in verdicts]
-    )
+def _finding(summary: Summary, heading: str, verdicts: Sequence[Verdict]) -> Finding:
+    statements = [
+        Statement(
+            each.outcome, verdict_sentence(summary, each), summary.plan.spec(each.method).custom
+        )
+        for each in verdicts
+    ]
+    return Finding(heading, statements)
 
 
 def leader_sentence(summary: Summary) -> str | None:
@@ -87,10 +94,10 @@ def reservations(summary: Summary) -> list[str]:
         against = f" against {listed(present)}" if present else " at all"
         said.append(f"No verdict{against}: {claims.obstacle}.")
     elif not findings(summary):
-        said.append("No verdict: a comparison needs a baseline and another learned method.")
-    elif claims.exploratory:
+        said.append("No verdict: a comparison needs a baseline and another network or estimator.")
+    elif summary.plan.exploratory:
         said.append("These verdicts are exploratory: seeds were added after the study began.")
-    retuned = [spec.name for spec in summary.learned if summary.plan.retuned.get(spec.label)]
+    retuned = [spec.name for spec in summary.searched if summary.plan.retuned.get(spec.label)]
     if findings(summary) and retuned:
         said.append(f"Verdicts on {listed(retuned)} are exploratory: retuned on these test rows.")
     if findings(summary) and summary.scores.shares_rows:
@@ -101,31 +108,26 @@ def reservations(summary: Summary) -> list[str]:
     return said
 
 
-def verdict_sentence(verdict: Verdict) -> str:
-    more = ", counting diverged cells" if verdict.diverged else ""
+def verdict_sentence(summary: Summary, verdict: Verdict) -> str:
+    """Return a study's verdict, with what a new study would need where this one did not decide."""
+    labels = verdict.method, verdict.against
+    more = ", counting diverged cells" if any(map(summary.scores.diverged, labels)) else ""
     if verdict.outcome == "not shown" and not verdict.reason:
         needed = f"{seeds_needed(verdict)} fresh seeds"
         more += "; a new study would need "
         more += "more rows, not more seeds" if _lacks_rows(verdict) else needed
-    names = verdict.spec.name, verdict.against.name
-    return claim_sentence(*names, verdict.outcome, verdict.reason, verdict.paired, "seed", more)
+    name, other = (summary.plan.spec(label).name for label in labels)
+    return claim_sentence(verdict, name, other, more)
 
 
-def claim_sentence(
-    name: str,
-    other: str,
-    outcome: str | None,
-    reason: str | None,
-    paired: Paired | None,
-    unit: str,
-    more: str = "",
-) -> str:
-    """Return a verdict whose pairs are seeds or tasks, as `unit` says. `more` ends its evidence."""
-    if outcome is None or paired is None or paired.interval is None:
+def claim_sentence(verdict: Verdict, name: str, other: str, more: str = "") -> str:
+    """Return a verdict on the methods called `name` and `other`. `more` ends its evidence."""
+    outcome, reason, paired = verdict.outcome, verdict.reason, verdict.paired
+    if outcome is None or paired is None:
         return f"{name} has no verdict against {other}: {reason}."
     evidence = (
-        f"ratio {number(paired.ratio)} {interval(paired.interval)}, "
-        f"won {paired.won} of {paired.seeds} {unit}s{more}"
+        f"ratio {number(paired.ratio)} {interval(paired.interval)}, won {paired.won} of "
+        f"{paired.count} {verdict.unit}s, in the {verdict.division} division{more}"
     )
     if outcome != "not shown":
         return f"{name} is {outcome} than {other}: {evidence}."

@@ -148,9 +148,9 @@ def _claims(summary: Summary) -> Iterator[str]:
         yield "We make no claims that one method is better than another"
         return
     yield (
-        "Networks are paired by seed; we give geometric mean ratios with unadjusted 95% t "
+        "Methods are paired by seed; we give geometric mean ratios with unadjusted 95% t "
         f"intervals on the log ratios, and decide by two-sided t-tests at {ALPHA}, "
-        "Holm-adjusted over the methods"
+        "Holm-adjusted over the methods of each division"
     )
     if summary.scores.shares_rows:
         yield (

@@ -1,9 +1,13 @@
 """A run, with what every table and figure derives from it."""
 
 import contextlib
-from collections.abc import Sequence
+import sys
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
+from statistics import median_high
+
+import numpy as np
 
 from polebench.errors import InputError
 from polebench.reporting.caveats import caveats
@@ -13,8 +17,8 @@ from polebench.schema.plan import FALLBACK, MethodSpec
 from polebench.schema.record import Search
 from polebench.schema.streams import Stream
 from polebench.scoring.buckets import FAR, INSIDE, NEAR_BUCKETS, bucket_names
+from polebench.scoring.claims import judge
 from polebench.scoring.scores import Scores
-from polebench.scoring.verdicts import judge
 from polebench.store.folder import RunFolder
 from polebench.store.results import Results
 from polebench.store.seed import StoredSeed
@@ -38,7 +42,7 @@ class Summary:
             with contextlib.suppress(InputError):  # Without them, `judge` gives no verdict.
                 self.scores = replace(self.scores, block_sums=read_block_sums(results))
         self.claims = judge(self.scores)
-        self.caveats = caveats(results, failed_checks)
+        self.caveats = caveats(results, [*failed_checks, *self._leaked_copies()])
         self.buckets = bucket_names(self.plan.task.edges)
         self.learned = [spec for spec in self.plan.rows if spec.learned]
         self.estimators = [spec for spec in self.plan.rows if spec.kind == "estimator"]
@@ -120,6 +124,27 @@ class Summary:
     def count(self, bucket: str) -> float:
         """Return the test rows, summed over the seeds."""
         return sum(self.scores.by_seed(FALLBACK, "count", bucket).values())
+
+    def cost(self, label: str, name: str) -> float | None:
+        """Return the median over seeds of a budget or a resource."""
+        values = [self.results.value(seed, label, name) for seed in self.scores.cells(label)]
+        known = [
+            value for value in values if value is not None and abs(value) <= sys.float_info.max
+        ]
+        return median_high(known) if known else None
+
+    def _leaked_copies(self) -> Iterator[str]:
+        """Yield a warning if test rows are copies of training rows, as a user's data may have."""
+        if not self.plan.task.digest or self.plan.task.copies_together:
+            return
+        stored = StoredSeed(RunFolder(self.results.path), self.plan, self.plan.seeds[0])
+        with contextlib.suppress(InputError):  # The report says elsewhere that they are damaged.
+            original, split = stored.data.without_noise().originals(), stored.split
+            if leaked := np.isin(original[split.test], original[split.train]).sum():
+                yield (
+                    f"{leaked:,} of {len(split.test):,} test rows are exact copies of training "
+                    "rows, which rewards memorising; remove them, or run again in another --out"
+                )
 
     def metrics(self, bucket: str) -> list[str]:
         """Return the metrics that are not null everywhere in a slice or family."""

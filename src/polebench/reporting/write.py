@@ -12,7 +12,7 @@ from polebench.reporting.formats.page import page
 from polebench.reporting.suites.chapter import suite_chapter
 from polebench.store.files import write_whole
 from polebench.store.folder import RunFolder
-from polebench.store.suite import is_suite
+from polebench.store.suite import is_suite, read_manifest
 
 PAGE = "report.html"
 
@@ -27,10 +27,11 @@ def write_report(folders: Sequence[Path], out: Path | None = None) -> Path:
     out = folders[0] / "report" if out is None else out
     for directory in (out, out / "tables", out / "figures"):
         _refuse_links(directory, folders)
-    chapters = []
-    for number, folder in enumerate(folders, 1):
-        write = suite_chapter if is_suite(folder) else chapter
-        chapters.append(write(folder.absolute(), number if len(folders) > 1 else None))
+    groups, chapters = _grouped([folder.absolute() for folder in folders]), []
+    for place, group in enumerate(groups, 1):
+        number = place if len(groups) > 1 else None
+        is_study = not is_suite(group[0])
+        chapters.append(chapter(group[0], number) if is_study else suite_chapter(group, number))
     texts = {"report.md": markdown(chapters), **latex_files(chapters), PAGE: page(chapters)}
     files = {
         f"figures/{each.prefix}{picture.key}.{kind}": content
@@ -46,6 +47,17 @@ def write_report(folders: Sequence[Path], out: Path | None = None) -> Path:
                 f"{out / name} cannot be written: {error.strerror}; choose another --out"
             ) from error
     return out / PAGE
+
+
+def _grouped(folders: Sequence[Path]) -> list[list[Path]]:
+    """Return the folders of each chapter. Runs of one suite share a chapter, and one ranking."""
+    groups: dict[object, list[Path]] = {}
+    for place, folder in enumerate(folders):
+        manifest = read_manifest(RunFolder(folder)) if is_suite(folder) else None
+        is_ranked = manifest and not manifest.swept
+        suite = manifest and (manifest.builtin or (manifest.name, *manifest.tasks))
+        groups.setdefault(suite if is_ranked else place, []).append(folder)
+    return list(groups.values())
 
 
 def _refuse_links(directory: Path, folders: Sequence[Path]) -> None:

@@ -5,7 +5,21 @@ from collections.abc import Iterator, Sequence
 
 from polebench.runner.cells.cell import Job
 from polebench.runner.resume import NEW, Pending
+from polebench.runner.run import Run
 from polebench.runner.workers.execution import duration
+
+
+def engine_names(runs: Sequence[Run], usual: str) -> list[str]:
+    """Return which engines the networks will train on, and on which of them if they differ."""
+    labels: dict[str, dict[str, None]] = collections.defaultdict(dict)
+    for run in runs:
+        for spec in (each.job.spec for each in run.pending if each.job.spec.learned):
+            for engine in run.prepared.engines.get(spec.label) or [usual]:
+                labels[engine][spec.label] = None
+    if list(labels) == [usual]:
+        return [f"{usual} engine"]
+    others = [f"{name} engine for {', '.join(labels[name])}" for name in labels if name != usual]
+    return [*others, *([f"{usual} engine for the rest"] if usual in labels else [])]
 
 
 def rerun_reasons(pending: Sequence[Pending]) -> Iterator[str]:

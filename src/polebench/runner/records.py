@@ -9,9 +9,9 @@ from polebench.errors import InputError
 from polebench.schema.arrays import Arrays, Dataset, Prediction
 from polebench.schema.plan import FALLBACK, Plan
 from polebench.schema.record import Bucket, InvalidPolicy, Metrics, RunRecord, SplitLists
-from polebench.scoring import metrics as scores
 from polebench.scoring.buckets import bucket_names, bucket_of
-from polebench.store.results import COSTS
+from polebench.scoring.errors import Errors, constant_prediction, invalid_policy
+from polebench.scoring.metrics import COSTS, bucket_metrics, stored_in
 from polebench.store.seed import StoredSeed
 from polebench.tasks.base import Task
 
@@ -21,7 +21,7 @@ class ScoredSeed(StoredSeed):
 
     @cached_property
     def policy(self) -> InvalidPolicy:
-        return scores.invalid_policy(self.plan, self.data.take(self.split.train))
+        return invalid_policy(self.plan, self.data.take(self.split.train))
 
     def record(self, task: Task) -> RunRecord:
         return RunRecord(
@@ -67,13 +67,18 @@ class ScoredSeed(StoredSeed):
             common &= prediction.answered
 
         def scored(prediction: Prediction, trajectories: Arrays) -> Metrics:
-            metrics = scores.bucket_metrics(self.plan, test, prediction, self.policy, common)
-            metrics["all"] = _own_metrics(task, test, prediction, metrics["all"])
-            return metrics | task.score_rollouts(self.paths, trajectories)
+            metrics = bucket_metrics(self.plan, Errors(test, prediction, self.policy, common))
+            metrics |= task.score_rollouts(self.paths, trajectories)
+            version = self.plan.format_version
+            metrics = {name: stored_in(version, values) for name, values in metrics.items()}
+            own = _own_metrics(task, test, prediction, metrics["all"])
+            # A user's task may have had a metric of the same name before we did.
+            metrics["all"] |= own if task.kind == Task.kind else stored_in(version, own)
+            return metrics
 
         def constant(valid: bool) -> Metrics:
             def answer(inputs: np.ndarray) -> Prediction:
-                return scores.constant_prediction(self.policy, len(inputs), valid)
+                return constant_prediction(self.policy, len(inputs), valid)
 
             return scored(
                 answer(test.inputs), task.follow(self.paths, answer) if self.paths else {}
@@ -91,9 +96,9 @@ class ScoredSeed(StoredSeed):
 
 def check_metric_names(plan: Plan, task: Task, data: Dataset) -> None:
     """Refuse a task whose own metrics of `data` would be lost under ours of the same name."""
-    policy = scores.invalid_policy(plan, data)
-    answers = scores.constant_prediction(policy, len(data))
-    common = scores.bucket_metrics(plan, data, answers, policy, answers.valid)
+    policy = invalid_policy(plan, data)
+    answers = constant_prediction(policy, len(data))
+    common = bucket_metrics(plan, Errors(data, answers, policy))
     _own_metrics(task, data, answers, common["all"])
 
 
@@ -103,7 +108,7 @@ def _own_metrics(
     own = task.metrics(test, prediction)
     if taken := sorted(own.keys() & {*common, *COSTS}):
         raise InputError(f"the metric {taken[0]!r} is the protocol's; rename yours")
-    return common | {name: _finite(value) for name, value in own.items()}
+    return {name: _finite(value) for name, value in own.items()}
 
 
 def _median(values: np.ndarray) -> float | None:

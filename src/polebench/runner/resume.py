@@ -3,7 +3,6 @@
 import contextlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from polebench.entrants import enter
 from polebench.errors import InputError
@@ -46,13 +45,6 @@ class Pending:
     """`NEW`, or why the stored cell will not do."""
 
 
-def identity(plan: Plan) -> dict[str, Any]:
-    """Return what makes two studies the same, whatever seeds and methods are added to them."""
-    task = plan.task.model_dump(exclude={"notes", "digest", "builtin", "options"})
-    task["content"] = plan.task.digest
-    return {"task": task, "samples": plan.samples, **plan.training.model_dump()}
-
-
 def merge(folder: RunFolder, prepared: Prepared) -> Plan:
     """Return the plan, together with whatever the folder holds of the same study."""
     plan = prepared.plan.model_copy(update={"sources": _source_hashes(folder, prepared)})
@@ -63,7 +55,7 @@ def merge(folder: RunFolder, prepared: Prepared) -> Plan:
             raise InputError(f"{folder.root} holds results but no {PLAN}; use another --out")
         return plan
     stored = folder.plan()
-    for place, old, new in differing(identity(stored), identity(plan)):
+    for place, old, new in differing(stored.identity(), plan.identity()):
         short = place != "task/content" and len(f"{old}{new}") < 60
         change = f"is {old} there and {new} here" if short else "differs"
         raise InputError(
@@ -81,6 +73,8 @@ def merge(folder: RunFolder, prepared: Prepared) -> Plan:
     rows |= {spec.label: spec for spec in plan.rows}
     return plan.model_copy(
         update={
+            # New seeds are split as the stored ones were.
+            "task": plan.task.model_copy(update={"copies_together": stored.task.copies_together}),
             "rows": list(rows.values()),
             "planned_seeds": stored.planned_seeds,
             "not_applicable": stored.not_applicable | plan.not_applicable,

@@ -10,12 +10,13 @@ from rich.console import Console
 from polebench.errors import InputError
 from polebench.runner.planning.prepare import Prepared
 from polebench.runner.records import ScoredSeed
-from polebench.runner.resume import NEW, Pending, identity, merge, own_sources, pending_cells
+from polebench.runner.resume import NEW, Pending, merge, own_sources, pending_cells
 from polebench.schema.plan import Plan, Training
 from polebench.store.folder import RunFolder, record_path, seed_path, slug
 from polebench.store.seed import StoredSeed
 from polebench.store.writer import DrawnSeed, Writer
-from polebench.tasks.restore import restore_task
+from polebench.tasks.catalog import restore_task
+from polebench.tasks.sampling import Sampling
 
 _LATER_KEYS = ("learning_rates", "optimizer", "activation")
 """At their defaults these are no part of a folder's name, so that older folders are still found."""
@@ -23,7 +24,7 @@ _LATER_KEYS = ("learning_rates", "optimizer", "activation")
 
 def default_folder(plan: Plan) -> Path:
     """Return a folder that is named after the study, so that the same command resumes it."""
-    fields = identity(plan)
+    fields = plan.identity()
     for name in _LATER_KEYS:
         if getattr(plan.training, name) == Training.model_fields[name].default:
             del fields[name]
@@ -80,8 +81,9 @@ class Run:
         return list(pending_cells(self.folder, self.plan, self.prepared, self.device, self.engine))
 
     def _drawn(self, seed: int) -> DrawnSeed:
-        first = self.prepared.first
-        drawn = first if seed == first.seed else self.prepared.source.draw(seed, self.plan.samples)
+        drawn, sampling = self.prepared.first, Sampling.of(self.plan.task)
+        if (seed, sampling) != (drawn.seed, drawn.sampling):
+            drawn = self.prepared.source.draw(seed, self.plan.samples, sampling)
         drawn.check(self.plan)
         return seed, drawn.arrays(), list(drawn.data.notes)
 

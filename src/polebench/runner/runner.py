@@ -8,9 +8,9 @@ from pathlib import Path
 
 from rich.console import Console
 
-from polebench.runner.announcing import estimate, rerun_reasons
+from polebench.runner.announcing import engine_names, estimate, rerun_reasons
 from polebench.runner.cells.cell import Job
-from polebench.runner.planning.prepare import Prepared, probe
+from polebench.runner.planning.prepare import Prepared, probe, rehearse
 from polebench.runner.run import Run, default_folder
 from polebench.runner.workers.cluster import connect
 from polebench.runner.workers.execution import Executor
@@ -33,8 +33,16 @@ class Runner:
     pool: LocalPool
     scheduler: str | None
 
+    def rehearsed(self, studies: Sequence[Prepared]) -> list[Prepared]:
+        return rehearse(studies, self.pool, self._local_device, self.engine)
+
+    @property
+    def _local_device(self) -> str:
+        return "cpu" if self.scheduler else self.device
+
     def run_one(self, prepared: Prepared, out: Path | None, dry_run: bool) -> Results:
         """Run or preview a study that is no part of a suite."""
+        [prepared] = self.rehearsed([prepared])
         folder, title = RunFolder(out or default_folder(prepared.plan)), prepared.plan.task.name
         if dry_run:
             self.preview([(prepared, folder)], title, folder)
@@ -69,12 +77,12 @@ class Runner:
 
     def preview(self, studies: Sequence[Placed], title: str, folder: RunFolder) -> None:
         """Print the cells that would run, and about how long they would take. Writes nothing."""
-        device = "cpu" if self.scheduler else self.device
+        how = {"device": self._local_device, "engine": self.engine, "timed": True}
         timed = []
         for each in self._announced(studies, title, folder):
-            rows = list({p.job.spec.label: p.job.spec for p in each.pending}.values())
-            how = {"device": device, "engine": self.engine, "timed": True}
-            found = probe(each.prepared, rows, self.pool, **how)
+            specs = list({p.job.spec.label: p.job.spec for p in each.pending}.values())
+            probes = [probe(each.prepared, spec, **how) for spec in specs]
+            found = {specs[place].label: findings for place, findings in self.pool.run(probes)}
             timed += [(p.job, found[p.job.spec.label].seconds) for p in each.pending]
         for line in estimate(timed, self.pool.size):
             self.console.print(line)
@@ -84,7 +92,8 @@ class Runner:
         runs = [Run(*each, self.device, self.engine) for each in studies]
         pending = [cell for each in runs for cell in each.pending]
         total = sum(len(each.plan.seeds) * len(each.plan.rows) for each in runs)
-        where = "the cluster" if self.scheduler else f"{self.device}, {self.engine} engine"
+        engines = engine_names(runs, self.engine)
+        where = ", ".join(["the cluster" if self.scheduler else self.device, *engines])
         lines = [f"{title}: {len(pending)} of {total} cells to run on {where}, into {folder.root}"]
         for each in runs:
             lines += [*each.prepared.first.data.notes, *each.prepared.notices]
@@ -95,7 +104,7 @@ class Runner:
 
     def _compute(self, queue: Sequence[tuple[Run, Writer, Job]], executor: Executor) -> None:
         left = collections.Counter((run, job.seed) for run, _, job in queue)
-        told: set[str] = set()
+        told = {notice for run, _, _ in queue for notice in run.prepared.notices}
         orders = [(run.folder, job) for run, _, job in queue]
         with contextlib.closing(executor.run(orders)) as results:
             for place, computed in results:

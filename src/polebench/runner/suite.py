@@ -19,6 +19,9 @@ from polebench.store.results import as_csv
 from polebench.store.suite import SuiteResults, load_suite, part_folder, read_manifest
 from polebench.store.writer import writing
 
+Prepare = Callable[[Study, bool], Prepared]
+"""Plans a study. If the second argument says that it is left out, no method applies to it."""
+
 
 @dataclass(frozen=True)
 class Suite:
@@ -29,19 +32,23 @@ class Suite:
     studies: list[Placed]
 
     @classmethod
-    def plan(cls, request: Request, out: Path | None, prepare: Callable[[Study], Prepared]) -> Self:
-        """Plan every part with `prepare`. One to which no method applies is listed, but not run."""
+    def plan(cls, request: Request, out: Path | None, prepare: Prepare, runner: Runner) -> Self:
+        """Plan every part. One that is left out, or to which no method applies, is only listed."""
         asked = zip(request.parts, request.studies, strict=True)
         planned = [_planned(part, study, prepare) for part, study in asked]
-        refusals = [each for each in planned if isinstance(each, NothingAppliesError)]
-        if len(refusals) == len(planned):
-            raise refusals[0]
+        to_run = [each for each in planned if isinstance(each, Prepared)]
+        if not to_run:
+            wanted = (
+                each for part, each in zip(request.parts, planned, strict=True) if not part.left_out
+            )
+            raise next(each for each in wanted if isinstance(each, NothingAppliesError))
+        rehearsed = iter(runner.rehearsed(to_run))
         grounds = [p.plan.ground_digest() if isinstance(p, Prepared) else p.ground for p in planned]
         folder = RunFolder(out or _default_folder(request, grounds))
         parts, studies = [], []
         for part, prepared, ground in zip(request.parts, planned, grounds, strict=True):
             if isinstance(prepared, Prepared):
-                studies.append((prepared, part_folder(folder, part)))
+                studies.append((next(rehearsed), part_folder(folder, part)))
                 part = part.model_copy(update={"study": ground})
             parts.append(part)
         tasks = len({part.task for part in parts})
@@ -83,28 +90,27 @@ class Suite:
                 "Nothing was changed; use another --out"
             )
         parts = [
-            part if part.study else self._kept(old.get(part.name, part))
+            part if part.study else self._kept(part, old.get(part.name, part))
             for part in self.manifest.parts
         ]
         kept = {"parts": parts, "planned_tasks": stored.planned_tasks}
         return self.manifest.model_copy(update=kept)
 
-    def _kept(self, part: Part) -> Part:
-        """Return a part to which none of today's methods applies. It may hold earlier ones."""
+    def _kept(self, asked: Part, stored: Part) -> Part:
+        """Keep a task's stored results when it is left out, or no requested method applies."""
+        part = stored.model_copy(update={"left_out": asked.left_out and stored.left_out})
         folder, seeds = part_folder(self.folder, part), self.studies[0][0].plan.seeds
         if part.study and not (folder.has(PLAN) and folder.plan().seeds == seeds):
             raise InputError(
-                f"{folder.root} lacks some of these seeds, and none of these methods applies to "
-                "it. Nothing was changed; give the suite's earlier methods too"
+                f"{folder.root} lacks some of these seeds, and nothing would run on it. "
+                "Nothing was changed; give the suite's earlier methods and tasks too"
             )
         return part
 
 
-def _planned(
-    part: Part, study: Study, prepare: Callable[[Study], Prepared]
-) -> Prepared | NothingAppliesError:
+def _planned(part: Part, study: Study, prepare: Prepare) -> Prepared | NothingAppliesError:
     try:
-        prepared = prepare(study)
+        prepared = prepare(study, part.left_out)
         if "samples" in part.point and prepared.source.task.fixed_size:
             raise InputError("its rows are fixed, so samples cannot be swept; leave that out")
     except NothingAppliesError as error:

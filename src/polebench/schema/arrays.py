@@ -34,6 +34,15 @@ def unnest(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
     return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}
 
 
+def stored_numbers(weights: Mapping[str, np.ndarray]) -> int | None:
+    """Return the size of a stored model, without the scalers that every method has.
+
+    It is None for a model that stores nothing else, and is fitted again when it is needed.
+    """
+    own = (array for name, array in weights.items() if not name.startswith("buffer.encoder."))
+    return sum(array.size for array in own) or None
+
+
 class Dataset:
     """N samples of a task.
 
@@ -106,6 +115,12 @@ class Dataset:
 
     def take(self, rows: np.ndarray) -> Self:
         return self.from_arrays({name: array[rows] for name, array in self.arrays().items()})
+
+    def originals(self) -> np.ndarray:
+        """Return, for each row, the first row that has the same inputs and the same targets."""
+        rows = np.column_stack([self.inputs, self.targets, self.bottom])
+        _, first, copy_of = np.unique(rows, axis=0, return_index=True, return_inverse=True)
+        return first[copy_of.ravel()]
 
     def all_side(self) -> Arrays:
         """The side information on offer for training, the distance included."""

@@ -6,7 +6,7 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, mo
 
 from polebench.errors import InputError, choices
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 """A later format only adds fields, whose defaults mean what the earlier formats meant."""
 PROTOCOL_VERSION = "v1"
 

@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, JsonValue, model_validator
 
@@ -14,7 +14,6 @@ from polebench.schema.signature import Shapes
 from polebench.schema.study import (
     LEARNING_RATES,
     Activation,
-    ClaimMetric,
     Label,
     LearningRates,
     OptimizerName,
@@ -28,6 +27,10 @@ LARGEST_EXCESS = 0.25
 """A user's model that is larger than its target by more than this breaks R3, feasible or not."""
 
 Kind = Literal["analytic", "learned", "projective", "estimator"]
+Division = Literal["matched", "open"]
+"""Methods are compared on the same data, split and number of trials in both divisions. In the
+matched division they also have the same number of parameters and of steps."""
+_FIRST_FAMILIES = ["clear", "grazing", "crossing"]
 Start = Literal["common", "own"]
 """Whether a network's weights start as the trunk's do, or as its own code sets them."""
 
@@ -79,6 +82,20 @@ class TaskInfo(Strict):
     """Rows at most this far from the pole are only tested."""
     noise: Noise = 0.0
     """The relative noise on training and validation labels."""
+    copies_together: bool = False
+    """Whether the data has repeated rows, which the split keeps on one side. Since format 4."""
+
+    def identity(self, **options: Any) -> dict[str, Any]:
+        """Return the fields that tell this task from another, as `model_dump(**options)` would.
+
+        What later releases record beside them is left out, so that older folders still match.
+        """
+        fields = self.model_dump(
+            exclude={"notes", "builtin", "options", "copies_together"}, **options
+        )
+        if isinstance(rollouts := fields.get("details", {}).get("rollouts"), dict):
+            rollouts["families"] = _FIRST_FAMILIES
+        return fields
 
     def seal(self) -> str:
         """Return the digest that ties this description to the data that was drawn under it."""
@@ -102,7 +119,7 @@ class Training(Strict):
     clip: float
     bounded_start: float
     distance_weight: float
-    claim_metric: ClaimMetric
+    claim_metric: str
     claim_bucket: str
     parameters: int = Field(ge=1, le=limits.PARAMETERS)
     tolerance: float = PARAMETER_TOLERANCE
@@ -149,10 +166,12 @@ class MethodSpec(Strict):
     """The most training rows that an estimator is given."""
     caveat: str | None = None
     """What the method wants every table to say of it."""
+    inner_search: bool = False
+    """Each of its trials chooses hyperparameters by a search of its own. Since format 4."""
 
     @property
     def learned(self) -> bool:
-        """Whether it is a network, which is held to all the rules and gets verdicts."""
+        """Whether it is a network, which trains in steps."""
         return self.kind in ("learned", "projective")
 
     @property
@@ -213,14 +232,32 @@ class Plan(Strict):
         del parts[1]["source_digest"]
         return _digest(parts)
 
+    def identity(self) -> dict[str, Any]:
+        """Return what makes two studies the same, whatever seeds and methods are added to them."""
+        task = self.task.identity()
+        task["content"] = task.pop("digest")
+        return {"task": task, "samples": self.samples, **self.training.model_dump()}
+
     def ground_digest(self) -> str:
         return ground_digest(self.task, self.training, self.samples)
 
+    def spec(self, label: str) -> MethodSpec:
+        return next(spec for spec in self.rows if spec.label == label)
+
+    def division(self, spec: MethodSpec) -> Division | None:
+        """Return the strictest division that a method qualifies for, if there is one."""
+        if not spec.searched or spec.trials != self.training.trials:
+            return None
+        is_matched = spec.learned and not (spec.outside_r3 or self.violations_of(spec))
+        return "matched" if is_matched else "open"
+
     def violations(self) -> list[str]:
         """Return the rules that the user asked to break, one sentence each."""
+        return [sentence for spec in self.rows for sentence in self.violations_of(spec)]
+
+    def violations_of(self, spec: MethodSpec) -> list[str]:
         return [
             f"{rule} is broken: {spec.label} has {getattr(spec, key):,} {key}, not {common:,}."
-            for spec in self.rows
             for rule, key in (("R3", "parameters"), ("R4", "steps"), ("R5", "trials"))
             if (spec.searched if rule == "R5" else spec.learned)
             and getattr(spec, key) != (common := getattr(self.training, key))
@@ -231,7 +268,7 @@ class Plan(Strict):
 def ground_digest(task: TaskInfo, training: Training, samples: int) -> str:
     """Return the digest of a task with its common ground and budget, the same on any machine."""
     parts = [
-        task.model_dump(exclude={"notes", "builtin", "options"}, exclude_defaults=True),
+        task.identity(exclude_defaults=True),
         training.model_dump(exclude_defaults=True),
         samples,
     ]

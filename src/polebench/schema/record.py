@@ -26,6 +26,8 @@ class Trial(Strict):
     """The method's own training loss, averaged between the cell's `curve_steps`."""
     validation_curve: list[float | None] = []
     """The claim metric on a fixed sample of validation rows, at the cell's `curve_steps`."""
+    same_as: int | None = None
+    """An earlier trial with the same settings, whose fit was reused. Since format 4."""
 
 
 class Capacity(Strict):
@@ -77,6 +79,8 @@ class Resources(Strict):
     start_rss_bytes: int | None = None
     peak_rss_bytes: int | None = None
     peak_cuda_bytes: int | None = None
+    stored_numbers: int | None = None
+    """The size of the stored model. Null for one that is fitted again instead. Since format 4."""
     unavailable: dict[str, str] = {}
     step_latency: Metrics = {}
     """The time of single answers in rollouts, by family of paths."""
@@ -103,6 +107,8 @@ class Cell(Strict):
     packages: dict[str, str] = {}
     """The versions of the other packages that the method's source imports."""
     notices: list[str] = []
+    reloads: bool | None = None
+    """Whether the stored model, loaded again, gave the answers that were scored. Since format 4."""
     files: dict[str, str] = {}
     """The hash of each array file beside the cell."""
 

@@ -16,7 +16,6 @@ Samples = Annotated[int, Field(ge=20, le=limits.SAMPLES, strict=True)]
 Trials = Annotated[int, Field(ge=1, le=limits.TRIALS, strict=True)]
 Parameters = Annotated[int, Field(ge=10, le=limits.PARAMETERS, strict=True)]
 Share = Annotated[float, Field(ge=0, le=1)]
-ClaimMetric = Literal["mse_filled", "relative_error"]
 
 
 def _ascending(bounds: tuple[float, float]) -> tuple[float, float]:
@@ -64,7 +63,8 @@ class Ground(Strict):
 class Claim(Strict):
     """The metric and slice that choose winners and decide verdicts, fixed before training."""
 
-    metric: ClaimMetric | None = None
+    metric: str | None = None
+    """A metric that `scoring/metrics.py` allows for claims."""
     bucket: str | None = None
     """By default `all`, or `inside` where the study has a gap."""
 

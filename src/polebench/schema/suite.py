@@ -6,7 +6,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from polebench import limits
 from polebench.schema.base import FORMAT_VERSION, Strict
-from polebench.schema.plan import Kind
+from polebench.schema.plan import Division, Kind
 from polebench.schema.sampling_options import Gap, Noise
 from polebench.schema.study import Label, Parameters, Samples, Steps
 
@@ -57,7 +57,9 @@ class Part(Strict):
     point: dict[str, int | float] = {}
     """The swept values."""
     study: str | None = None
-    """The digest of its task and budget. There is none if no method applies to it."""
+    """The digest of its task and budget. There is none if nothing has run on it."""
+    left_out: bool = False
+    """Whether the user asked for other tasks only. Since format 4."""
 
     @model_validator(mode="after")
     def _can_be_swept(self) -> Self:
@@ -96,33 +98,66 @@ class Manifest(Strict):
 class Contestant(Strict):
     """A method in a ranking."""
 
-    name: str
+    name: Label
     kind: Kind
+    division: Division | None
+    is_own: bool = False
+    """Whether it is a user's method or a variant, and not a built-in method."""
+    parent: str | None = None
+    """For a variant, the key of the method that it varies."""
     notes: list[str] = []
-    """What a reader must know of it."""
-    keeps_rules: bool = True
+    """What a reader must know of it, in words that follow its name."""
+
+
+Score = Annotated[float, Field(ge=0)] | None
 
 
 class TaskScores(Strict):
-    """What a ranking needs of one study."""
+    """What a ranking needs to know of one task. It is empty if no method ran on the task."""
 
-    study: str
-    """As in `Part`."""
-    budget: str
-    claim: str
-    seeds: list[int]
-    datasets: list[str]
+    study: str = ""
+    """The digest of the task and its budget, as in `Part`."""
+    budget: str = ""
+    metric: str = ""
+    bucket: str = ""
+    """The slice of the test rows on which the metric is taken."""
+    seeds: list[int] = []
+    datasets: list[str] = []
     """The dataset's hash on each seed."""
-    scores: dict[str, list[float | None]]
+    rows_hash: str | None = None
+    """The hash of the first seed's rows before noise, which shows two tasks to be the same."""
+    no_verdict: str | None = None
+    """Why the task supports no verdict."""
+    unfinished: bool = False
+    scores: dict[str, list[Score]] = {}
     """By method and seed, with the fallback. A failed cell has the fallback's score."""
+    by_bucket: dict[str, dict[str, list[Score]]] = {}
+    """The same metric by method, bucket and seed."""
     refusing: list[str] = []
     """The methods that refuse too many finite truths to count as better."""
+    seconds: dict[str, Score] = {}
+    """By method, the median time of a whole search."""
+    numbers: dict[str, Score] = {}
+    """By method, the median size of the stored model."""
 
 
 class Scoresheet(Strict):
-    """The scores of a suite's run. A built-in suite ships one for each preset."""
+    """The scores of some methods on the tasks of a suite."""
 
-    format_version: int = FORMAT_VERSION
+    suite: str | None = None
+    """The built-in suite that it was made from."""
     environment: dict[str, str]
+    calibrated: bool = False
+    """Whether the methods' refusals were calibrated, as those of the shipped scores are not."""
     methods: dict[str, Contestant]
     tasks: dict[str, TaskScores]
+    left_out: list[str] = []
+    """The tasks of the suite that the user did not ask for."""
+
+
+class LeaderboardEntry(Strict):
+    """One method's scores on a built-in suite at one preset. It is one file of the leaderboard."""
+
+    format_version: int = FORMAT_VERSION
+    preset: Literal["quick", "paper"]
+    scores: Scoresheet

@@ -1,106 +1,167 @@
-"""The protocol's error metrics. Selection, records and `verify` all score through here."""
+"""The table of metrics: what each is called, how it is computed, and since when it is stored.
 
+To add a metric, add an entry whose `since` is the next format version. Older run folders are then
+not expected to hold it. Never change what a released entry computes: `verify` recomputes it.
+"""
+
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Self
+from typing import Literal
 
 import numpy as np
 
+from polebench.errors import InputError, choices
 from polebench.schema.arrays import Dataset, Prediction
 from polebench.schema.plan import Plan
 from polebench.schema.record import InvalidPolicy, Metrics
 from polebench.scoring.buckets import INSIDE, slices
+from polebench.scoring.errors import Errors, mean_or_none
 
-_LARGEST = float(np.finfo(np.float64).max)
+SHARE, COUNT = "%", "count"
+"""The units of a number between 0 and 1, which tables show in percent, and of a whole number."""
 
-
-def invalid_policy(plan: Plan, train: Dataset) -> InvalidPolicy:
-    """The fallback answer and the scale of relative errors, from training rows alone."""
-    finite = train.targets[~train.bottom]
-    if not len(finite):
-        finite = np.zeros_like(train.targets[:1])
-    fallback = finite.mean(axis=0) if plan.task.fallback == "mean" else np.zeros(finite.shape[1])
-    scale = float(np.median(np.linalg.norm(finite, axis=1)))
-    return InvalidPolicy(fallback=fallback.tolist(), penalty=plan.penalty, relative_scale=scale)
-
-
-def constant_prediction(policy: InvalidPolicy, count: int, valid: bool = True) -> Prediction:
-    """The fallback answer; or, not valid, what a method that diverged answers: nothing."""
-    return Prediction(np.tile(policy.fallback, (count, 1)), np.full(count, valid))
+Terms = tuple[np.ndarray, np.ndarray | bool]
+"""A value for each row, and a mask of the rows that count toward the mean."""
 
 
 @dataclass(frozen=True)
-class Errors:
-    """Per-sample errors in float64. Rows whose truth is ⊥ have entries that no metric reads."""
+class Metric:
+    """One number that a run records about a method.
 
-    finite: np.ndarray
-    """The truth is finite."""
-    answered: np.ndarray
-    squared: np.ndarray
-    """Averaged over components, with the fallback answer where there is no other."""
-    relative: np.ndarray
-    """‖ŷ − y‖ / (‖ŷ‖ + ‖y‖ + s), or 1 where there is no answer."""
+    Attributes:
+        name: what the record and `results.csv` call it.
+        title: what tables call it.
+        unit: empty for a pure number, or one in the target's own units.
+        better: which direction is better. None for a number that only describes.
+        since: the first format version that stored it.
+        terms: for a mean over test rows, its terms; or None where the study does not record it.
+        claim: whether a study may choose its winners and its verdicts by it.
+    """
 
-    @classmethod
-    def of(cls, data: Dataset, prediction: Prediction, policy: InvalidPolicy) -> Self:
-        answered = prediction.answered
-        value = np.where(answered[:, None], prediction.value, policy.fallback).astype(np.float64)
-        with np.errstate(over="ignore", invalid="ignore"):
-            squares = np.square(value - data.targets).sum(axis=1)
-            size = np.linalg.norm(value, axis=1) + np.linalg.norm(data.targets, axis=1)
-            size += policy.relative_scale
-            relative = np.nan_to_num(np.sqrt(squares) / np.where(size > 0, size, 1), nan=1.0)
-        relative = np.where(answered, np.minimum(relative, 1.0), 1.0)
-        return cls(~data.bottom, answered, squares / value.shape[1], relative)
-
-    def claimed(self, metric: str) -> np.ndarray:
-        """The per-sample terms of a claim metric."""
-        return self.relative if metric == "relative_error" else self.squared
+    name: str
+    title: str
+    unit: str = ""
+    better: Literal["lower", "higher"] | None = "lower"
+    since: int = 1
+    terms: Callable[[Errors], Terms | None] | None = None
+    claim: bool = False
 
 
-def mean_or_none(values: np.ndarray) -> float | None:
-    """The mean, or None of nothing. An overflow stays the worst number that JSON can hold."""
-    with np.errstate(over="ignore"):
-        return min(float(values.mean()), _LARGEST) if values.size else None
+def _penalised(errors: Errors) -> Terms | None:
+    if errors.policy.penalty is None:
+        return None
+    return np.where(errors.answered, errors.squared, errors.policy.penalty), errors.finite
+
+
+def _in_gap_band(errors: Errors) -> Terms:
+    gap = errors.prediction.gap
+    return (errors.answered, False) if gap is None else (gap, True)
+
+
+_ON_TEST_ROWS = (
+    Metric("count", "test rows", COUNT, None),
+    Metric(
+        "mse_valid_only", "MSE of valid answers", terms=lambda e: (e.squared, e.finite & e.answered)
+    ),
+    Metric("success_rate", "success rate", SHARE, "higher", terms=lambda e: (e.answered, True)),
+    Metric("mse_filled", "MSE", terms=lambda e: (e.squared, e.finite), claim=True),
+    Metric("relative_error", "relative error", terms=lambda e: (e.relative, e.finite), claim=True),
+    Metric(
+        "mse_common",
+        "MSE where all methods answer",
+        terms=lambda e: (e.squared, e.finite & e.answered & e.answered_by_all),
+    ),
+    Metric("false_bottom_rate", "false ⊥ rate", SHARE, terms=lambda e: (~e.answered, e.finite)),
+    Metric(
+        "false_finite_rate", "false finite rate", SHARE, terms=lambda e: (e.answered, ~e.finite)
+    ),
+    Metric("gap_rate", "gap rate", SHARE, None, terms=_in_gap_band),
+    Metric("mse_with_penalty", "MSE with penalty", terms=_penalised),
+)
+
+_OF_BUILTIN_TASKS = (  # Each task's `metrics` method computes these.
+    Metric("peak_retention", "peak retention", better="higher"),
+    Metric("peak_yield", "peak yield", SHARE, "higher", since=3),
+    Metric("peak_yield_one_sided", "one-sided peak yield", SHARE, "higher", since=3),
+    Metric("phase_error_deg", "phase error", "°", since=3),
+    Metric("right_direction_rate", "right direction", SHARE, "higher", since=3),
+    Metric("core_log_mse", "squared error in decades", since=3),
+)
+
+_COSTS = (  # A worker measures these while it computes a cell.
+    Metric("parameters", "parameters", COUNT, None),
+    Metric("steps", "steps", COUNT, None),
+    Metric("epochs", "epochs", better=None),
+    Metric("trials", "trials", COUNT, None),
+    Metric("train_seconds", "fitting time", "s"),
+    Metric("train_seconds_per_trial", "time per trial", "s"),
+    Metric("latency_batch_seconds", "latency of a batch", "s"),
+    Metric("latency_batch_size", "rows in that batch", COUNT, None),
+    Metric("latency_single_seconds", "latency of one row", "s"),
+    Metric("start_rss_bytes", "memory at the start", "bytes"),
+    Metric("peak_rss_bytes", "peak memory", "bytes"),
+    Metric("peak_cuda_bytes", "peak CUDA memory", "bytes"),
+    Metric("stored_numbers", "stored numbers", COUNT, since=4),
+)
+
+METRICS = {metric.name: metric for metric in (*_ON_TEST_ROWS, *_OF_BUILTIN_TASKS, *_COSTS)}
+COSTS = tuple(metric.name for metric in _COSTS)
+
+
+def describe_metric(name: str) -> Metric:
+    """Return the entry of a metric. One that a user's task defines is described by its name."""
+    return METRICS.get(name) or Metric(name, name, SHARE if name.endswith("_rate") else "", None)
+
+
+def claim_metric(name: str) -> Metric:
+    """Return the entry of a metric that a study names for its claim."""
+    allowed = [metric.name for metric in METRICS.values() if metric.claim]
+    if name not in allowed:
+        raise InputError(f"claim.metric: a claim cannot use {name!r}. {choices(name, allowed)}")
+    return METRICS[name]
+
+
+def stored_in(version: int, values: Mapping[str, float | None]) -> dict[str, float | None]:
+    """Return those of the values that a record of this format version holds."""
+    return {name: value for name, value in values.items() if describe_metric(name).since <= version}
+
+
+def bucket_metrics(plan: Plan, errors: Errors) -> Metrics:
+    """Return every metric of the test rows, on every slice of them."""
+    terms = {metric.name: metric.terms(errors) for metric in METRICS.values() if metric.terms}
+    found: Metrics = {}
+    for name, rows in slices(errors.data.distance, plan.task.edges, plan.task.gap).items():
+        means = {key: mean_or_none(each[0][rows & each[1]]) for key, each in terms.items() if each}
+        found[name] = {"count": int(rows.sum()), **means}
+    return found
+
+
+def claim_terms(plan: Plan, errors: Errors) -> tuple[np.ndarray, np.ndarray]:
+    """Return the claim metric of each row, and a mask of the rows that count.
+
+    Where a study extrapolates, no validation row lies inside its gap, so all of them count.
+    """
+    masks = slices(errors.data.distance, plan.task.edges, plan.task.gap)
+    is_validation = INSIDE in masks and not masks[INSIDE].any()
+    values, counted = _terms(plan.training.claim_metric, errors)
+    return values, masks["all" if is_validation else plan.training.claim_bucket] & counted
+
+
+def claim_values(name: str, errors: Errors) -> np.ndarray:
+    """Return a claim metric for each row, whether or not the row counts."""
+    return _terms(name, errors)[0]
+
+
+def _terms(name: str, errors: Errors) -> Terms:
+    compute = claim_metric(name).terms
+    terms = compute(errors) if compute else None
+    assert terms
+    return terms
 
 
 def claim_score(
     plan: Plan, data: Dataset, prediction: Prediction, policy: InvalidPolicy
 ) -> float | None:
-    """The study's claim metric on its slice of `data`."""
-    errors = Errors.of(data, prediction, policy)
-    return mean_or_none(errors.claimed(plan.training.claim_metric)[claimed_rows(plan, data)])
-
-
-def claimed_rows(plan: Plan, data: Dataset) -> np.ndarray:
-    """Return the finite rows of the claim's slice.
-
-    Where a study extrapolates, no validation row lies inside its gap, so all of them count.
-    """
-    masks = slices(data.distance, plan.task.edges, plan.task.gap)
-    is_validation = INSIDE in masks and not masks[INSIDE].any()
-    return masks["all" if is_validation else plan.training.claim_bucket] & ~data.bottom
-
-
-def bucket_metrics(
-    plan: Plan, data: Dataset, prediction: Prediction, policy: InvalidPolicy, common: np.ndarray
-) -> Metrics:
-    """Every metric of every slice. `common` marks the rows that all compared methods answered."""
-    errors = Errors.of(data, prediction, policy)
-    metrics: Metrics = {}
-    for name, rows in slices(data.distance, plan.task.edges, plan.task.gap).items():
-        finite = rows & errors.finite
-        metrics[name] = {
-            "count": int(rows.sum()),
-            "mse_valid_only": mean_or_none(errors.squared[finite & errors.answered]),
-            "success_rate": mean_or_none(errors.answered[rows]),
-            "mse_filled": mean_or_none(errors.squared[finite]),
-            "relative_error": mean_or_none(errors.relative[finite]),
-            "mse_common": mean_or_none(errors.squared[finite & common & errors.answered]),
-            "false_bottom_rate": mean_or_none(~errors.answered[finite]),
-            "false_finite_rate": mean_or_none(errors.answered[rows & ~errors.finite]),
-            "gap_rate": None if prediction.gap is None else mean_or_none(prediction.gap[rows]),
-        }
-        if policy.penalty is not None:
-            charged = np.where(errors.answered, errors.squared, policy.penalty)
-            metrics[name]["mse_with_penalty"] = mean_or_none(charged[finite])
-    return metrics
+    """Return the study's claim metric on its slice of `data`."""
+    values, counted = claim_terms(plan, Errors(data, prediction, policy))
+    return mean_or_none(values[counted])

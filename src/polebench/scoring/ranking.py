@@ -1,75 +1,20 @@
-"""Ranking methods over many tasks. A task is the unit, however many seeds it has."""
+"""The comparisons of a suite, in which methods are paired by task."""
 
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
+from polebench.schema.comparators import COMPARATORS
 from polebench.schema.plan import FALLBACK
 from polebench.schema.suite import Scoresheet, TaskScores
-from polebench.scoring.statistics import (
-    ALPHA,
-    MIN_SEEDS,
-    Paired,
-    compare,
-    geometric_mean,
-    holm,
-    log_ratio,
-)
+from polebench.scoring.statistics import MIN_PAIRS, Paired, compare, geometric_mean, log_ratio
+from polebench.scoring.verdicts import Verdict, common_division, decide
 
 CLIP = 10.0
 """No seed's ratio counts for more than this or its inverse, so that no near-exact fit decides."""
-MIN_TASKS = 5
-
-
-@dataclass(frozen=True)
-class Standing:
-    """One method against another, over the tasks that both have."""
-
-    method: str
-    against: str
-    ratios: dict[str, float]
-    """By task: the geometric mean over seeds of the clipped ratios."""
-    paired: Paired
-    """Its entries are tasks, and not seeds."""
-    outcome: Literal["better", "worse", "not shown"] | None = None
-    adjusted_p: float | None = None
-    reason: str | None = None
-    """Why there is no outcome, or why a lower error does not count as better."""
-
-
-def standings(
-    sheet: Scoresheet, methods: Sequence[str], against: str, obstacle: str | None = None
-) -> list[Standing]:
-    """Compare methods with one, the lowest ratio first. Their verdicts share Holm's adjustment.
-
-    `obstacle` is a reason to give no verdict at all.
-    """
-    found = [each for method in methods if (each := _standing(sheet, method, against))]
-    found = [replace(each, reason=obstacle or _no_verdict(sheet, each)) for each in found]
-    judged = [each for each in found if each.reason is None]
-    adjusted = holm([each.paired.p for each in judged])
-    decided = [_decide(sheet, *each) for each in zip(judged, adjusted, strict=True)]
-    undecided = [each for each in found if each.reason]
-    return sorted([*decided, *undecided], key=lambda each: each.paired.ratio)
-
-
-def on_every_task(sheet: Scoresheet) -> list[str]:
-    tasks = sheet.tasks.values()
-    return [method for method in sheet.methods if all(method in task.scores for task in tasks)]
-
-
-def mean_rank(sheet: Scoresheet, method: str) -> float:
-    """Return a method's mean place on its tasks, among itself and those that are on every task."""
-    rivals = [other for other in on_every_task(sheet) if other != method]
-    places = []
-    for task in sheet.tasks.values():
-        if (own := typical(task, method)) is not None:
-            others = [error for other in rivals if (error := typical(task, other)) is not None]
-            places.append(1 + sum((other < own) + (other == own) / 2 for other in others))
-    return float(np.mean(places))
 
 
 def typical(task: TaskScores, method: str) -> float | None:
@@ -78,50 +23,145 @@ def typical(task: TaskScores, method: str) -> float | None:
     return geometric_mean(scores) if scores else None
 
 
-def _standing(sheet: Scoresheet, method: str, against: str) -> Standing | None:
-    ratios = {}
-    for name, task in sheet.tasks.items():
-        if logs := _clipped_logs(task.scores, method, against):
-            ratios[name] = math.exp(np.mean(logs))
-    paired = compare(list(ratios.values()), [1.0] * len(ratios))
-    return Standing(method, against, ratios, paired) if paired else None
+@dataclass(frozen=True)
+class Ranking:
+    """The methods of a suite, ordered by their error relative to the baseline's.
+
+    Only a method that ran on every task gets a verdict. Otherwise it could choose the tasks that
+    it is judged on.
+    """
+
+    sheet: Scoresheet
+
+    @cached_property
+    def complete(self) -> list[str]:
+        """The methods that ran on every task."""
+        return [method for method in self.sheet.methods if not self.skipped(method)]
+
+    @cached_property
+    def baseline(self) -> str:
+        """The first of the protocol's comparators that ran wherever anything did."""
+        tasks = [task for task in self.sheet.tasks.values() if task.scores]
+        everywhere = (key for key in COMPARATORS if all(key in task.scores for task in tasks))
+        return next(everywhere, FALLBACK) if tasks else FALLBACK
+
+    @cached_property
+    def standings(self) -> list[Verdict]:
+        """Every method against the baseline, the lowest ratio first."""
+        return self.verdicts([(method, self.baseline) for method in self.sheet.methods])
+
+    @cached_property
+    def against_strongest(self) -> list[Verdict]:
+        """Each user's method against the strongest built-in method of its division.
+
+        It is left out where that method is the baseline, which it has met already.
+        """
+        methods, pairs = self.sheet.methods, []
+        rivals = [each.method for each in self.standings if not methods[each.method].is_own]
+        for own in (each for each in self.standings if each.outcome):
+            fair = (
+                rival
+                for rival in rivals
+                if rival in self.complete
+                and common_division(methods[rival].division, own.division) == own.division
+            )
+            if methods[own.method].is_own and (rival := next(fair, self.baseline)) != self.baseline:
+                pairs.append((own.method, rival))
+        return self.verdicts(pairs)
+
+    @cached_property
+    def variants(self) -> list[Verdict]:
+        """Each variant against the method that it varies."""
+        methods = self.sheet.methods
+        pairs = [(key, each.parent) for key, each in methods.items() if each.parent in methods]
+        return self.verdicts([(key, str(parent)) for key, parent in pairs])
+
+    @cached_property
+    def obstacle(self) -> str | None:
+        """Why the suite as a whole has no verdicts."""
+        tasks = {name: task for name, task in self.sheet.tasks.items() if task.scores}
+        if not tasks or any(task.unfinished for task in tasks.values()):
+            return "the suite is unfinished; run it again to finish it"
+        if left_out := self.sheet.left_out:
+            return f"{len(left_out)} of the suite's tasks did not run; add them in the same folder"
+        if self.baseline == FALLBACK:
+            return "EpsEnsemble is not on every task; add it to --methods"
+        if min(len(task.seeds) for task in tasks.values()) < MIN_PAIRS:
+            more = "--preset paper" if self.sheet.suite else f"--seeds {MIN_PAIRS}"
+            return f"it needs {MIN_PAIRS} seeds; run {more} in another --out"
+        if len(tasks) < MIN_PAIRS:
+            return f"it needs {MIN_PAIRS} tasks"
+        if len({task.metric for task in tasks.values()}) > 1:
+            return "the tasks have different metrics; each has the verdicts of its own study"
+        first_with_data: dict[str, str] = {}
+        for name, task in tasks.items():
+            if task.no_verdict:
+                return f"of {name}: {task.no_verdict.rstrip('.')}"
+            if (twin := first_with_data.setdefault(task.rows_hash or name, name)) != name:
+                return f"{twin} and {name} have the same data, and so are not independent tasks"
+        return None
+
+    def verdicts(self, pairs: Sequence[tuple[str, str]]) -> list[Verdict]:
+        """Decide comparisons of one method with another, and sort them by their ratio."""
+        verdicts = decide([self._comparison(*pair) for pair in pairs])
+        return sorted((each for each in verdicts if each.paired), key=lambda each: each.ratio)
+
+    def skipped(self, method: str) -> list[str]:
+        """Return the tasks on which a method did not run."""
+        return [name for name, task in self.sheet.tasks.items() if method not in task.scores]
+
+    def ratios(self, method: str, against: str) -> dict[str, float]:
+        """Return, by task, the geometric mean over the seeds of the clipped ratios of errors."""
+        limit, ratios = math.log(CLIP), {}
+        for name, task in self.sheet.tasks.items():
+            pairs = zip(task.scores.get(method, []), task.scores.get(against, []), strict=False)
+            if logs := [log_ratio(a, b) for a, b in pairs if a is not None and b is not None]:
+                ratios[name] = math.exp(np.clip(logs, -limit, limit).mean())
+        return ratios
+
+    def paired(self, method: str, against: str) -> Paired | None:
+        ratios = list(self.ratios(method, against).values())
+        return compare(ratios, [1.0] * len(ratios))
+
+    def mean_rank(self, method: str) -> float:
+        """Return a method's mean place on its tasks, among the methods that ran on every task."""
+        rivals = [other for other in self.complete if other != method]
+        places = []
+        for task in self.sheet.tasks.values():
+            if (own := typical(task, method)) is not None:
+                others = [error for other in rivals if (error := typical(task, other)) is not None]
+                places.append(1 + sum((other < own) + (other == own) / 2 for other in others))
+        return float(np.mean(places))
+
+    def costs(self, method: str) -> tuple[float | None, float | None]:
+        """Return the mean seconds of a method's search, and the mean size of its stored model."""
+        tasks = [task for task in self.sheet.tasks.values() if method in task.scores]
+        seconds = [task.seconds.get(method) for task in tasks]
+        numbers = [task.numbers.get(method) for task in tasks]
+        return _mean_if_known(seconds), _mean_if_known(numbers)
+
+    def _comparison(self, method: str, against: str) -> Verdict:
+        methods, tasks = self.sheet.methods, self.sheet.tasks
+        refusing = [name for name, task in tasks.items() if method in task.refusing]
+        divisions = (methods[key].division for key in (method, against) if key != FALLBACK)
+        return Verdict(
+            method=method,
+            against=against,
+            unit="task",
+            division=common_division(*divisions),
+            paired=self.paired(method, against),
+            to_fallback=self.paired(method, FALLBACK),
+            refusal=f"it refuses too many finite truths on {refusing[0]}" if refusing else None,
+            reason=self.what_it_skipped(method) or self.obstacle,
+        )
+
+    def what_it_skipped(self, method: str) -> str | None:
+        """Return, in words, the tasks on which a method did not run; None if it ran on all."""
+        if not (skipped := self.skipped(method)):
+            return None
+        return f"it skipped {len(skipped)} of {len(self.sheet.tasks)} tasks ({', '.join(skipped)})"
 
 
-def _clipped_logs(
-    scores: Mapping[str, Sequence[float | None]], method: str, against: str
-) -> list[float]:
-    limit = math.log(CLIP)
-    pairs = zip(scores.get(method, []), scores.get(against, []), strict=False)
-    logs = [log_ratio(own, other) for own, other in pairs if own is not None and other is not None]
-    return [max(-limit, min(log, limit)) for log in logs]
-
-
-def _no_verdict(sheet: Scoresheet, standing: Standing) -> str | None:
-    contestant = sheet.methods[standing.method]
-    seeds = min(len(sheet.tasks[task].seeds) for task in standing.ratios)
-    if standing.method == standing.against:
-        return "it is the baseline"
-    if seeds < MIN_SEEDS:
-        return f"a verdict needs {MIN_SEEDS} seeds"
-    if contestant.kind == "estimator":
-        return "an estimator is not held to the networks' size or steps"
-    if not contestant.keeps_rules:
-        return "it is not held to the common budget"
-    if len(standing.ratios) < MIN_TASKS:
-        return f"a verdict needs {MIN_TASKS} tasks"
-    return None
-
-
-def _decide(sheet: Scoresheet, standing: Standing, p: float) -> Standing:
-    standing = replace(standing, outcome="not shown", adjusted_p=p)
-    if p > ALPHA:
-        return standing
-    if standing.paired.ratio > 1:
-        return replace(standing, outcome="worse")
-    method = standing.method
-    if refusing := [task for task in standing.ratios if method in sheet.tasks[task].refusing]:
-        return replace(standing, reason=f"it refuses too many finite truths on {refusing[0]}")
-    trivial = _standing(sheet, method, FALLBACK)
-    if trivial is None or trivial.paired.ratio >= 1:
-        return replace(standing, reason="its error is not below the fallback's")
-    return replace(standing, outcome="better")
+def _mean_if_known(values: Sequence[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return float(np.mean(known)) if known and len(known) == len(values) else None

@@ -1,4 +1,4 @@
-"""Paired statistics on log ratios of errors, one pair per seed."""
+"""Paired statistics on log ratios of errors, with one pair for each seed or task."""
 
 import math
 from collections.abc import Sequence
@@ -10,14 +10,14 @@ from polebench import limits
 
 ALPHA = 0.05
 POWER = 0.8
-MIN_SEEDS = 5
+MIN_PAIRS = 5
+"""A verdict needs at least this many seeds, or tasks."""
 RATIO_LIMIT = 1e15
 """No ratio counts for more than this or its inverse, so that a zero error has a logarithm."""
 TIE = 1e-12
 """A log ratio nearer to zero than this is rounding, not a win."""
-EXACT_SEEDS = 32
-"""Up to here the sign-flip test counts every flip; beyond, it draws `DRAWN_FLIPS` of them."""
-DRAWN_FLIPS = 9_999
+FLIPS = 9_999
+"""The sign-flip test tries every pattern of signs if there are no more than this, else a sample."""
 _WIDEST_REACH = 600.0
 """Past this, the ends of an interval would overflow."""
 
@@ -53,7 +53,7 @@ class Paired:
     """One method's errors against another's. A ratio below 1 favours the first."""
 
     logs: tuple[float, ...]
-    """The log ratio on each seed."""
+    """The log ratio of each pair."""
     ratio: float
     """The geometric mean."""
     interval: tuple[float, float] | None
@@ -64,7 +64,7 @@ class Paired:
     """What the sampling of rows added to the variance, where the seeds share them."""
 
     @property
-    def seeds(self) -> int:
+    def count(self) -> int:
         return len(self.logs)
 
     @property
@@ -109,45 +109,38 @@ def compare(
 
 @dataclass(frozen=True)
 class Spread:
-    """How much one method's error varies over the seeds, against another's."""
+    """How much one method's error varies over the seeds, beside another's.
+
+    No test goes with it: with ten seeds or fewer, a test of spread can seldom succeed.
+    """
 
     variance_ratio: float | None
-    """Of the errors themselves. It falls with the error's level, and so shows no steadiness."""
+    """Of the errors themselves. A lower error lowers it too, so it does not show steadiness."""
     factor: float
     """The geometric standard deviation of the first method's errors."""
     other_factor: float
-    p: float
-    """Of the test that the log errors of both lie equally far from their medians."""
 
 
 def compare_spreads(
     errors: Sequence[float | None], others: Sequence[float | None]
 ) -> Spread | None:
-    """Compare two spreads by Brown and Forsythe's test, paired by seed. None for too few seeds."""
+    """Return the spreads over the seeds on which both errors are positive. None for too few."""
     pairs = np.array([pair for pair in zip(errors, others, strict=True) if all(pair)], float)
-    if len(pairs) < MIN_SEEDS:
+    if len(pairs) < MIN_PAIRS:
         return None
-    logs = np.log(pairs)
-    deviations = np.exp(np.abs(logs - np.median(logs, axis=0)).clip(max=_WIDEST_REACH))
-    paired = compare(*deviations.T.tolist())
-    assert paired
     own, other = np.var(pairs / pairs.max(), axis=0, ddof=1)
-    factors = np.exp(logs.std(axis=0, ddof=1).clip(max=_WIDEST_REACH)).tolist()
-    return Spread(float(own / other) if other else None, factors[0], factors[1], paired.p)
+    factors = np.exp(np.log(pairs).std(axis=0, ddof=1).clip(max=_WIDEST_REACH)).tolist()
+    return Spread(float(own / other) if other else None, *factors)
 
 
 def sign_flip_p(logs: Sequence[float]) -> float:
-    """Return the share of sign patterns whose sum is as far from zero as the observed one."""
-    observed = abs(math.fsum(logs)) - TIE * math.fsum(map(abs, logs))
-    if observed <= 0:
-        return 1.0
-    if len(logs) > EXACT_SEEDS:
-        signs = np.random.default_rng(0).integers(0, 2, (DRAWN_FLIPS, len(logs)), np.int8) * 2 - 1
-        return (1 + int((np.abs(signs @ np.array(logs)) >= observed).sum())) / (1 + DRAWN_FLIPS)
-    # Meet in the middle: two lists of 2^(n/2) sums stand for all 2^n. The tails are symmetric.
-    left, right = _signed_sums(logs[::2]), np.sort(_signed_sums(logs[1::2]))
-    upper_tail = int((len(right) - np.searchsorted(right, observed - left)).sum())
-    return 2 * upper_tail / 2 ** len(logs)
+    """Return the share of sign patterns whose mean is as far from zero as the observed one."""
+    from scipy.stats import permutation_test
+
+    test = permutation_test(
+        (logs,), np.mean, permutation_type="samples", n_resamples=FLIPS, vectorized=True, rng=0
+    )
+    return float(test.pvalue)
 
 
 def holm(p_values: Sequence[float]) -> list[float]:
@@ -170,7 +163,7 @@ def fresh_seeds(
     from scipy.special import stdtrit
 
     effect, spread = abs(np.mean(logs)), float(np.var(logs, ddof=1))
-    for seeds in range(MIN_SEEDS, limits.SEEDS + 1):
+    for seeds in range(MIN_PAIRS, limits.SEEDS + 1):
         variance = Variance(spread / seeds, seeds - 1)
         if rows:
             variance += rows
@@ -186,10 +179,3 @@ def geometric_mean(values: Sequence[float]) -> float:
     # Rounding must not carry the mean of the largest floats past them.
     logs = [math.log(value) for value in values]
     return math.exp(min(math.fsum(logs) / len(logs), max(logs)))
-
-
-def _signed_sums(values: Sequence[float]) -> np.ndarray:
-    sums = np.zeros(1)
-    for value in values:
-        sums = np.concatenate([sums + value, sums - value])
-    return sums

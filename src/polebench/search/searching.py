@@ -13,7 +13,8 @@ from polebench.schema.record import Capacity, Search, Trial
 from polebench.schema.settings import Settings
 from polebench.schema.streams import Stream
 from polebench.scoring.buckets import slices
-from polebench.scoring.metrics import claim_score, invalid_policy
+from polebench.scoring.errors import invalid_policy
+from polebench.scoring.metrics import claim_score
 from polebench.search.calibration import calibrate
 from polebench.search.points import search_points
 from polebench.search.selection import at_edge, choose_winner
@@ -47,6 +48,7 @@ class Searcher:
     ) -> None:
         self.plan, self.spec, self.seed = plan, spec, seed
         self.train, self.validation = train, validation
+        self.setup = setup_of(plan, spec, seed, lambda: train)
         self.policy = invalid_policy(plan, train)
         self.points = search_points(spec, seed)
         order = Stream.CURVES.rng(seed).permutation(len(validation))
@@ -56,7 +58,7 @@ class Searcher:
         self, device: torch.device, engine: str, progress: Callable[[float], None]
     ) -> Problem:
         return Problem(
-            **vars(setup_of(self.plan, self.spec, self.seed, lambda: self.train)),
+            **vars(self.setup),
             train=self.train,
             near=slices(self.train.distance, self.plan.task.edges)["near"],
             relative_scale=self.policy.relative_scale,
@@ -71,11 +73,23 @@ class Searcher:
         self, method: Method, device: torch.device, engine: str, progress: Callable[[float], None]
     ) -> Outcome:
         problem = self.problem(device, engine, progress)
-        fitted = sorted(method.fit(problem, self.points), key=lambda each: each.index)
+        # Each trial of a network has its own initial weights. Other methods have one seed for all.
+        originals = [
+            index if self.spec.learned else self.points.index(point)
+            for index, point in enumerate(self.points)
+        ]
+        distinct = sorted(set(originals))
+        fits = method.fit(problem, [self.points[index] for index in distinct])
+        by_trial = {distinct[each.index]: each for each in fits}
+        fitted = [by_trial[index] for index in originals]
         notices = list(dict.fromkeys(notice for each in fitted for notice in each.notices))
         if not self.spec.searched:
             return Outcome(fitted[0].model, notices)
-        trials = [self._judge(*each) for each in zip(fitted, self.points, strict=True)]
+        judged = {index: self._judge(by_trial[index], self.points[index]) for index in distinct}
+        trials = [
+            judged[first].model_copy(update={"same_as": None if first == index else first})
+            for index, first in enumerate(originals)
+        ]
         winner = choose_winner(trials)
         kept = fitted[winner or 0]
         search = Search(

@@ -9,13 +9,10 @@ from typing import TypedDict, overload
 
 from polebench.errors import InputError
 from polebench.schema.plan import Plan
-from polebench.schema.record import Cell, Resources, RunRecord
+from polebench.schema.record import Cell, RunRecord
+from polebench.scoring.metrics import COSTS, stored_in
 from polebench.store.folder import RESULTS, RunFolder, record_path, seed_path
 from polebench.text import as_spreadsheet_text
-
-_NOT_NUMBERS = {"unavailable", "step_latency"}
-COSTS = {"parameters", "steps", "epochs", "trials", *Resources.model_fields} - _NOT_NUMBERS
-"""The budgets and resources, which stand among the metrics of the bucket `all`."""
 
 
 class TidyRow(TypedDict):
@@ -130,19 +127,21 @@ def _groups(record: RunRecord) -> Iterator[tuple[str, str, Mapping[str, float | 
         for bucket, values in metrics.items():
             yield label, bucket, values
         if cell := record.cells.get(label):
-            yield label, "all", _costs(record.study, cell)
+            yield label, "all", _costs(record, cell)
             for family, values in cell.resources.step_latency.items():
                 yield label, family, values
 
 
-def _costs(plan: Plan, cell: Cell) -> dict[str, float | None]:
+def _costs(record: RunRecord, cell: Cell) -> dict[str, float | None]:
+    """Return the budgets and resources, which stand among the metrics of the bucket `all`."""
     search = cell.search
-    is_estimator = any(spec.label == cell.label and spec.kind == "estimator" for spec in plan.rows)
+    estimators = [spec.label for spec in record.study.rows if spec.kind == "estimator"]
     parameters = cell.capacity.parameters if cell.capacity else 0
-    return {
-        "parameters": None if is_estimator else parameters,
+    costs = {
+        "parameters": None if cell.label in estimators else parameters,
         "steps": search.steps if search else None,
         "epochs": search.epochs if search else None,
         "trials": len(search.trials) if search else None,
-        **cell.resources.model_dump(exclude=_NOT_NUMBERS),
+        **cell.resources.model_dump(include=set(COSTS)),
     }
+    return stored_in(record.format_version, costs)

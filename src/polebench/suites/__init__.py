@@ -6,6 +6,7 @@ A released suite is frozen. A change to its tasks or budgets makes a new suite, 
 from pathlib import Path
 
 BUILTIN_SUITES = {"poles-1": "The benchmark: thirteen tasks, with reference scores"}
+
 _HERE = Path(__file__).parent
 
 
@@ -13,5 +14,6 @@ def suite_file(name: str) -> Path:
     return _HERE / f"{name}.toml"
 
 
-def references_file(name: str, preset: str) -> Path:
-    return _HERE / f"{name}.{preset}.json"
+def references_folder() -> Path:
+    """Return the folder of the built-in methods' entries, as SUITE/PRESET/METHOD.json."""
+    return _HERE / "references"

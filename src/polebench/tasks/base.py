@@ -1,7 +1,7 @@
 """The contract of a task."""
 
 from collections.abc import Callable, Sequence
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import JsonValue
@@ -9,7 +9,7 @@ from pydantic import JsonValue
 from polebench.schema.arrays import Arrays, Dataset, Prediction, Split
 from polebench.schema.plan import Features, TaskInfo
 from polebench.schema.record import Metrics
-from polebench.schema.study import Ground
+from polebench.schema.study import Ground, TaskOptions
 from polebench.scoring.buckets import PROTOCOL_EDGES
 from polebench.tasks.splits import STRATIFIED, stratified_split
 
@@ -41,6 +41,19 @@ class Task:
     """The default size of models under the `paper` preset, if the usual one is too small."""
     options: tuple[str, ...] = ()
     """The `TaskOptions` that apply to it, beside those that every task takes."""
+
+    @classmethod
+    def from_record(cls, info: TaskInfo, options: TaskOptions, data: Dataset | None) -> Self:
+        """Return the task that a run recorded, without its file or a user's code.
+
+        `data` is a stored dataset, which stands in for a file. Without it, a task that was read
+        from a file can score answers, but can no longer draw or split rows.
+        """
+        return cls()
+
+    def column_names(self) -> tuple[Sequence[str], Sequence[str]]:
+        """Return the names of the inputs and of the targets. Columns without any get numbered."""
+        return (), ()
 
     def sample(self, count: int, rng: np.random.Generator) -> Dataset:
         """`count` samples, drawn with `rng` alone."""

@@ -1,4 +1,4 @@
-"""From what a user names, a built-in task or a file, to the task."""
+"""Finding a task: by its name, by its file, or by its record in a run folder."""
 
 from pathlib import Path
 
@@ -6,11 +6,14 @@ from polebench import robots
 from polebench.errors import InputError, choices
 from polebench.readers.table import TABLE_SUFFIXES, is_table
 from polebench.readers.touchstone import is_touchstone
+from polebench.schema.arrays import Dataset
+from polebench.schema.plan import TaskInfo
 from polebench.schema.sampling_options import SamplingOptions
 from polebench.schema.study import TaskOptions
 from polebench.suites import BUILTIN_SUITES
 from polebench.tasks.base import Task
 from polebench.tasks.builtin import physics
+from polebench.tasks.builtin.arm import ArmTask
 from polebench.tasks.builtin.dose import DoseTask
 from polebench.tasks.builtin.lennard_jones import LennardJonesTask
 from polebench.tasks.builtin.resonator import HighQTask, ResonatorTask
@@ -28,6 +31,9 @@ DOMAINS: dict[str, type[Task]] = {
 }
 """The built-in tasks that are no arms. Each is built with the options that it lists."""
 BUILTIN_TASKS = (*robots.BUILTIN_ARMS, *DOMAINS)
+_FILE_TASKS: dict[str, type[Task]] = {
+    task.kind: task for task in (ArmTask, TableTask, TouchstoneTask)
+}
 
 
 def open_task(name: str, options: TaskOptions) -> Task:
@@ -48,6 +54,22 @@ def open_task(name: str, options: TaskOptions) -> Task:
         raise InputError(f"{name}: polebench does not read this kind of file; it reads {kinds}")
     valid = choices(name, [*BUILTIN_TASKS, *BUILTIN_SUITES], most=20)
     raise InputError(f"There is no task {name!r}. {valid} Or name a file.")
+
+
+def restore_task(info: TaskInfo, data: Dataset | None = None) -> Task:
+    """Return the task of a stored run. See `Task.from_record` for `data`."""
+    options = recorded_options(info)
+    if (name := info.builtin or info.kind) in BUILTIN_TASKS:  # Format 1 has only the kind.
+        return open_task(name, options)
+    # A ZeroProofML dataset is recorded as an arm whose data is fixed.
+    is_peer = info.kind == PeerTask.kind and info.digest
+    return (PeerTask if is_peer else _FILE_TASKS.get(info.kind, Task)).from_record(
+        info, options, data
+    )
+
+
+def recorded_options(info: TaskInfo) -> TaskOptions:
+    return TaskOptions.parse(info.options or {}, "study.json, task.options")
 
 
 def check_options(task: Task, options: TaskOptions) -> None:

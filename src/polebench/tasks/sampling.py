@@ -1,15 +1,18 @@
 """What a study may do to any task: keep the rows near the pole for the test, and add noise."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
+
+import numpy as np
 
 from polebench.errors import InputError
 from polebench.schema.arrays import Dataset, Split
+from polebench.schema.plan import TaskInfo
 from polebench.schema.sampling_options import SamplingOptions
 from polebench.schema.streams import Stream
 from polebench.scoring.buckets import NEAR_BUCKETS
 from polebench.tasks.base import Task
-from polebench.tasks.files.measured import MeasuredTask
+from polebench.tasks.files.measured import LEAST_ROWS, MeasuredTask
 from polebench.tasks.splits import STRATIFIED, keep_for_test
 
 
@@ -19,6 +22,12 @@ class Sampling:
 
     gap: float | None
     noise: float
+    copies_together: bool = False
+    """Whether to split the distinct rows, and put each copy where its original went."""
+
+    @classmethod
+    def of(cls, info: TaskInfo) -> Self:
+        return cls(info.gap, info.noise, info.copies_together)
 
     @classmethod
     def resolve(cls, task: Task, options: SamplingOptions) -> Self:
@@ -38,9 +47,24 @@ class Sampling:
             raise InputError(f"{task.name} has no default gap above 0; give one with --gap")
         return cls(float(gap), options.noise or 0.0)
 
+    def for_data(self, task: Task, data: Dataset) -> Self:
+        """Return the sampling that keeps copies together, if the data has any and allows it.
+
+        Groups, and a split that a file or a user's task prescribes, are left as they are.
+        """
+        is_ours = type(task).split in (Task.split, MeasuredTask.split) and data.group is None
+        has_copies = is_ours and LEAST_ROWS <= len(np.unique(data.originals())) < len(data)
+        return replace(self, copies_together=has_copies)
+
     def split(self, task: Task, data: Dataset, seed: int) -> Split:
         """Return the task's own split, with all rows inside the gap moved to the test."""
-        split = task.split(data.without_noise(), Stream.SPLIT.rng(seed))
+        data, rng = data.without_noise(), Stream.SPLIT.rng(seed)
+        if self.copies_together:
+            distinct, copy_of = np.unique(data.originals(), return_inverse=True)
+            parts = task.split(data.take(distinct), rng).arrays().values()
+            split = Split(*(np.flatnonzero(np.isin(copy_of, part)) for part in parts))
+        else:
+            split = task.split(data, rng)
         return split if self.gap is None else keep_for_test(split, data.distance <= self.gap)
 
     def labelled(self, clean: Dataset, split: Split, seed: int) -> Dataset:

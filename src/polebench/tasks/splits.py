@@ -49,7 +49,7 @@ def keep_for_test(split: Split, kept: np.ndarray) -> Split:
 
 def describe_split(task: TaskInfo, data: Dataset, split: Split, rng: np.random.Generator) -> str:
     """Return how rows were split. A task that has groups or its own rule may not have said so."""
-    if task.split != STRATIFIED:
+    if task.split != STRATIFIED or task.copies_together:
         return task.split
     usual = stratified_split(data, task.edges, rng)
     if task.gap is not None:

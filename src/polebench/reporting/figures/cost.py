@@ -3,7 +3,6 @@
 from polebench.reporting.figures.drawing import Picture, finish, legend, log_axis, loggable, panels
 from polebench.reporting.figures.palette import looks
 from polebench.reporting.summary import Summary
-from polebench.reporting.tables.resources import cost
 from polebench.reporting.text import printable
 
 _COSTS = {
@@ -19,7 +18,7 @@ def draw_cost(summary: Summary) -> Picture | None:
     costs = {
         title: paid
         for name, (title, scale) in _COSTS.items()
-        if (paid := {label: c * scale for label in errors if (c := cost(summary, label, name))})
+        if (paid := {label: c * scale for label in errors if (c := summary.cost(label, name))})
     }
     if not costs:
         return None

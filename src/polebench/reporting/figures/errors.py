@@ -11,6 +11,7 @@ from polebench.reporting.figures.samples import Sample, Samples
 from polebench.reporting.summary import Summary
 from polebench.reporting.text import counted, printable
 from polebench.schema.plan import FALLBACK
+from polebench.scoring.metrics import claim_values
 
 _BINS = 18
 _ROWS_PER_BIN = 25
@@ -75,7 +76,7 @@ def _binned(samples: Sequence[Sample], edges: np.ndarray, metric: str) -> np.nda
     for sample in samples:
         finite = sample.errors.finite
         bins = np.searchsorted(edges[1:-1], sample.distance[finite])
-        sums += np.bincount(bins, sample.errors.claimed(metric)[finite], len(sums))
+        sums += np.bincount(bins, claim_values(metric, sample.errors)[finite], len(sums))
         counts += np.bincount(bins, minlength=len(sums))
     return sums / np.maximum(counts, 1)
 

@@ -18,13 +18,13 @@ def draw_ratios(summary: Summary) -> Picture | None:
     ]
     if not compared:
         return None
-    rows, look = summary.learned, looks(summary.plan.rows)
+    rows, look = summary.searched, looks(summary.plan.rows)
     figure, all_axes = panels(0.9 + 0.3 * len(rows), len(compared))
     for axes, verdicts in zip(all_axes, compared, strict=True):
         axes.axvline(1, color="black", linewidth=0.8)
         for verdict in verdicts:
             assert verdict.paired
-            height, own = rows.index(verdict.spec), look[verdict.spec.label]
+            height, own = rows.index(summary.plan.spec(verdict.method)), look[verdict.method]
             if interval := verdict.paired.interval:
                 seeds = np.exp(verdict.paired.logs)
                 below = np.full(len(seeds), height + 0.27)
@@ -40,7 +40,8 @@ def draw_ratios(summary: Summary) -> Picture | None:
         axes.spines["left"].set_visible(False)
         axes.margins(x=0.1)
         log_axis(axes, "x")
-        axes.set_title(textwrap.fill(f"against {printable(verdicts[0].against.name)}", 24))
+        against = summary.plan.spec(verdicts[0].against).name
+        axes.set_title(textwrap.fill(f"against {printable(against)}", 24))
     figure.supxlabel(f"ratio of {printable(summary.claim)} (lower is better)", fontsize="medium")
     caption = (
         "Markers are geometric means and bars their unadjusted 95% intervals; dots are single "

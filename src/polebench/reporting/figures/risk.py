@@ -9,6 +9,7 @@ from polebench.reporting.figures.samples import Sample, Samples
 from polebench.reporting.summary import Summary
 from polebench.reporting.text import counted
 from polebench.schema.plan import FALLBACK
+from polebench.scoring.metrics import claim_values
 
 _SHARES = np.linspace(0.05, 1, 96)
 """The shares of its answers that a method keeps, surest first."""
@@ -66,7 +67,7 @@ def trade(sample: Sample, metric: str) -> np.ndarray:
     limits = sorted_doubt[np.ceil(_SHARES * len(order)).astype(int) - 1]
     limits[-1] = np.inf
     counts = np.searchsorted(sorted_doubt, limits, side="right")
-    risk = np.cumsum(errors.claimed(metric)[kept][order])[counts - 1] / counts
+    risk = np.cumsum(claim_values(metric, errors)[kept][order])[counts - 1] / counts
     false_answers = np.sort(doubt[~errors.finite & errors.answered])
     false_finite = np.searchsorted(false_answers, limits, side="right")
     poles = max(int((~errors.finite).sum()), 1)

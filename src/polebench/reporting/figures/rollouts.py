@@ -15,7 +15,7 @@ from polebench.robots.rollouts.paths import OWN
 from polebench.scoring.buckets import NEAR_BUCKETS
 from polebench.store.folder import RunFolder, array_file, cell_path
 from polebench.tasks.builtin.arm import ArmTask
-from polebench.tasks.restore import restore_task
+from polebench.tasks.catalog import restore_task
 
 _ROW_HEIGHT = 1.1
 _GUIDE: Look = {"color": "black", "linewidth": 0.6, "linestyle": ":"}

@@ -9,7 +9,7 @@ from polebench.reporting.summary import Summary
 from polebench.schema.arrays import Dataset, Prediction
 from polebench.schema.plan import FALLBACK
 from polebench.schema.record import RunRecord
-from polebench.scoring.metrics import Errors, constant_prediction
+from polebench.scoring.errors import Errors, constant_prediction
 from polebench.store.folder import RunFolder, record_path
 
 _ENOUGH_ROWS = 400_000
@@ -56,5 +56,5 @@ def read_samples(summary: Summary) -> Samples:
 def _sample(
     record: RunRecord, test: Dataset, prediction: Prediction, threshold: float | None
 ) -> Sample:
-    errors = Errors.of(test, prediction, record.invalid_policy)
+    errors = Errors(test, prediction, record.invalid_policy)
     return Sample(test.distance, errors, prediction.confidence, threshold)

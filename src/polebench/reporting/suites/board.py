@@ -1,152 +1,196 @@
-"""A suite with its ranking and caveats, from which every table and figure derives."""
+"""A suite's ranking in words, with its caveats. Every table and figure of a suite starts here."""
 
 from collections.abc import Iterator, Sequence
 
+from polebench.errors import InputError
 from polebench.reporting.caveats import MARK, Caveat, run_warnings
 from polebench.reporting.sentences import Finding, Statement, claim_sentence
-from polebench.reporting.suites.scoresheet import OWN, place, scoresheet
+from polebench.reporting.suites.scoresheet import scoresheet
 from polebench.reporting.summary import Summary
 from polebench.reporting.text import counted, listed, number, sentence
-from polebench.schema.comparators import COMPARATORS
-from polebench.schema.plan import FALLBACK
+from polebench.schema.compare import differing
+from polebench.schema.plan import FALLBACK, Plan
 from polebench.scoring.buckets import INSIDE
-from polebench.scoring.ranking import MIN_TASKS, Standing, on_every_task, standings
-from polebench.scoring.statistics import MIN_SEEDS
+from polebench.scoring.ranking import Ranking
+from polebench.scoring.verdicts import Verdict
 from polebench.store.suite import SuiteResults
+from polebench.suites.joining import join, other_data
+from polebench.suites.placing import place
 
 
 class Board:
     """The methods of a suite, ranked against the baseline. A sweep has no ranking.
 
     Args:
-        results: the suite's run.
+        runs: one or more runs of the suite, each whole or in part. They must be on the same terms.
         failed_checks: sentences on what `verify` found wrong, which every table repeats.
     """
 
-    def __init__(self, results: SuiteResults, failed_checks: Sequence[str] = ()) -> None:
-        self.results, self.manifest = results, results.manifest
-        self.summaries = {name: Summary(part) for name, part in results.parts.items()}
-        self.placement = place(scoresheet(self.summaries), results)
+    def __init__(self, *runs: SuiteResults, failed_checks: Sequence[str] = ()) -> None:
+        self.runs, self.manifest = runs, runs[0].manifest
+        self._summaries = [{k: Summary(part) for k, part in run.parts.items()} for run in runs]
+        self.summaries = {k: v for each in reversed(self._summaries) for k, v in each.items()}
+        sheets = [scoresheet(r.manifest, s) for r, s in zip(runs, self._summaries, strict=True)]
+        for later in range(len(runs)):
+            for earlier in range(later):
+                unlike = [
+                    k for k, ok in other_data(sheets[earlier], sheets[later]).items() if not ok
+                ]
+                _check_terms(runs[earlier], runs[later], unlike)
+        self.placement = place(join(sheets))
         self.sheet = self.placement.sheet
-        self.complete = on_every_task(self.sheet)
-        self.baseline = next((key for key in COMPARATORS if key in self.complete), FALLBACK)
-        self.is_finished = not results.unfinished and all(
-            part.name in results.parts for part in self.manifest.parts if part.study
-        )
-        ranked = [] if self.manifest.swept else list(self.sheet.methods)
-        self.standings = standings(self.sheet, ranked, self.baseline, self.obstacle)
+        self.ranking = Ranking(self.sheet)
+        self.baseline, self.complete = self.ranking.baseline, self.ranking.complete
+        self.standings = [] if self.manifest.swept else self.ranking.standings
         self.caveats = [Caveat(text) for text in failed_checks] + list(self._caveats())
 
     @property
     def budget(self) -> str:
-        """The number of tasks, and the budget where all of them have the same."""
-        budgets = {task.budget for task in self.sheet.tasks.values()}
+        """The number of tasks, and the budget if all of them have the same."""
+        tasks = [task for task in self.sheet.tasks.values() if task.scores]
         size = counted(len(self.manifest.tasks), "task")
         if swept := self.manifest.swept:
             size = f"{size}, swept over {listed(swept)}"
-        return f"{size}; {budgets.pop()}" if len(budgets) == 1 else f"{size}; {self._seeds}"
+        elif self.sheet.left_out:
+            size = f"{len(self.sheet.tasks)} of {size}"
+        if len({task.budget for task in tasks}) == 1:
+            return f"{size}; {tasks[0].budget}"
+        return f"{size}; {counted(max((len(task.seeds) for task in tasks), default=0), 'seed')}"
 
     @property
     def metric(self) -> str:
-        metrics = (summary.plan.training.claim_metric for summary in self.summaries.values())
-        return " or ".join(sorted(set(metrics)))
+        return " or ".join(sorted({task.metric for task in self.sheet.tasks.values()} - {""}))
 
     @property
     def obstacle(self) -> str | None:
         """Why the suite as a whole has no verdicts."""
         if self.manifest.swept:
             return "the points of a sweep are not ranked; each has the verdicts of its own study"
-        if not self.is_finished:
-            return "the suite is unfinished; run it again to finish it"
-        if self.baseline == FALLBACK:
-            return "EpsEnsemble is not on every task; add it to --methods"
-        if min(len(task.seeds) for task in self.sheet.tasks.values()) < MIN_SEEDS:
-            more = "--preset paper" if self.manifest.builtin else f"--seeds {MIN_SEEDS}"
-            return f"it needs {MIN_SEEDS} seeds; run {more} in another --out"
-        if len(self.sheet.tasks) < MIN_TASKS:
-            return f"it needs {MIN_TASKS} tasks"
-        return self._unfit_tasks()
-
-    def _unfit_tasks(self) -> str | None:
-        """Return why the tasks cannot serve as the independent units of one test."""
-        plans = {name: summary.plan for name, summary in self.summaries.items()}
-        if len({plan.training.claim_metric for plan in plans.values()}) > 1:
-            return "the tasks have different metrics; each has the verdicts of its own study"
-        seen: dict[str, str] = {}
-        for name, part in self.results.parts.items():
-            if reason := part.plan.task.details.get("no_verdict"):
-                return f"of {name}: {str(reason).rstrip('.')}"
-            record = part.records[part.plan.seeds[0]]
-            if (twin := seen.setdefault(record.rows_hash, name)) != name:
-                return f"{twin} and {name} have the same data, and so are not independent tasks"
-        return None
+        return self.ranking.obstacle
 
     def name(self, method: str) -> str:
         return FALLBACK if method == FALLBACK else self.sheet.methods[method].name
 
     def marked(self, method: str) -> str:
-        has_notes = method != FALLBACK and self.sheet.methods[method].notes
+        has_notes = any(caveat.label == method for caveat in self.caveats)
         return f"{self.name(method)} {MARK}" if has_notes else self.name(method)
 
     def findings(self) -> list[Finding]:
-        """Return all verdicts against the baseline, and the user's against the strongest rival."""
-        judged = [each for each in self.standings if each.outcome]
-        found = [self._finding(f"Against {self.name(self.baseline)}", judged)]
-        own = [each.method for each in judged if each.method.startswith(OWN)]
-        rivals = [e.method for e in judged if e.method in self.complete and e.method not in own]
-        if own and rivals and self._ratio(rivals[0]) < 1:
-            heading = f"Against {self.name(rivals[0])}, the strongest built-in network"
-            found.append(self._finding(heading, standings(self.sheet, own, rivals[0])))
-        return [finding for finding in found if finding.statements]
+        """Return the verdicts against the baseline, the strongest rivals and variants' parents."""
+        if self.obstacle:
+            return []
+        against_baseline = [each for each in self.standings if each.outcome or self._is_own(each)]
+        groups = {
+            f"Against {self.name(self.baseline)}": against_baseline,
+            "Against the strongest built-in method of the division": self.ranking.against_strongest,
+            "Variants, against the method that they vary": self.ranking.variants,
+        }
+        return [
+            Finding(heading, [self.statement(each) for each in verdicts])
+            for heading, verdicts in groups.items()
+            if verdicts
+        ]
 
     def reservations(self) -> list[str]:
         said = [f"No verdict: {self.obstacle}."] if self.obstacle else []
-        return [*filter(None, [self.placement.sentence]), *said]
+        return [*filter(None, [self.references_sentence()]), *said]
 
     def places(self) -> list[str]:
         """Return which method leads, and where each of the user's stands. Neither is a verdict."""
         order = [each.method for each in self.standings if each.method in self.complete]
-        if len(order) < 2:
-            return []
-        return [
-            f"{self.name(method)} is in place {place} of {len(order)}, with "
-            f"{number(self._ratio(method))} times the error of {self.name(self.baseline)}."
-            for place, method in enumerate(order, 1)
-            if place == 1 or method.startswith(OWN)
-        ]
+        part = " on this part of the suite" if self.sheet.left_out else ""
+        said = []
+        for each in self.standings:
+            name = self.name(each.method)
+            error = f"{number(each.ratio)} times the error of {self.name(self.baseline)}"
+            if skipped := self.ranking.what_it_skipped(each.method):
+                if self._is_own(each):
+                    said.append(f"{name} has no place, as {skipped}; on the rest it has {error}.")
+            elif len(order) > 1 and (self._is_own(each) or each.method == order[0]):
+                position = f"{order.index(each.method) + 1} of {len(order)}{part}"
+                said.append(f"{name} is in place {position}, with {error}.")
+        return said
 
-    def statement(self, standing: Standing) -> Statement:
-        names = self.name(standing.method), self.name(standing.against)
-        text = claim_sentence(*names, standing.outcome, standing.reason, standing.paired, "task")
-        return Statement(standing.outcome, text, standing.method.startswith(OWN))
+    def statement(self, verdict: Verdict) -> Statement:
+        text = claim_sentence(verdict, self.name(verdict.method), self.name(verdict.against))
+        return Statement(verdict.outcome, text, self._is_own(verdict))
 
-    def _finding(self, heading: str, compared: Sequence[Standing]) -> Finding:
-        return Finding(heading, [self.statement(each) for each in compared])
+    def references_sentence(self) -> str | None:
+        """Return whether the shipped scores were used, and if not, why."""
+        placement = self.placement
+        if not placement.shipped:
+            return None
+        if placement.preset is None:
+            budgets = (
+                f"{preset} ({next(iter(sheet.tasks.values())).budget})"
+                for preset, sheet in placement.shipped.items()
+            )
+            return (
+                f"This is not {self.sheet.suite} as published, so its reference scores are not "
+                "used. They hold for these presets, from seed 0 and with nothing overridden: "
+                f"{listed(budgets)}."
+            )
+        if unlike := [name for name, is_alike in placement.other_data.items() if not is_alike]:
+            return f"The data of {listed(unlike)} differ from the references', which are not used."
+        if not placement.borrowed:
+            return None
+        data = "The data were byte-identical to theirs"
+        if placement.other_data:
+            data = f"The data were only drawn alike on {listed(placement.other_data, most=20)}"
+            if same := len(self.summaries) - len(placement.other_data):
+                data += f", and byte-identical on {counted(same, 'task')}"
+        return (
+            f"The scores of {counted(len(placement.borrowed), 'method')} are the shipped "
+            f"references for the {placement.preset} preset. {data}."
+        )
 
-    def _ratio(self, method: str) -> float:
-        return next(each.paired.ratio for each in self.standings if each.method == method)
-
-    @property
-    def _seeds(self) -> str:
-        return counted(max((len(s.plan.seeds) for s in self.summaries.values()), default=0), "seed")
+    def _is_own(self, verdict: Verdict) -> bool:
+        return self.sheet.methods[verdict.method].is_own
 
     def _caveats(self) -> Iterator[Caveat]:
-        where: dict[str, list[str]] = {}
-        for name, summary in self.summaries.items():
-            for warning in run_warnings(summary.results):
-                where.setdefault(warning, []).append(name)
-        for warning, names in where.items():
+        tasks_by_warning: dict[str, list[str]] = {}
+        for summaries in self._summaries:
+            for name, summary in summaries.items():
+                for warning in run_warnings(summary.results):
+                    tasks_by_warning.setdefault(warning, []).append(name)
+        for warning, names in tasks_by_warning.items():
             yield Caveat(sentence(f"{warning} (on {listed(names, most=4)})"))
-        if not self.is_finished:
+        if any(task.unfinished for task in self.sheet.tasks.values()):
             yield Caveat(
                 "Seeds that have not run are left out; other missing cells score as the fallback."
             )
         if "gap" in self.manifest.swept and any(
             s.plan.training.claim_bucket == INSIDE for s in self.summaries.values()
         ):
-            yield Caveat("Each gap is scored on other rows; claim.bucket holds them still.")
-        if (planned := self.manifest.planned_tasks) < len(self.manifest.tasks):
+            yield Caveat("Each gap is scored on other rows; set claim.bucket to score the same.")
+        if (planned := min(run.manifest.planned_tasks for run in self.runs)) < len(
+            self.manifest.tasks
+        ):
             yield Caveat(f"Exploratory: tasks were added to the {planned} that the suite planned.")
         for method, contestant in self.sheet.methods.items():
             for note in contestant.notes:
                 yield Caveat(sentence(f"{contestant.name} {note}"), label=method)
+
+
+def _check_terms(first: SuiteResults, second: SuiteResults, unlike_data: Sequence[str]) -> None:
+    """Refuse two runs that cannot be ranked together, and name their first difference."""
+
+    def terms(plan: Plan) -> dict[str, object]:
+        refusals = [spec.refusal for spec in plan.rows if spec.role == "method" and spec.refusal]
+        refusal = refusals[0].model_dump(exclude_none=True) if refusals else None
+        return {**plan.identity(), "seeds": str(plan.seeds), "refusal": refusal}
+
+    found = [f"the data of {name} differ" for name in unlike_data]
+    if first.manifest.tasks != second.manifest.tasks:
+        found.insert(0, "they list different tasks")
+    for name in reversed([name for name in first.parts if name in second.parts]):
+        one, other = (terms(run.parts[name].plan) for run in (first, second))
+        found[:0] = (
+            f"on {name}, {place.replace('/', ' ')} is {old!s:.40} against {new!s:.40}"
+            for place, old, new in differing(one, other)
+        )
+    if found:
+        raise InputError(
+            f"{first.path} and {second.path} are on different terms: {found[0]}; "
+            "report each by itself"
+        )

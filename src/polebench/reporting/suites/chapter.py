@@ -1,8 +1,9 @@
 """What a report says about a suite as a whole. Each part has a report of its own."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from polebench.audit.suites import verify_suite
+from polebench.audit.suites import joined, verify_suite
 from polebench.reporting.document import Chapter, Section, numbered
 from polebench.reporting.evidence import failures, rules, without_paths
 from polebench.reporting.suites import tables
@@ -14,21 +15,24 @@ from polebench.scoring.statistics import ALPHA
 from polebench.store.suite import load_suite
 
 
-def suite_chapter(folder: Path, number: int | None) -> Chapter:
-    results = load_suite(folder)
-    checks = without_paths(verify_suite(folder).checks, folder)
+def suite_chapter(folders: Sequence[Path], number: int | None) -> Chapter:
+    """Return one chapter on one or more runs of the same suite."""
+    runs = [load_suite(folder) for folder in folders]
+    by_run = {
+        f"run {place}": without_paths(verify_suite(folder).checks, folder)
+        for place, folder in enumerate(folders, 1)
+    }
+    checks = joined(by_run) if len(runs) > 1 else by_run["run 1"]
     stated = [
-        f"{name}, {violation}"
-        for name, part in results.parts.items()
-        for violation in part.plan.violations()
+        each for run in runs for part in run.parts.values() for each in part.plan.violations()
     ]
-    board = Board(results, failures(checks, stated))
-    if results.manifest.swept:
+    board = Board(*runs, failed_checks=failures(checks, stated))
+    if board.manifest.swept:
         verdicts, further = Section("Verdicts", tables.sweep_tables(board), draw_suite(board)), []
     else:
         verdicts = Section("Verdicts", [tables.ranking_table(board)], draw_suite(board))
         further = [Section("Tasks", [tables.task_table(board)])]
-    prefix, title = numbered(results.manifest.name, number)
+    prefix, title = numbered(board.manifest.name, number)
     return Chapter(
         prefix=prefix,
         title=title,
@@ -50,14 +54,15 @@ def _setup(board: Board) -> str:
         f"We run {manifest.name} ({board.budget}) under Experiment Protocol v1",
         f"Its tasks are {listed(manifest.tasks, most=len(manifest.tasks))}",
         "Within each study all methods share the data, the split and the number of search trials, "
-        "and the networks also their size and steps, except as the tables say",
+        "and those of the matched division also their size and steps",
     ]
     if not manifest.swept:
         said += [
             f"On each task and seed we divide a method's {board.metric} by that of "
             f"{board.name(board.baseline)}, and clip the ratio to between 1/{CLIP:g} and {CLIP:g}",
+            "Only a method that ran on every task gets a verdict",
             "A failed cell takes the fallback's score",
             "We report the geometric mean over seeds and then over tasks, and a two-sided t-test "
-            f"over the tasks at {ALPHA}, Holm-adjusted over the networks, decides",
+            f"over the tasks at {ALPHA}, Holm-adjusted within each division, decides",
         ]
-    return " ".join(map(sentence, [*said, *filter(None, [board.placement.sentence])]))
+    return " ".join(map(sentence, [*said, *filter(None, [board.references_sentence()])]))

@@ -23,7 +23,8 @@ from polebench.reporting.suites.scoresheet import key_of
 from polebench.reporting.text import given, printable
 from polebench.schema.plan import FALLBACK, MethodSpec
 from polebench.schema.suite import Part
-from polebench.scoring.ranking import CLIP, Standing, typical
+from polebench.scoring.ranking import CLIP, typical
+from polebench.scoring.verdicts import Verdict
 
 _PANELS_IN_A_ROW = 3
 _MOST_NUMBERED_TASKS = 16
@@ -53,13 +54,13 @@ def _ranking(board: Board) -> Picture:
     return finish(figure, "ranking", "The ranking, and each task's ratio", caption)
 
 
-def _headline(axes: Axes, board: Board, shown: Sequence[Standing]) -> None:
+def _headline(axes: Axes, board: Board, shown: Sequence[Verdict]) -> None:
     axes.axvline(1, color="black", linewidth=0.8)
     for height, standing in enumerate(shown):
-        if standing.paired.interval:
+        if standing.paired and standing.paired.interval:
             axes.plot(standing.paired.interval, [height] * 2, color="#332288", linewidth=1.6)
         face = "#332288" if standing.outcome in ("better", "worse") else "white"
-        axes.plot(standing.paired.ratio, height, "o", color="#332288", mfc=face, markersize=5)
+        axes.plot(standing.ratio, height, "o", color="#332288", mfc=face, markersize=5)
     names = [
         textwrap.shorten(printable(board.marked(e.method)), 40, placeholder="…") for e in shown
     ]
@@ -74,9 +75,10 @@ def _headline(axes: Axes, board: Board, shown: Sequence[Standing]) -> None:
     axes.set_xlabel(textwrap.fill(f"error ÷ {printable(board.name(board.baseline))}'s", 26))
 
 
-def _heat_map(axes: Axes, board: Board, shown: Sequence[Standing]) -> None:
+def _heat_map(axes: Axes, board: Board, shown: Sequence[Verdict]) -> None:
     tasks = list(board.sheet.tasks)
-    ratios = np.array([[each.ratios.get(task, np.nan) for task in tasks] for each in shown])
+    by_task = [board.ranking.ratios(each.method, each.against) for each in shown]
+    ratios = np.array([[each.get(task, np.nan) for task in tasks] for each in by_task])
     axes.imshow(ratios, cmap="RdBu_r", norm=LogNorm(1 / CLIP, CLIP), aspect="auto")
     for (row, column), ratio in np.ndenumerate(ratios):
         if math.isfinite(ratio) and len(tasks) <= _MOST_NUMBERED_TASKS:
@@ -143,4 +145,4 @@ def _curve_panel(
     log_axis(axes, "y")
     axes.minorticks_off()
     axes.set_xlabel(key)
-    axes.set_ylabel(textwrap.fill(printable(tasks[0].claim), 28))
+    axes.set_ylabel(textwrap.fill(printable(f"{tasks[0].metric} on {tasks[0].bucket}"), 28))

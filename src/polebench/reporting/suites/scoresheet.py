@@ -1,156 +1,108 @@
-"""A suite's scores, and the shipped references that may join them."""
+"""Reducing the runs of a suite's tasks to the scores that rank its methods."""
 
-import math
-from dataclasses import dataclass
+import hashlib
+from collections.abc import Mapping
 
-from polebench.reporting.caveats import row_remarks
+from polebench.reporting.caveats import method_remarks
 from polebench.reporting.summary import Summary
-from polebench.reporting.text import counted, listed
+from polebench.reporting.text import listed
 from polebench.schema.plan import FALLBACK, MethodSpec
-from polebench.schema.suite import Contestant, Scoresheet, TaskScores
-from polebench.scoring.ranking import typical
-from polebench.scoring.verdicts import refuses_too_much_to_win
-from polebench.store.suite import SuiteResults
-from polebench.suites import BUILTIN_SUITES
-from polebench.suites.references import shipped_references
-
-OWN = "own:"
-"""Begins the key of a user's method or a variant, so that none can pass for a built-in one."""
-_ALIKE = 0.15
-"""Datasets count as drawn alike if the fallback's scores differ by at most this share."""
+from polebench.schema.suite import Contestant, Manifest, Scoresheet, TaskScores
+from polebench.scoring.claims import refuses_too_much_to_win
+from polebench.scoring.verdicts import common_division
 
 
 def key_of(spec: MethodSpec) -> str:
-    return OWN + spec.label if spec.custom or spec.role == "ablation" else spec.label
+    """Return what identifies a method across runs.
+
+    The key of a user's method or variant ends in a hash of its code and settings. So it cannot pass
+    for a built-in method, or for another class of the same name.
+    """
+    if not spec.custom and spec.role == "method":
+        return spec.label
+    code = spec.source_digest if spec.custom else spec.method
+    digest = hashlib.sha256(repr((code, spec.fixed, spec.refusal)).encode()).hexdigest()
+    return f"own:{spec.label}:{digest[:8]}"
 
 
-def scoresheet(summaries: dict[str, Summary]) -> Scoresheet:
-    """Return the scores of the parts' networks and estimators. Formulas are never ranked."""
-    rows = [(name, summary, row) for name, summary in summaries.items() for row in summary.searched]
-    methods = {}
-    for key in dict.fromkeys(key_of(row) for _, _, row in rows):
-        methods[key] = _contestant([each for each in rows if key_of(each[2]) == key])
+def scoresheet(manifest: Manifest, summaries: Mapping[str, Summary]) -> Scoresheet:
+    """Return the scores of the networks and estimators. Formulas are never ranked."""
+    specs: dict[str, dict[str, MethodSpec]] = {}
+    for name, summary in summaries.items():
+        for spec in summary.searched:
+            specs.setdefault(key_of(spec), {})[name] = spec
+    tasks = {
+        part.name: _task_scores(summaries[part.name])
+        if part.name in summaries
+        else TaskScores(unfinished=bool(part.study))
+        for part in manifest.parts
+        if not part.left_out
+    }
     cells = [cell for summary in summaries.values() for cell in summary.cells]
-    environment = max((cell.environment for cell in cells), key=len, default={})
-    tasks = {name: _task_scores(summary) for name, summary in summaries.items()}
-    return Scoresheet(environment=environment, methods=methods, tasks=tasks)
+    methods = [spec for each in specs.values() for spec in each.values() if spec.role == "method"]
+    return Scoresheet(
+        suite=manifest.builtin,
+        environment=max((cell.environment for cell in cells), key=len, default={}),
+        calibrated=any(spec.refusal for spec in methods),
+        methods={key: _contestant(by_task, summaries) for key, by_task in specs.items()},
+        tasks=tasks,
+        left_out=[part.name for part in manifest.parts if part.left_out],
+    )
 
 
-def _contestant(rows: list[tuple[str, Summary, MethodSpec]]) -> Contestant:
-    """Return a method from its row in each part. A remark that is not of all parts names them."""
-    where: dict[str, list[str]] = {}
-    keeps_rules = True
-    for name, summary, spec in rows:
-        broken = summary.plan.model_copy(update={"rows": [spec]}).violations()
-        keeps_rules &= not (broken or spec.outside_r3)
-        remarks = [*row_remarks(summary.scores, spec), *(f"breaks {each[:2]}" for each in broken)]
-        for remark in remarks:
-            where.setdefault(remark, []).append(name)
+def _contestant(specs: Mapping[str, MethodSpec], summaries: Mapping[str, Summary]) -> Contestant:
+    """Return a method from its spec on each task. A remark on only some tasks names them."""
+    tasks_by_remark: dict[str, list[str]] = {}
+    for name, spec in specs.items():
+        broken = [f"breaks {each[:2]}" for each in summaries[name].plan.violations_of(spec)]
+        for remark in (*method_remarks(summaries[name].scores, spec), *broken):
+            tasks_by_remark.setdefault(remark, []).append(name)
     notes = [
-        remark if len(names) == len(rows) else f"{remark} (on {listed(names, most=4)})"
-        for remark, names in where.items()
+        remark if len(names) == len(specs) else f"{remark} (on {listed(names, most=4)})"
+        for remark, names in tasks_by_remark.items()
     ]
-    spec = rows[0][2]
-    return Contestant(name=spec.name, kind=spec.kind, notes=notes, keeps_rules=keeps_rules)
+    name, spec = next(iter(specs.items()))
+    parents = [each for each in summaries[name].searched if each.label == spec.method]
+    parent = key_of(parents[0]) if parents else spec.method
+    return Contestant(
+        name=spec.name,
+        kind=spec.kind,
+        division=common_division(*(summaries[k].plan.division(v) for k, v in specs.items())),
+        is_own=key_of(spec) != spec.label,
+        parent=parent if spec.role == "ablation" else None,
+        notes=notes,
+    )
 
 
 def _task_scores(summary: Summary) -> TaskScores:
-    plan, scores = summary.plan, summary.scores
-    fallback = scores.claimed(FALLBACK)
-    by_method = {FALLBACK: fallback}
-    for spec in summary.searched:
-        pairs = zip(scores.claimed(spec.label), fallback, strict=True)
-        by_method[key_of(spec)] = [filled if own is None else own for own, filled in pairs]
+    plan, scores, records = summary.plan, summary.scores, summary.results.records
+    metric, no_verdict = plan.training.claim_metric, plan.task.details.get("no_verdict")
+    labels = {key_of(spec): spec.label for spec in summary.searched}
+
+    def by_seed(label: str) -> list[float | None]:
+        pairs = zip(scores.claimed(label), scores.claimed(FALLBACK), strict=True)
+        return [fallback if own is None else own for own, fallback in pairs]
+
+    def by_bucket(label: str) -> dict[str, list[float | None]]:
+        return {
+            bucket: [summary.results.value(seed, label, metric, bucket) for seed in plan.seeds]
+            for bucket in summary.buckets
+        }
+
+    with_fallback = {FALLBACK: FALLBACK, **labels}
     return TaskScores(
         study=plan.ground_digest(),
         budget=summary.budget,
-        claim=summary.claim,
+        metric=metric,
+        bucket=summary.slice_name(plan.training.claim_bucket),
         seeds=plan.seeds,
-        datasets=[record.dataset_hash for record in summary.results.records.values()],
-        scores=by_method,
-        refusing=[
-            key_of(spec) for spec in summary.searched if refuses_too_much_to_win(scores, spec.label)
-        ],
+        datasets=[record.dataset_hash for record in records.values()],
+        rows_hash=next((record.rows_hash for record in records.values()), None),
+        no_verdict=str(no_verdict) if no_verdict else None,
+        unfinished=bool(summary.results.unfinished),
+        scores={key: by_seed(label) for key, label in with_fallback.items()},
+        by_bucket={key: by_bucket(label) for key, label in with_fallback.items()},
+        refusing=[key for key, label in labels.items() if refuses_too_much_to_win(scores, label)],
+        seconds={key: summary.cost(label, "train_seconds") for key, label in labels.items()},
+        numbers={key: summary.cost(label, "stored_numbers") for key, label in labels.items()},
     )
-
-
-@dataclass(frozen=True)
-class Placement:
-    """A run's scores, joined by the references that it lacks, and a sentence that says so."""
-
-    sheet: Scoresheet
-    sentence: str | None = None
-
-
-def place(own: Scoresheet, results: SuiteResults) -> Placement:
-    """Add the shipped scores of the methods that did not run, if the run is on their terms."""
-    suite = results.manifest.builtin
-    shipped = shipped_references(suite) if suite in BUILTIN_SUITES else {}
-    if not shipped or not own.tasks:
-        return Placement(own)
-    rows = [spec for part in results.parts.values() for spec in part.plan.rows]
-    has_refusal = any(spec.refusal for spec in rows if spec.role == "method")
-    for preset, references in shipped.items():
-        if _same_terms(own, references) and not has_refusal:
-            return _joined(own, references, preset)
-    budgets = (f"{name} ({next(iter(s.tasks.values())).budget})" for name, s in shipped.items())
-    return Placement(
-        own,
-        sentence=(
-            f"This is not {suite} as published, so its reference scores are not used. They hold "
-            f"for these presets, from seed 0 and with nothing overridden: {listed(budgets)}."
-        ),
-    )
-
-
-def _same_terms(own: Scoresheet, references: Scoresheet) -> bool:
-    return all(
-        (other := references.tasks.get(name))
-        and (task.study, task.seeds) == (other.study, other.seeds)
-        for name, task in own.tasks.items()
-    )
-
-
-def _joined(own: Scoresheet, references: Scoresheet, preset: str) -> Placement:
-    borrowed = tuple(method for method in references.methods if method not in own.methods)
-    if not borrowed:
-        return Placement(own)
-    # A seed that has not finished has no hash yet.
-    finished = {
-        name: task for name, task in own.tasks.items() if len(task.datasets) == len(task.seeds)
-    }
-    others = [
-        name for name, task in finished.items() if task.datasets != references.tasks[name].datasets
-    ]
-    if unlike := [
-        name for name in others if not _is_alike(own.tasks[name], references.tasks[name])
-    ]:
-        said = f"The data of {listed(unlike)} differ from the references', so those are not used."
-        return Placement(own, sentence=said)
-    tasks = {}
-    for name, reference in references.tasks.items():
-        task = own.tasks.get(name, reference)
-        scores = {
-            key: each for key, each in reference.scores.items() if key in (*borrowed, FALLBACK)
-        }
-        refusing = [key for key in reference.refusing if key in borrowed]
-        if name in own.tasks:
-            scores, refusing = scores | task.scores, refusing + task.refusing
-        tasks[name] = task.model_copy(update={"scores": scores, "refusing": refusing})
-    methods = {method: references.methods[method] for method in borrowed} | own.methods
-    data = "The data were byte-identical to theirs"
-    if others:
-        data = f"The data were only drawn alike on {listed(others, most=20)}"
-        if same := len(finished) - len(others):
-            data += f", and byte-identical on {counted(same, 'task')}"
-    said = (
-        f"The scores of {counted(len(borrowed), 'method')} are the shipped references for the "
-        f"{preset} preset, from polebench {references.environment.get('polebench')}. {data}."
-    )
-    return Placement(own.model_copy(update={"methods": methods, "tasks": tasks}), said)
-
-
-def _is_alike(task: TaskScores, reference: TaskScores) -> bool:
-    """Tell from the fallback's score, which no training affects, whether two draws are alike."""
-    own, other = typical(task, FALLBACK), typical(reference, FALLBACK)
-    return math.isclose(own or 0, other or 0, rel_tol=_ALIKE)

@@ -9,11 +9,12 @@ from polebench.reporting.tables.model import Column, Table
 from polebench.reporting.text import given, whole
 from polebench.schema.plan import FALLBACK
 from polebench.scoring.buckets import FAR, INSIDE, NEAR_BUCKETS
+from polebench.scoring.metrics import METRICS, SHARE
 
 _VALID_ONLY = ("mse_valid_only", "success_rate")
 """Always side by side: refusing the hard samples lowers the first."""
-_ERRORS = ("mse_filled", "relative_error", "mse_common", "mse_with_penalty")
-_REFUSALS = ("false_bottom_rate", "false_finite_rate", "gap_rate")
+_OTHERS = [name for name, each in METRICS.items() if each.terms and name not in _VALID_ONLY]
+_REFUSALS = [name for name in _OTHERS if METRICS[name].unit == SHARE]
 
 
 def first_table(summary: Summary) -> Table:
@@ -59,6 +60,13 @@ def _claim_measures(summary: Summary) -> list[Measure]:
         measures = [metric(summary, name, FAR, name, FAR), inside]
     if comparator := summary.comparator:
         measures.append(_ratio(summary, comparator.label, comparator.name))
+    if summary.estimators:  # They are not held to the networks' budget, so theirs is shown.
+        measures += [
+            Measure(Column("time (s)", "fit"), lambda label: summary.cost(label, "train_seconds")),
+            Measure(
+                Column("numbers", "fit"), lambda key: summary.cost(key, "stored_numbers"), whole
+            ),
+        ]
     return measures
 
 
@@ -73,7 +81,7 @@ def _ratio(summary: Summary, other: str, name: str) -> Measure:
 
 def own_tables(summary: Summary) -> list[Table]:
     """The metrics that the task adds, if any."""
-    known = {"count", *_VALID_ONLY, *_ERRORS, *_REFUSALS}
+    known = {"count", *_VALID_ONLY, *_OTHERS}
     measures = [
         metric(summary, name, "all") for name in summary.metrics("all") if name not in known
     ]
@@ -87,7 +95,7 @@ def bucket_tables(summary: Summary) -> list[Table]:
     sides = [] if summary.plan.task.gap is None else [INSIDE, FAR]
     further = ["near", *summary.buckets[NEAR_BUCKETS:], *sides]
     tables = [_by_slice(summary, "further", "in the other slices", _VALID_ONLY, further)]
-    for name in (*_ERRORS, *_REFUSALS):
+    for name in _OTHERS:
         if name in summary.metrics("all"):
             buckets = ["all", *summary.buckets, "near", *sides]
             tables.append(_by_slice(summary, name.replace("_", "-"), "by bucket", [name], buckets))

@@ -6,11 +6,13 @@ from dataclasses import dataclass
 from polebench.reporting.caveats import MARK
 from polebench.reporting.summary import Summary
 from polebench.reporting.tables.model import Block, Column, Entry, Line, Table
-from polebench.reporting.text import number, percent
+from polebench.reporting.text import number, percent, whole
 from polebench.schema.plan import FALLBACK, MethodSpec
-from polebench.scoring.verdicts import refuses_too_much
+from polebench.scoring.claims import refuses_too_much
+from polebench.scoring.metrics import COUNT, SHARE, describe_metric
 
-ESTIMATORS = "Estimators (references, no verdict)"
+ESTIMATORS = "Estimators (open division)"
+DIVISION_TITLES = {"matched": "Matched division", "open": "Open division", None: "In no division"}
 
 
 @dataclass(frozen=True)
@@ -26,11 +28,12 @@ class Measure:
 
 def metric(summary: Summary, name: str, bucket: str, group: str = "", title: str = "") -> Measure:
     """The mean over seeds of a recorded metric."""
+    entry = describe_metric(name)
     return Measure(
         Column(title or name, group),
         lambda label: summary.scores.mean(label, name, bucket),
-        percent if name.endswith("_rate") or name.startswith("peak_yield") else number,
-        bucket if name.startswith(("mse_", "relative_error", "tracking_error")) else None,
+        {SHARE: percent, COUNT: whole}.get(entry.unit, number),
+        bucket if entry.better == "lower" and entry.unit not in (SHARE, COUNT) else None,
     )
 
 

@@ -1,8 +1,6 @@
 """What each method was given, and what it cost."""
 
-import sys
 from collections.abc import Callable
-from statistics import median_high
 
 from polebench.limits import MIB
 from polebench.reporting.summary import Summary
@@ -11,26 +9,20 @@ from polebench.reporting.tables.model import Column, Table
 from polebench.reporting.text import listed, number, sentence, whole
 
 
-def cost(summary: Summary, label: str, name: str) -> float | None:
-    """The median over seeds of a budget or a resource, by its name in `results.csv`."""
-    values = [summary.results.value(seed, label, name) for seed in summary.scores.cells(label)]
-    known = [value for value in values if value is not None and abs(value) <= sys.float_info.max]
-    return median_high(known) if known else None
-
-
 def resource_table(summary: Summary) -> Table:
     def measure(
         name: str, column: Column, show: Callable[[float | None], str] = number, unit: float = 1
     ) -> Measure:
         return Measure(
             column,
-            lambda label: cost(summary, label, name),
+            lambda label: summary.cost(label, name),
             lambda value: show(None if value is None else value / unit),
         )
 
     training, latency, memory = "training (s)", "latency (ms)", "memory (MiB)"
     measures = [
         measure("parameters", Column("parameters"), whole),
+        measure("stored_numbers", Column("stored numbers"), whole),
         measure("trials", Column("trials"), whole),
         measure("steps", Column("steps", "per trial"), whole),
         measure("epochs", Column("epochs", "per trial")),

@@ -1,5 +1,6 @@
 """Computing one cell. A worker gets a `Job` and returns a `Computed`; it touches no file."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -7,7 +8,9 @@ import torch
 
 from polebench.entrants import Entrant, adapt, enter
 from polebench.errors import InputError, describe
+from polebench.methods.contract import Saved
 from polebench.methods.usercode.loading import UserCode
+from polebench.models.reloading import Scored, cure, gives_scored_answers
 from polebench.runner.cells.answering import Answerer
 from polebench.runner.cells.environment import (
     check_device,
@@ -18,12 +21,20 @@ from polebench.runner.cells.environment import (
 from polebench.runner.cells.keys import REASONS, local_code
 from polebench.runner.cells.resources import MemoryMeter
 from polebench.runner.cells.work import Progress
-from polebench.schema.arrays import Arrays, Dataset, Split, hash_arrays
+from polebench.schema.arrays import (
+    Arrays,
+    Dataset,
+    Prediction,
+    Split,
+    hash_arrays,
+    stored_numbers,
+    unnest,
+)
 from polebench.schema.plan import MethodSpec, Plan
 from polebench.schema.record import Cell, Resources
 from polebench.search.searching import Searcher
 from polebench.store.files import dump_arrays, parse_arrays
-from polebench.tasks.restore import restore_task
+from polebench.tasks.catalog import restore_task
 
 
 @dataclass(frozen=True)
@@ -100,6 +111,26 @@ def _compute(job: Job, entrant: Entrant, progress: Progress) -> Computed:
         arrays |= answerer.arrays(train, validation, test, stored["paths"])
         costs |= answerer.latencies(validation, job.plan.training.batch_size)
         costs["step_latency"] = answerer.step_latency(stored["paths"], arrays["rollouts"])
+    resources = Resources(
+        **costs,
+        start_rss_bytes=meter.start,
+        peak_rss_bytes=meter.peak_rss(),
+        peak_cuda_bytes=meter.peak_cuda(),
+        stored_numbers=stored_numbers(arrays.get("weights", {})),
+        unavailable=meter.unavailable,
+    )
+    files = {name: dump_arrays(each) for name, each in arrays.items()}
+    reloads, notices = None, outcome.notices
+    if search and cause is None:
+        saved = Saved.of(
+            search, outcome.capacity, parse_arrays(files["weights"], ""), lambda: train
+        )
+        scored = [
+            (rows, Prediction(**unnest(part, arrays["predictions"])))
+            for part, rows in (("validation", validation), ("test", test))
+        ]
+        if not (reloads := _reloads(job, searcher, saved, search.threshold, scored)):
+            notices = [*notices, reload_notice(spec)]
     cell = Cell(
         label=spec.label,
         seed=job.seed,
@@ -109,16 +140,32 @@ def _compute(job: Job, entrant: Entrant, progress: Progress) -> Computed:
         tuning=spec.tuning,
         capacity=outcome.capacity,
         search=search,
-        resources=Resources(
-            **costs,
-            start_rss_bytes=meter.start,
-            peak_rss_bytes=meter.peak_rss(),
-            peak_cuda_bytes=meter.peak_cuda(),
-            unavailable=meter.unavailable,
-        ),
+        resources=resources,
         environment=environment(device, job.engine if spec.learned else ""),
         packages=package_versions(entrant.packages),
-        notices=outcome.notices,
+        notices=notices,
+        reloads=reloads,
         files={name: hash_arrays(each) for name, each in arrays.items()},
     )
-    return Computed(cell, {name: dump_arrays(each) for name, each in arrays.items()})
+    return Computed(cell, files)
+
+
+def _reloads(
+    job: Job, searcher: Searcher, saved: Saved, threshold: float | None, scored: Sequence[Scored]
+) -> bool:
+    """Load the winner as a later process would, and tell whether it gives the scored answers."""
+    try:
+        method = received(job.spec, job.code).method  # Importing it again resets its globals.
+        model = method.restore(searcher.setup, saved)
+        model.threshold = threshold
+        exact = job.device == "cpu"
+        return gives_scored_answers(model, scored, searcher.policy, job.spec, exact=exact)
+    except Exception:  # Its scores stand. Loading it later will show the error.
+        return False
+
+
+def reload_notice(spec: MethodSpec) -> str:
+    return (
+        f"{spec.label} answers differently once it is stored and loaded, so predict and export "
+        f"will refuse it; {cure(spec)}."
+    )

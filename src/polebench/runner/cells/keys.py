@@ -12,6 +12,7 @@ from polebench.schema.plan import MethodSpec, Plan
 _PACKAGE = Path(__file__).parents[2]
 _EVERY_CELL = (
     "methods/*.py",
+    "models/reloading.py",
     "methods/builtin/rational_*.py",
     "runner/cells/answering.py",
     "runner/cells/cell.py",
@@ -21,7 +22,7 @@ _EVERY_CELL = (
     "schema/settings.py",
     "schema/streams.py",
     "scoring/buckets.py",
-    "scoring/metrics.py",
+    "scoring/errors.py",
     "search/*.py",
 )
 _NETWORKS = ("methods/builtin/pade.py", "neural/**/*.py", "neural/**/*.[ch]", "scm/*.py")

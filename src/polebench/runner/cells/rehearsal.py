@@ -2,13 +2,12 @@
 
 from dataclasses import dataclass, field, replace
 
-import numpy as np
-
 from polebench.errors import InputError, describe
 from polebench.methods.contract import Fitted, Method, Model, Problem, Saved
 from polebench.methods.usercode.loading import UserCode
+from polebench.models.reloading import gives_scored_answers
 from polebench.neural.method import COHORT_TRIALS
-from polebench.runner.cells.cell import received
+from polebench.runner.cells.cell import received, reload_notice
 from polebench.runner.cells.environment import check_device, repeatable
 from polebench.runner.cells.work import Progress
 from polebench.schema.arrays import Dataset
@@ -31,6 +30,8 @@ class Findings:
     has_confidence: bool | None = None
     seconds: float | None = None
     """About how long one cell trains."""
+    engines: list[str] = field(default_factory=list)
+    """The engines that its trials train on."""
     notices: list[str] = field(default_factory=list)
 
 
@@ -66,31 +67,31 @@ class Probe:
         searcher = Searcher(self.plan, spec, self.plan.seeds[0], self.rows, self.rows)
         problem = searcher.problem(check_device(self.device), self.engine, lambda share: None)
         problem = replace(problem, watch=lambda model: None)
-        fitted = min(method.fit(problem, searcher.points), key=lambda each: each.index)
+        fits = list(method.fit(problem, searcher.points))
+        fitted = min(fits, key=lambda each: each.index)
         seconds = problem.stopwatch.seconds * self.spec.steps * self.spec.trials / (steps * trials)
         findings = Findings(
             start=fitted.log.capacity.start if fitted.log else None,
             seconds=None if spec.kind == "estimator" else seconds,
+            engines=sorted({each.log.engine for each in fits if each.log}),
+            notices=[notice for each in fits if each.log for notice in each.notices],
         )
         if fitted.diverged:
             return findings
         answers = searcher.predict(fitted.model, self.rows)
-        again = searcher.predict(self._reloaded(method, problem, searcher, fitted), self.rows)
-        if not np.allclose(answers.value, again.value, rtol=1e-3, atol=1e-6, equal_nan=True):
-            findings.notices.append(
-                f"{spec.label} answers differently once it is stored and loaded; keep all that it "
-                "learns in its parameters, buffers or arrays()."
-            )
+        model, scored = self._reloaded(problem, searcher, fitted), [(self.rows, answers)]
+        if not gives_scored_answers(
+            model, scored, searcher.policy, spec, exact=self.device == "cpu"
+        ):
+            findings.notices.append(reload_notice(spec))
         return replace(findings, has_confidence=answers.confidence is not None)
 
-    def _reloaded(
-        self, method: Method, problem: Problem, searcher: Searcher, fitted: Fitted
-    ) -> Model:
+    def _reloaded(self, problem: Problem, searcher: Searcher, fitted: Fitted) -> Model:
         try:
             arrays = parse_arrays(dump_arrays(fitted.model.arrays()), "its state")
             capacity = fitted.log.capacity if fitted.log else None
             saved = Saved(0, searcher.points[0], arrays, capacity, lambda: self.rows)
-            return method.restore(problem, saved)
+            return received(self.spec, self.code).method.restore(problem, saved)
         except InputError:
             raise
         except Exception as error:

@@ -32,8 +32,9 @@ class MemoryMeter:
             reason = "this system cannot reset a process's peak memory"
             self.unavailable |= dict.fromkeys(("start_rss_bytes", "peak_rss_bytes"), reason)
         if device.type == "cuda":
-            torch.cuda.init()
+            _allocate_workspaces(device)
             torch.cuda.reset_peak_memory_stats(device)
+            self._cuda_start = torch.cuda.memory_allocated(device)
         else:
             self.unavailable["peak_cuda_bytes"] = "no GPU was used"
 
@@ -41,7 +42,18 @@ class MemoryMeter:
         return None if self.start is None else max(self.start, _status_bytes("VmHWM"))
 
     def peak_cuda(self) -> int | None:
-        return torch.cuda.max_memory_allocated(self.device) if self.device.type == "cuda" else None
+        if self.device.type != "cuda":
+            return None
+        return torch.cuda.max_memory_allocated(self.device) - self._cuda_start
+
+
+def _allocate_workspaces(device: torch.device) -> None:
+    """Make cuBLAS take its workspaces now. They are far larger than our networks.
+
+    There is one for each thread that multiplies, and autograd has a thread of its own.
+    """
+    matrix = torch.ones(32, 32, device=device, requires_grad=True)
+    (torch.addmm(matrix[0], matrix, matrix) @ matrix[None]).sum().backward()
 
 
 def memory_in_use() -> int:

@@ -13,6 +13,7 @@ from polebench.errors import InputError, describe
 from polebench.methods.usercode.live import ObjectSources
 from polebench.methods.usercode.loading import entry_points, file_code, load_entry_point
 from polebench.methods.usercode.sources import Sources, digest
+from polebench.robots import families
 from polebench.runner.records import check_metric_names
 from polebench.schema.arm_options import PATH_OPTIONS
 from polebench.schema.arrays import Arrays, Dataset, Split, hash_arrays
@@ -20,7 +21,8 @@ from polebench.schema.plan import Plan, TaskInfo
 from polebench.schema.streams import Stream
 from polebench.schema.study import Study, TaskOptions
 from polebench.schema.table_options import ReadingOptions
-from polebench.scoring.metrics import claimed_rows
+from polebench.scoring.errors import constant_prediction, invalid_policy
+from polebench.scoring.metrics import claim_score
 from polebench.tasks.base import Task
 from polebench.tasks.catalog import BUILTIN_TASKS, check_options, open_task
 from polebench.tasks.files.table import TableTask
@@ -45,6 +47,7 @@ class SeedData:
     data: Dataset
     split: Split
     paths: Arrays
+    sampling: Sampling
 
     def arrays(self) -> dict[str, Arrays]:
         return {"dataset": self.data.arrays(), "split": self.split.arrays(), "paths": self.paths}
@@ -57,7 +60,9 @@ class SeedData:
         for part, rows in self.split.arrays().items():
             data = self.data.take(rows)
             wanted = "all" if part == "train" else plan.training.claim_bucket
-            if not (~data.bottom if part == "train" else claimed_rows(plan, data)).any():
+            policy = invalid_policy(plan, data)
+            score = claim_score(plan, data, constant_prediction(policy, len(data)), policy)
+            if data.bottom.all() if part == "train" else score is None:
                 raise InputError(
                     f"{place}: no {part} row in {wanted!r} has a finite target; "
                     "use more rows, or a wider bucket for the claim"
@@ -103,12 +108,15 @@ class TaskSource:
         check_options(task, study)
         return cls(task, sources, study, Sampling.resolve(task, study))
 
-    def draw(self, seed: int, samples: int) -> SeedData:
+    def draw(self, seed: int, samples: int, sampling: Sampling | None = None) -> SeedData:
+        """Draw one seed. The first decides whether copies are kept together, for all later ones."""
         clean = self._sample(self.task.fixed_size or samples, Stream.DATA.rng(seed))
-        split = self.sampling.split(self.task, clean, seed)
-        data = self.sampling.labelled(clean, split, seed)
+        if sampling is None:
+            is_users = self.sources or self.task.fixed_size
+            sampling = self.sampling.for_data(self.task, clean) if is_users else self.sampling
+        split = sampling.split(self.task, clean, seed)
         paths = {} if self.sources else self.task.paths(Stream.PATHS.rng(seed))
-        return SeedData(seed, data, split, paths)
+        return SeedData(seed, sampling.labelled(clean, split, seed), split, paths, sampling)
 
     def info(self, first: SeedData, name: str | None) -> TaskInfo:
         """Return what identifies the task. Data that a description cannot pin down is hashed."""
@@ -116,7 +124,9 @@ class TaskSource:
         if self.sources or self.task.fixed_size:
             pinned[""] = hash_arrays(first.data.without_noise().arrays()).encode()
         info = self.task.info(digest(pinned) if pinned else "")
-        info = info.model_copy(update={"name": name or info.name, **vars(self.sampling)})
+        info = info.model_copy(update={"name": name or info.name, **vars(first.sampling)})
+        if first.paths and isinstance(rollouts := info.details.get("rollouts"), dict):
+            rollouts["families"] = [*families(first.paths)]
         if self.sources:
             return info.model_copy(update={"kind": Task.kind})
         recorded = set(TaskOptions.model_fields) - _FILE_OPTIONS

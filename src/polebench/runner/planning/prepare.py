@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from polebench.entrants import Entrant, enter
@@ -17,6 +17,7 @@ from polebench.schema.comparators import PROTOCOL_METHODS
 from polebench.schema.plan import FALLBACK, MethodSpec, Plan, Training, ground_digest
 from polebench.schema.study import Refusal, Study, Variant
 from polebench.scoring.buckets import INSIDE, slices
+from polebench.scoring.metrics import claim_metric
 from polebench.tasks.base import Task
 from polebench.tasks.files.measured import MeasuredTask
 from polebench.tasks.signatures import shapes_of, signature_of
@@ -41,10 +42,14 @@ class Prepared:
     source: TaskSource
     entrants: dict[str, Entrant]
     """By label."""
+    variants: dict[str, Variant | None]
+    """By label, the variant that a method is, if it is one."""
     refusal: Refusal | None
     first: SeedData
     """The first seed's data, which planning had to draw."""
     notices: list[str]
+    engines: dict[str, list[str]] = field(default_factory=dict)
+    """By label, the engines that a rehearsal gave a method."""
 
     @property
     def probe_rows(self) -> Dataset:
@@ -59,7 +64,6 @@ def prepare(
     source: TaskSource,
     methods: Sequence[object] | None,
     extra: Sequence[object],
-    pool: LocalPool,
     is_part: bool = False,
 ) -> Prepared:
     """Resolve a study. `methods` and `extra` are its own, or objects in their place.
@@ -120,48 +124,59 @@ def prepare(
         raise InputError(f"{broken[0]} To go ahead and have tables say so, set allow_violations.")
     entrants = {label: entrant for label, (entrant, _) in entered.items()}
     notices += [notice for entrant in entrants.values() for notice in entrant.method.notices]
-    prepared = Prepared(plan, source, entrants, study.refusal, first, notices)
-    return _rehearsed(prepared, {label: variant for label, (_, variant) in entered.items()}, pool)
+    variants = {label: variant for label, (_, variant) in entered.items()}
+    return Prepared(plan, source, entrants, variants, study.refusal, first, notices)
 
 
 def _usual_methods(task: Task) -> tuple[str, ...]:
     return PROTOCOL_METHODS + (CLASSICAL_FITS if isinstance(task, MeasuredTask) else ())
 
 
-def probe(
-    prepared: Prepared, rows: Sequence[MethodSpec], pool: LocalPool, **how: Any
-) -> dict[str, Findings]:
-    """Rehearse some rows on workers, and return the findings by label."""
-    probes, few = [], prepared.probe_rows
-    for spec in rows:
-        entrant = prepared.entrants.get(spec.label)
-        code = entrant.code if entrant else None
-        probes.append(Probe(prepared.plan, spec, code, few, **how))
-    return {rows[place].label: findings for place, findings in sorted(pool.run(probes))}
+def rehearse(
+    studies: Sequence[Prepared], pool: LocalPool, device: str, engine: str
+) -> list[Prepared]:
+    """Try the user's methods for two steps, on all studies at once, and refuse what cannot work.
+
+    The studies come back with what that showed: each module's initialisation and engine.
+    """
+    asked = [(each, spec) for each in studies for spec in each.plan.rows if _is_untried(each, spec)]
+    found = dict(
+        pool.run([probe(each, spec, device=device, engine=engine) for each, spec in asked])
+    )
+    by_study = [
+        {spec.label: found[place] for place, (owner, spec) in enumerate(asked) if owner is each}
+        for each in studies
+    ]
+    return [_rehearsed(*each) for each in zip(studies, by_study, strict=True)]
 
 
-def _rehearsed(
-    prepared: Prepared, variants: dict[str, Variant | None], pool: LocalPool
-) -> Prepared:
-    """Refuse a user's method that does not fit, and note which start each module has."""
-    plan, notices = prepared.plan, list(prepared.notices)
-    calibrated = {label for label, variant in variants.items() if variant and variant.refusal}
-    rows = {spec.label: spec for spec in plan.rows}
-    doubtful = [spec for spec in plan.rows if spec.custom or spec.label in calibrated]
-    for label, findings in probe(prepared, doubtful, pool).items():
-        entrant = prepared.entrants[label]
+def probe(prepared: Prepared, spec: MethodSpec, **how: Any) -> Probe:
+    """Return the rehearsal of one method, as work for a worker."""
+    entrant = prepared.entrants.get(spec.label)
+    return Probe(prepared.plan, spec, entrant.code if entrant else None, prepared.probe_rows, **how)
+
+
+def _is_untried(prepared: Prepared, spec: MethodSpec) -> bool:
+    variant = prepared.variants[spec.label]
+    return spec.custom or bool(variant and variant.refusal)
+
+
+def _rehearsed(prepared: Prepared, found: dict[str, Findings]) -> Prepared:
+    plan, notices, engines = prepared.plan, list(prepared.notices), {}
+    specs = {spec.label: spec for spec in plan.rows}
+    for label, findings in found.items():
+        entrant, variant = prepared.entrants[label], prepared.variants[label]
         if findings.refusal:
             raise InputError(findings.refusal)
-        if label in calibrated and findings.has_confidence is False:
+        if variant and variant.refusal and findings.has_confidence is False:
             raise InputError(
                 f"variant {label!r}: {entrant.method.id} has no confidence to refuse by"
             )
-        rows[label] = make_spec(
-            entrant, plan.training, prepared.refusal, variants[label], findings.start
-        )
+        specs[label] = make_spec(entrant, plan.training, prepared.refusal, variant, findings.start)
+        engines[label] = findings.engines
         notices += findings.notices
-    plan = plan.model_copy(update={"rows": list(rows.values())})
-    return replace(prepared, plan=plan, notices=list(dict.fromkeys(notices)))
+    plan = plan.model_copy(update={"rows": list(specs.values())})
+    return replace(prepared, plan=plan, notices=list(dict.fromkeys(notices)), engines=engines)
 
 
 def _training(study: Study, source: TaskSource, first: SeedData) -> Training:
@@ -176,6 +191,7 @@ def _training(study: Study, source: TaskSource, first: SeedData) -> Training:
     bucket = study.claim.bucket or ("all" if gap is None else INSIDE)
     if bucket not in (known := slices(first.data.distance[:0], task.edges, gap)):
         raise InputError(f"claim: there is no bucket {bucket!r}. {choices(bucket, known)}")
+    usual_metric = "relative_error" if task.true_poles else "mse_filled"
     larger = task.paper_parameters if study.preset == "paper" else None
     fields = {
         "features": task.features(first.data.inputs.shape[1], ground.features != "plain"),
@@ -186,8 +202,7 @@ def _training(study: Study, source: TaskSource, first: SeedData) -> Training:
         "clip": ground.clip,
         "bounded_start": ground.bounded_start or 0.0,
         "distance_weight": ground.distance_weight or 0.0,
-        "claim_metric": study.claim.metric
-        or ("relative_error" if task.true_poles else "mse_filled"),
+        "claim_metric": claim_metric(study.claim.metric or usual_metric).name,
         "claim_bucket": bucket,
         "parameters": study.parameters or larger or study.amount("parameters"),
         "steps": steps,

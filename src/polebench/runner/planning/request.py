@@ -5,9 +5,10 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 from polebench import limits
-from polebench.errors import InputError
+from polebench.errors import InputError, choices
 from polebench.runner.planning.study_file import Keys, overridden, read_study, split_keys
 from polebench.schema.study import Study
 from polebench.schema.suite import Part, SuiteKeys
@@ -40,11 +41,11 @@ def make_request(task: str, overrides: Keys) -> Request:
     given = {key: value for key, value in overrides.items() if value is not None}
     is_file = task.lower().endswith(".toml")
     stated = read_study(Path(task)) if is_file else {"task": task}
+    chosen = given.pop("tasks") if isinstance(given.get("tasks"), str) else None
     keys, builtin = overridden(stated, given), None
     name = str(keys.get("task"))
     if name in BUILTIN_SUITES:
-        if "tasks" in keys:
-            raise InputError(f"{name} has its own tasks; list yours in a study file without it")
+        chosen = chosen or keys.pop("tasks", None)
         # Whatever the user said now overrides the suite's own file.
         given = _dotted({key: value for key, value in keys.items() if key != "task"})
         builtin, stated = name, read_study(suite_file(name))
@@ -52,6 +53,10 @@ def make_request(task: str, overrides: Keys) -> Request:
     common, many = split_keys(keys, "")
     if "sweep" in keys and not many.sweep.model_dump(exclude_none=True):
         raise InputError("the sweep is empty; give it a list, such as steps = [1000, 4000]")
+    if chosen is not None and not many.tasks:
+        raise InputError(
+            f"--tasks chooses among a suite's tasks, and {name} is no suite; leave it out"
+        )
     preset = many.presets.get(Study.parse(common, "").preset, {})
     if not (many.tasks or "sweep" in keys):
         return Request([Study.parse(_layered(preset, common), "")])
@@ -67,7 +72,7 @@ def make_request(task: str, overrides: Keys) -> Request:
         tasks = [{"name": name} | _layered(preset, common)]
     studies, parts = zip(*_swept(tasks, many, flags), strict=True)
     _check_names(parts)
-    return Request(list(studies), list(parts), common.get("name") or name, builtin)
+    return Request(list(studies), _choose(parts, chosen), common.get("name") or name, builtin)
 
 
 def _task_keys(own: Keys, preset: Keys, common: Keys, flags: Keys) -> Keys:
@@ -101,6 +106,19 @@ def _check_names(parts: tuple[Part, ...]) -> None:
     for part in parts:
         if names.count(part.name) > 1 or part.name in RESERVED_NAMES:
             raise InputError(f"the name {part.task!r} is taken; give that task a name of its own")
+
+
+def _choose(parts: tuple[Part, ...], chosen: Any) -> list[Part]:
+    """Mark the parts of the tasks that the user did not choose as left out."""
+    known = list(dict.fromkeys(part.task for part in parts))
+    given = (
+        known if chosen is None else chosen if isinstance(chosen, list) else str(chosen).split(",")
+    )
+    names = [str(name).strip() for name in given]
+    for name in names or [""]:
+        if name not in known:
+            raise InputError(f"--tasks: the suite has no task {name!r}. {choices(name, known, 40)}")
+    return [part.model_copy(update={"left_out": part.task not in names}) for part in parts]
 
 
 def _name_of(task: str) -> str:

@@ -5,7 +5,7 @@ from polebench.errors import InputError, choices
 from polebench.methods.builtin import BUILTIN
 from polebench.methods.contract import Method
 from polebench.schema.plan import MethodSpec, Start, Training
-from polebench.schema.settings import Options, Range, Space, Value, is_number
+from polebench.schema.settings import LEARNING_RATE, Options, Range, Space, Value, is_number
 from polebench.schema.study import Refusal, Variant
 
 BUDGETS = ("parameters", "steps", "trials")
@@ -78,6 +78,7 @@ def _problem(name: str, value: Value, setting: Range | Options | Value) -> str |
     if isinstance(usual, int) and value % 1:
         return "it must be a whole number"
     positive = setting.scale == "log" if isinstance(setting, Range) else usual > 0
-    if positive and (value < 0 or not (value or name.endswith("_weight"))):
-        return "it must be positive, or a weight of 0"
+    may_be_zero = isinstance(usual, float) and name != LEARNING_RATE  # Zero turns a term off.
+    if positive and (value < 0 or not (value or may_be_zero)):
+        return "it must not be negative" if may_be_zero else "it must be positive"
     return None

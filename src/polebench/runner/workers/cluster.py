@@ -2,6 +2,7 @@
 
 import collections
 import contextlib
+import logging
 import pickle
 import time
 import uuid
@@ -35,8 +36,15 @@ def connect(address: str) -> Iterator[Any]:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {address} ({error}); check it") from None
-    with client:
-        yield client
+    # If the scheduler dies, Dask logs tracebacks before we can say so in one line.
+    log = logging.getLogger("distributed")
+    level = log.level
+    log.setLevel(logging.CRITICAL + 1)
+    try:
+        with client:
+            yield client
+    finally:
+        log.setLevel(level)
 
 
 def run_on_cluster(

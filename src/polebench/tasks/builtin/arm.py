@@ -1,16 +1,18 @@
 """Differential inverse kinematics: from joint values q and a displacement dx, the step dq."""
 
 from collections.abc import Callable, Sequence
+from typing import Self
 
 import numpy as np
 from pydantic import JsonValue
 
 from polebench import robots
+from polebench.errors import InputError
 from polebench.schema.arm_options import ArmOptions
 from polebench.schema.arrays import Arrays, Dataset, Prediction
-from polebench.schema.plan import Features
+from polebench.schema.plan import Features, TaskInfo
 from polebench.schema.record import Metrics
-from polebench.schema.study import Ground
+from polebench.schema.study import Ground, TaskOptions
 from polebench.tasks.base import Task
 from polebench.tasks.builtin.arm_features import plain_features, structured_features
 from polebench.tasks.files.waypoints import OwnPath
@@ -62,6 +64,14 @@ class ArmTask(Task):
         self.notes = self.remarks if self.true_poles else (_damped_note(self.damping), *remarks)
         if len(arm.rows) == len(robots.ROWS):
             self.ground, self.paper_parameters = FULL_POSE_GROUND, FULL_POSE_PARAMETERS
+
+    @classmethod
+    def from_record(cls, info: TaskInfo, options: TaskOptions, data: Dataset | None) -> Self:
+        return cls(info.name, recorded_arm(info), str(info.details.get("labels")), asked=options)
+
+    def column_names(self) -> tuple[Sequence[str], Sequence[str]]:
+        joints = self.arm.chain.joint_names
+        return [*joints, *(f"d{row}" for row in self.arm.rows)], [f"d{name}" for name in joints]
 
     def sample(self, count: int, rng: np.random.Generator) -> Dataset:
         joints, note = robots.sample_poses(self.arm, count, rng)
@@ -140,6 +150,13 @@ class ArmTask(Task):
         """The first rollout of each family, step by step."""
         names = robots.families(paths)
         return {name: robots.history(self.arm, paths, trajectories, name, 0) for name in names}
+
+
+def recorded_arm(info: TaskInfo) -> robots.Arm:
+    try:
+        return robots.Arm.from_dict(info.details.get("arm"))
+    except InputError as error:
+        raise InputError(f"study.json, task.details.arm: {error}") from error
 
 
 def _damped_note(damping: float) -> str:

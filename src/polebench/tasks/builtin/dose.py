@@ -3,7 +3,7 @@
 import numpy as np
 
 from polebench.schema.arrays import Dataset, Prediction
-from polebench.scoring.metrics import mean_or_none
+from polebench.scoring.errors import mean_or_none
 from polebench.tasks.base import Task
 
 LOG_RANGE = 2.0
@@ -34,6 +34,9 @@ class DoseTask(Task):
         "An IC50 outside the tested range is ⊥ and lies in B0; false_finite_rate is the share of "
         "those answered with a number.",
     )
+
+    def column_names(self) -> tuple[list[str], list[str]]:
+        return [f"response{number}" for number in range(1, len(LOG_DOSES) + 1)], ["log10_ic50"]
 
     def sample(self, count: int, rng: np.random.Generator) -> Dataset:
         log_ic50 = rng.uniform(-1, 1, count) * (LOG_RANGE + LOG_OVERHANG)

@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import JsonValue
 
 from polebench.schema.arrays import Dataset, Prediction
-from polebench.scoring.metrics import mean_or_none
+from polebench.scoring.errors import mean_or_none
 from polebench.tasks.base import Task
 
 SEPARATIONS = (0.2, 3.0)

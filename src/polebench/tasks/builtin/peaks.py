@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polebench.schema.arrays import Dataset, Prediction
-from polebench.scoring.metrics import mean_or_none
+from polebench.scoring.errors import mean_or_none
 
 PEAK_SHARE = 0.1
 """The peak is this share of the rows: those nearest to a resonance."""

@@ -5,7 +5,7 @@ from pydantic import JsonValue
 
 from polebench.schema.arrays import Dataset, Prediction
 from polebench.schema.plan import Features
-from polebench.scoring.metrics import mean_or_none
+from polebench.scoring.errors import mean_or_none
 from polebench.tasks.base import Task
 from polebench.tasks.builtin.peaks import PEAK_KEPT, as_complex, is_kept, peak_metrics, phase_errors
 
@@ -31,6 +31,9 @@ class ResonatorTask(Task):
     edges = (0.01, 0.03, 0.1, 0.3)
     notes = (_NOTE,)
     metrics = staticmethod(peak_metrics)
+
+    def column_names(self) -> tuple[list[str], list[str]]:
+        return ["ratio", "log10_q"], ["real", "imag"]
 
     def sample(self, count: int, rng: np.random.Generator) -> Dataset:
         log_quality = _log_qualities(count, rng)

@@ -1,13 +1,16 @@
 """What tasks on a user's data have in common: fixed rows, their split and their buckets."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import pairwise
+from typing import Self
 
 import numpy as np
 from pydantic import JsonValue
 
 from polebench.errors import InputError
 from polebench.schema.arrays import Dataset, Split
+from polebench.schema.plan import TaskInfo
+from polebench.schema.study import TaskOptions
 from polebench.schema.table_options import TableOptions
 from polebench.tasks.base import Task
 from polebench.tasks.splits import GROUPED, ORDERED, STRATIFIED, TEST_SHARE, ordered_split
@@ -72,6 +75,31 @@ class MeasuredTask(Task):
             self.edges = options.edges
         else:
             raise InputError("--edges must ascend and not be negative, as in --edges 0.1,1")
+
+    @classmethod
+    def from_record(cls, info: TaskInfo, options: TaskOptions, data: Dataset | None) -> Self:
+        task = cls.__new__(cls)  # A subclass's constructor would read the file.
+        task.distance_name = info.distance_name
+        if data is None:
+            return task
+        is_format_1 = info.options is None
+        if is_format_1:  # It recorded no options, so they are inferred from their effects.
+            options = TaskOptions(
+                split="ordered" if info.split.startswith(ORDERED) else None,
+                poles="true" if info.true_poles else "finite",
+            )
+        data = data.without_noise()
+        notes = list(cls.notes_on(data, options))
+        options = options.model_copy(update={"edges": options.edges or info.edges})
+        MeasuredTask.__init__(task, info.name, data, options, {}, notes)
+        if is_format_1:  # It worded these differently.
+            task.split_description, task.notes = info.split, []
+        return task
+
+    @staticmethod
+    def notes_on(data: Dataset, options: TableOptions) -> Iterable[str]:
+        """Return the notes that follow from the rows alone, which `verify` can work out again."""
+        return ()
 
     def sample(self, count: int, rng: np.random.Generator) -> Dataset:
         return self._data

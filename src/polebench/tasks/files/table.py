@@ -38,6 +38,7 @@ class TableTask(MeasuredTask):
 
     kind = "table"
     options = tuple(TableOptions.model_fields)
+    notes_on = staticmethod(table_notes)
 
     def __init__(self, source: object, options: TableOptions) -> None:
         path = Path(source) if isinstance(source, str | os.PathLike) else None

@@ -1,0 +1,63 @@
+"""Checking that a stored model gives the answers that were scored.
+
+A model can keep state where storing it does not look, such as in a Python counter or an unseeded
+random generator. No list of such places would be complete, so the answers themselves are compared.
+"""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from polebench.methods.contract import Model
+from polebench.schema.arrays import Dataset, Prediction
+from polebench.schema.plan import MethodSpec
+from polebench.schema.record import InvalidPolicy
+from polebench.scoring.errors import Errors, relative_distance
+
+Scored = tuple[Dataset, Prediction]
+"""Some rows, and the answers that were scored on them."""
+
+_SHARE_OF_ERROR = 0.05
+"""The answers may move by this share of the model's own error, which changes no conclusion."""
+_ROUNDING = 1e-6
+_OTHER_ROUNDING = 1e-4
+_SENSITIVE_ROWS = 0.02
+"""Beside a pole or a threshold, other rounding can change an answer wholly."""
+
+
+def gives_scored_answers(
+    model: Model, scored: Sequence[Scored], policy: InvalidPolicy, spec: MethodSpec, *, exact: bool
+) -> bool:
+    """Tell whether a loaded model repeats the scored answers.
+
+    `exact` says that this is the process that scored them. Anywhere else another CPU, GPU or number
+    of threads may round differently, and that is allowed for.
+    """
+    changes, errors = [], []
+    for data, before in scored:
+        side = {name: data.all_side()[name] for name in spec.inference_side}
+        after = model.predict(data.inputs, side)
+        moved = relative_distance(before.value, after.value, policy.relative_scale)
+        change = np.where(
+            before.answered & after.answered, moved, before.answered != after.answered
+        )
+        # On an exact pole the answer is nothing but rounding.
+        changes.append(change if exact else change[~data.bottom])
+        errors.append(Errors(data, before, policy).relative[~data.bottom & before.answered])
+    change, error = np.sort(np.concatenate(changes)), np.concatenate(errors)
+    if not exact:
+        change = change[: -math.ceil(_SENSITIVE_ROWS * len(change))]
+    allowed = (_ROUNDING if exact else _OTHER_ROUNDING) + _SHARE_OF_ERROR * _mean(error)
+    return _mean(change) <= allowed
+
+
+def cure(spec: MethodSpec) -> str:
+    """Return how to write the method so that its model can be stored."""
+    if spec.learned:
+        return "keep each counter or random value that it uses in a buffer (register_buffer)"
+    return "draw from its random_state argument, and return all that it learns from arrays()"
+
+
+def _mean(values: np.ndarray) -> float:
+    return float(values.mean()) if values.size else 0.0

@@ -1,0 +1,107 @@
+"""The comparisons of one study, in which methods are paired by seed."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from polebench.schema.comparators import COMPARATORS
+from polebench.schema.plan import FALLBACK, MethodSpec
+from polebench.scoring.scores import Scores
+from polebench.scoring.statistics import MIN_PAIRS
+from polebench.scoring.verdicts import FALSE_BOTTOM_LIMIT, Verdict, common_division, decide
+
+
+@dataclass(frozen=True)
+class Claims:
+    """All verdicts of a study."""
+
+    obstacle: str | None
+    """Why the study as a whole has no verdicts."""
+    against: dict[str, list[Verdict]]
+    """By the comparator's label: the protocol's comparators first, and then the best baseline."""
+    best_baseline: MethodSpec | None
+    """The baseline with the lowest error on validation rows."""
+    ablations: list[Verdict]
+    """Each variant against the method that it varies."""
+
+
+def judge(scores: Scores) -> Claims:
+    fitted = [spec for spec in scores.plan.rows if spec.searched]
+    methods = [spec for spec in fitted if spec.role == "method"]
+    variants = [spec for spec in fitted if spec.role == "ablation"]
+    built_in = {spec.label: spec for spec in methods if not spec.custom}
+    comparators = {label: built_in[label] for label in COMPARATORS if label in built_in}
+    if best := _best_baseline(scores, methods):
+        comparators[best.label] = best
+    obstacle = _obstacle(scores)
+
+    def family(pairs: Sequence[tuple[MethodSpec, MethodSpec]]) -> list[Verdict]:
+        return decide([_comparison(scores, *pair, obstacle) for pair in pairs])
+
+    against = {
+        label: family([(spec, other) for spec in methods if spec is not other])
+        + family([(spec, other) for spec in variants])
+        for label, other in comparators.items()
+    }
+    parents = {spec.method: spec for spec in reversed(methods)}
+    with_parents = [(spec, parents[spec.method]) for spec in variants if spec.method in parents]
+    return Claims(obstacle, against, best, family(with_parents))
+
+
+def refuses_too_much(
+    scores: Scores, label: str, bucket: str, rate: str = "false_bottom_rate"
+) -> bool:
+    return (scores.mean(label, rate, bucket) or 0) > FALSE_BOTTOM_LIMIT
+
+
+def refuses_too_much_to_win(scores: Scores, label: str) -> bool:
+    """Tell whether a method refuses too many finite truths, overall or on the claim's slice."""
+    buckets = ("all", scores.plan.training.claim_bucket)
+    return any(refuses_too_much(scores, label, bucket) for bucket in buckets)
+
+
+def _comparison(
+    scores: Scores, spec: MethodSpec, other: MethodSpec, obstacle: str | None
+) -> Verdict:
+    refusal = f"its false_bottom_rate is above {FALSE_BOTTOM_LIMIT:.0%}"
+    return Verdict(
+        method=spec.label,
+        against=other.label,
+        unit="seed",
+        division=common_division(scores.plan.division(spec), scores.plan.division(other)),
+        paired=scores.paired(spec.label, other.label),
+        to_fallback=scores.paired(spec.label, FALLBACK),
+        refusal=refusal if refuses_too_much_to_win(scores, spec.label) else None,
+        reason=obstacle,
+    )
+
+
+def _obstacle(scores: Scores) -> str | None:
+    seeds = len(scores.plan.seeds)
+    if any(len(scores.cells(spec.label)) < seeds for spec in scores.plan.rows):
+        return "the study is unfinished; run it again to finish it"
+    if reason := scores.plan.task.details.get("no_verdict"):
+        return str(reason).rstrip(".")
+    if seeds < MIN_PAIRS:
+        return (
+            f"a verdict needs {MIN_PAIRS} seeds and this study has {seeds}; "
+            f"start a new one, in another --out, with --seeds {MIN_PAIRS} or more"
+        )
+    if scores.shares_rows and not scores.blocks:
+        return "the stored predictions are damaged, and a verdict on a fixed table needs them"
+    if scores.blocks == 1:
+        return (
+            "every seed tests on the same single row or group, so a difference may be luck; "
+            "give more of them"
+        )
+    return None
+
+
+def _best_baseline(scores: Scores, methods: Sequence[MethodSpec]) -> MethodSpec | None:
+    def rank(spec: MethodSpec) -> tuple[bool, bool, float]:
+        # A user's network, or an oversized one, is the baseline only where there is no other.
+        return spec.custom, bool(spec.outside_r3), scores.validation(spec.label)
+
+    baselines = [spec for spec in methods if spec.kind == "learned"]
+    finished = [spec for spec in baselines if scores.validation(spec.label) < math.inf]
+    return min(finished, key=rank, default=None)

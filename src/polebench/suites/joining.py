@@ -1,0 +1,99 @@
+"""Joining the scores of several runs of one suite, so that they can be ranked together."""
+
+import collections
+import math
+from collections.abc import Collection, Sequence
+
+from polebench.schema.plan import FALLBACK
+from polebench.schema.suite import Contestant, Scoresheet, TaskScores
+from polebench.scoring.ranking import typical
+
+_ALIKE = 0.15
+"""Two datasets count as drawn alike if the fallback's scores differ by at most this share."""
+
+_BY_METHOD = ("scores", "by_bucket", "seconds", "numbers")
+
+
+def join(sheets: Sequence[Scoresheet]) -> Scoresheet:
+    """Return one scoresheet with the tasks and methods of all, which must be on the same terms.
+
+    Where two have a score for the same method and task, the earlier sheet's counts.
+    """
+    methods: dict[str, Contestant] = {}
+    tasks: dict[str, TaskScores] = {}
+    for sheet in sheets:
+        for key, method in sheet.methods.items():
+            known = methods.setdefault(key, method)
+            notes = list(dict.fromkeys([*known.notes, *method.notes]))
+            methods[key] = known.model_copy(update={"notes": notes})
+        for name, task in sheet.tasks.items():
+            tasks[name] = _join_task(tasks.get(name, TaskScores()), task)
+    left_out = [name for name in sheets[0].left_out if name not in tasks]
+    joined = {"methods": _named_apart(methods), "tasks": tasks, "left_out": left_out}
+    return sheets[0].model_copy(update=joined)
+
+
+def only(sheet: Scoresheet, methods: Collection[str], tasks: Collection[str]) -> Scoresheet:
+    """Return the part of a scoresheet with these methods, and the fallback, on these tasks."""
+    kept = {*methods, FALLBACK}
+
+    def part(task: TaskScores) -> TaskScores:
+        fields = {
+            field: {key: value for key, value in getattr(task, field).items() if key in kept}
+            for field in _BY_METHOD
+        }
+        return task.model_copy(update={**fields, "refusing": sorted(kept & {*task.refusing})})
+
+    parts = {name: part(task) for name, task in sheet.tasks.items() if name in tasks}
+    present = {key for task in parts.values() for key in task.scores}
+    listed = {key: method for key, method in sheet.methods.items() if key in present}
+    return sheet.model_copy(update={"methods": listed, "tasks": parts})
+
+
+def has_same_terms(sheet: Scoresheet, other: Scoresheet) -> bool:
+    """Tell whether each task that ran in `sheet` has the same study and seeds in `other`."""
+    return all(
+        (twin := other.tasks.get(name)) and (task.study, task.seeds) == (twin.study, twin.seeds)
+        for name, task in sheet.tasks.items()
+        if task.scores
+    )
+
+
+def other_data(sheet: Scoresheet, other: Scoresheet) -> dict[str, bool]:
+    """Return the tasks whose data are not byte-identical, each with whether they are still alike.
+
+    Another CPU may round differently. No training affects the fallback's score, so it tells.
+    """
+    found = {}
+    for name, task in sheet.tasks.items():
+        twin = other.tasks.get(name)
+        if twin and twin.scores and task.scores and not task.unfinished:
+            scores = (typical(each, FALLBACK) or 0.0 for each in (task, twin))
+            if task.datasets != twin.datasets:
+                found[name] = math.isclose(*scores, rel_tol=_ALIKE)
+    return found
+
+
+def _join_task(first: TaskScores, second: TaskScores) -> TaskScores:
+    if not first.scores:
+        return second
+    added = [key for key in second.scores if key not in first.scores]
+    fields = {
+        field: getattr(first, field)
+        | {k: v for k, v in getattr(second, field).items() if k in added}
+        for field in _BY_METHOD
+    }
+    refusing = [*first.refusing, *(key for key in second.refusing if key in added)]
+    unfinished = first.unfinished or second.unfinished
+    return first.model_copy(update={**fields, "refusing": refusing, "unfinished": unfinished})
+
+
+def _named_apart(methods: dict[str, Contestant]) -> dict[str, Contestant]:
+    """Add the end of its key, which is a hash, to the name of a method that shares it."""
+    uses = collections.Counter(method.name for method in methods.values())
+    return {
+        key: method.model_copy(update={"name": f"{method.name} ({key.rpartition(':')[2]})"})
+        if method.is_own and uses[method.name] > 1
+        else method
+        for key, method in methods.items()
+    }
