@@ -2,6 +2,7 @@ import os
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+import re
 import shutil
 
 import pytest
@@ -57,6 +58,8 @@ def cli(capsys, in_process, monkeypatch, tmp_path):
         capsys.readouterr()
         with pytest.raises(SystemExit) as stopped:
             main([str(argument) for argument in arguments])
-        return stopped.value.code, *capsys.readouterr()
+        printed, errors = capsys.readouterr()
+        # Every run opens with this line, which is no part of any message that a test looks at.
+        return stopped.value.code, printed, re.sub(r"^Preparing .*…\n", "", errors)
 
     return call
