@@ -60,7 +60,7 @@ def two_joint_urdf(limit='lower="-3.14159" upper="3.14159"', offset=1):
         (["coaxial.urdf"], "would work"),
         (["absent.toml"], "does not exist"),
         (["misspelt.toml"], "misspelt.toml: ground: unknown key 'dept'. Did you mean 'depth'?"),
-        (["notes.docx"], "does not read"),
+        (["notes.docx"], "does not exist"),
     ],
 )
 def test_bad_input_gets_one_line_before_any_training(cli, in_process, tmp_path, arguments, message):

@@ -34,7 +34,7 @@ def test_it_ends_with_verdicts_against_the_three_comparators():
     assert "scm-full is better than EpsEnsemble: ratio 0.207 [0.179, 0.239], won 5 of 5" in verdicts
     assert "scm-full is better than Rational+ε: ratio 0.0517" in verdicts
     assert "scm-full is better than Smooth: ratio 0.103" in verdicts
-    assert "won 3 of 5 seeds; a new study would need about" in verdicts
+    assert "won 3 of 5 seeds, in the matched division; a new study would need about" in verdicts
     assert "dls" not in verdicts
 
 
@@ -43,7 +43,10 @@ def test_it_ends_with_verdicts_against_the_three_comparators():
     [
         ({"eps-ensemble": [0.1], "mlp": [0.2]}, "a verdict needs 5 seeds and this study has 1"),
         ({"scm-full": SPREAD}, "No verdict against EpsEnsemble, Rational+ε and Smooth: not among"),
-        ({"eps-ensemble": SPREAD}, "a comparison needs a baseline and another learned method"),
+        (
+            {"eps-ensemble": SPREAD},
+            "a comparison needs a baseline and another network or estimator",
+        ),
         (STUDY | {"mlp": [*SPREAD[1:], "crashed"]}, "the study is unfinished"),
     ],
 )

@@ -10,11 +10,12 @@ from robots.urdf_samples import EDGES, named_arm, planar, read_text
 from scipy.spatial.transform import Rotation
 
 from polebench import robots
-from polebench.robots import follow, make_arm, make_paths, score_rollouts
+from polebench.robots import follow, make_arm, make_paths
 from polebench.robots.rollouts.families import FAMILIES
 from polebench.robots.rollouts.following import STEP_LIMIT, asked_inputs
 from polebench.robots.rollouts.paths import PathBatch
 from polebench.robots.rotations import rotation_vector
+from polebench.scoring.metrics import rollout_metrics
 
 ARMS = ["planar2r", "planar3r", "ur5", "panda.urdf"]
 
@@ -45,7 +46,7 @@ def constant(step, valid=True, gap=None):
 
 
 def scores(arm, paths, answer):
-    return score_rollouts(arm, paths, follow(arm, paths, answer), EDGES)
+    return rollout_metrics(arm, paths, follow(arm, paths, answer), EDGES)
 
 
 @pytest.mark.parametrize("name", ARMS)
@@ -189,7 +190,7 @@ def test_the_trace_tells_bottom_from_nan_and_infinity():
     arm, paths = named_arm("planar2r"), one_path(*np.linspace([0, 1], [1, 1], 5))
     trajectories = follow(arm, paths, scripted([0.1, 0], None, [np.nan, 0], [0, -np.inf]))
     assert trajectories["own.refusal"].tolist() == [[0, 1, 2, 2]]
-    values = score_rollouts(arm, paths, trajectories, EDGES)["own"]
+    values = rollout_metrics(arm, paths, trajectories, EDGES)["own"]
     assert (values["bottom_count"], values["nonfinite_count"], values["failure_rate"]) == (
         1,
         2,
@@ -246,7 +247,7 @@ def test_a_huge_step_is_reported_in_full_but_taken_at_the_limit():
     trajectories = follow(arm, paths, constant([3e200, -4e200], gap=True))
     moves = np.diff(np.unwrap(trajectories["clear.joints"], axis=1), axis=1)
     assert_allclose(moves, np.broadcast_to([0.6 * STEP_LIMIT, -0.8 * STEP_LIMIT], moves.shape))
-    metrics = score_rollouts(arm, paths, trajectories, EDGES)["clear"]
+    metrics = rollout_metrics(arm, paths, trajectories, EDGES)["clear"]
     assert (metrics["joint_step_max"], metrics["gap_rate"]) == (pytest.approx(5e200), 1)
     assert json.loads(json.dumps([metrics, robots.SETTINGS], allow_nan=False))[0] == metrics
 

@@ -69,7 +69,8 @@ def test_the_ranking_follows_from_the_rows(suite):
     found = {each.method: each for each in Board(results).standings}
     assert found["mlp"].paired.ratio == pytest.approx(gmean(ratios))
     assert found["mlp"].outcome
-    assert list(found["interpolate"].ratios) == ["Tangent"]
+    assert (found["interpolate"].outcome, found["interpolate"].paired.count) == (None, 1)
+    assert found["interpolate"].reason.startswith(f"it skipped {len(NAMES) - 1} of {len(NAMES)}")
 
 
 def test_it_resumes_and_takes_more_methods(suite, in_process):
@@ -82,13 +83,22 @@ def test_it_resumes_and_takes_more_methods(suite, in_process):
     assert polebench.verify(suite).ok
 
 
+def test_a_diverged_cell_scores_exactly_as_the_fallback(cli, tmp_path):
+    method = write_net(tmp_path, "return self.layers(x) / 0")
+    flags = ["--set", 'tasks=["stub", "slit"]', *SMALL, "--methods", method, "--out", "run"]
+    assert "Net diverged" in cli("run", *flags)[1]
+    for task in Board(polebench.load("run")).sheet.tasks.values():
+        [fallback, own] = task.scores.values()
+        assert own == fallback
+
+
 def test_a_failed_cell_takes_the_fallbacks_score_and_withholds_all_verdicts(suite, cli):
     body = "assert x.shape[1] > 1 or len(x) != 60; return self.layers(x)"  # Tangent's test rows.
     method = write_net(suite.parent, body)
     status, output, _ = cli("run", "mine.toml", "--out", suite, "--methods", method, *SMALL[4:6])
     assert (status, "the suite is unfinished" in output) == (1, True)
     scores = Board(polebench.load(suite)).sheet.tasks["Tangent"].scores
-    assert scores["own:Net"] == scores["fallback"]
+    assert [own for key, own in scores.items() if ":Net:" in key] == [scores["fallback"]]
 
 
 @pytest.mark.parametrize(
@@ -189,7 +199,7 @@ def test_a_method_is_left_out_where_its_side_information_is_lacking(cli, tmp_pat
     assert "Net is left out of stub" in cli("run", *flags, "--method", method)[2]
     assert cli("verify", "run", "--rerun", "--method", method)[0] == 0
     status, _, errors = cli("run", *flags, "--methods", method, "--seeds", "2")
-    assert (status, "earlier methods too" in errors) == (2, True)
+    assert (status, "earlier methods and tasks too" in errors) == (2, True)
 
 
 def test_a_dry_run_writes_nothing(cli, tmp_path):

@@ -2,6 +2,7 @@
 
 import runpy
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -47,7 +48,7 @@ def test_blocks_are_runs_of_whole_groups_only_where_the_test_rows_never_change()
     [
         ([0.11, 0.09, 0.1, 0.1], "a is better"),
         ([0.01, 0.01, 0.01, 0.9], "would need more rows"),
-        ([0.4], "the same one row or group"),
+        ([0.4], "the same single row or group"),
         (None, "are damaged"),
     ],
 )
@@ -62,7 +63,8 @@ def test_a_lead_that_rests_on_a_few_rows_is_not_shown(mine, said):
         even = np.full((5, len(mine)), 1 / len(mine))
         sums = {"a": np.tile(mine, (5, 1)), "eps-ensemble": even, "fallback": 9 * even}
         scores = replace(scores, block_sums=sums)
-    assert said in verdict_sentence(judge(scores).against["eps-ensemble"][0])
+    summary = SimpleNamespace(plan=results.plan, scores=scores)
+    assert said in verdict_sentence(summary, judge(scores).against["eps-ensemble"][0])
 
 
 def test_a_run_on_a_table_gets_its_blocks_from_its_predictions(tmp_path, in_process):

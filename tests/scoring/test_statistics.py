@@ -3,6 +3,8 @@ import math
 
 import numpy as np
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from scipy import stats
 
 from polebench.scoring import statistics
@@ -97,3 +99,15 @@ def test_null_errors_leave_their_seed_out():
     paired = compare([1.0, None, 3.0], [4.0, 1.0, None])
     assert (paired.count, paired.ratio, paired.interval, paired.p) == (1, 0.25, None, 1)
     assert compare([None], [1.0]) is None
+
+
+EXTREMES = st.sampled_from([0.0, 5e-324, 1.0, np.finfo(float).max, np.inf]).map(np.float64)
+
+
+@given(st.lists(st.tuples(EXTREMES, EXTREMES), min_size=2, max_size=8))
+def test_zeros_ties_and_infinities_compare_the_same_both_ways(pairs):
+    errors, others = zip(*pairs, strict=True)
+    forward, backward = compare(errors, others), compare(others, errors)
+    assert forward.ratio * backward.ratio == pytest.approx(1)
+    assert 0 <= forward.p == backward.p <= 1
+    assert forward.won == sum(error < other for error, other in pairs)

@@ -4,17 +4,19 @@ To add a metric, add an entry whose `since` is the next format version. Older ru
 not expected to hold it. Never change what a released entry computes: `verify` recomputes it.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Literal
 
 import numpy as np
 
 from polebench.errors import InputError, choices
-from polebench.schema.arrays import Dataset, Prediction
+from polebench.robots import Arm, Rollout, families
+from polebench.schema.arrays import Arrays, Dataset, Prediction
 from polebench.schema.plan import Plan
 from polebench.schema.record import InvalidPolicy, Metrics
-from polebench.scoring.buckets import INSIDE, slices
+from polebench.scoring.buckets import INSIDE, bucket_names, bucket_of, slices
 from polebench.scoring.errors import Errors, mean_or_none
 
 SHARE, COUNT = "%", "count"
@@ -35,6 +37,8 @@ class Metric:
         better: which direction is better. None for a number that only describes.
         since: the first format version that stored it.
         terms: for a mean over test rows, its terms; or None where the study does not record it.
+        of_rollout: for a metric of rollouts, its value on one family of paths.
+        needs: the key of `Rollout.scored_errors` without which a rollout does not have it.
         claim: whether a study may choose its winners and its verdicts by it.
     """
 
@@ -44,7 +48,14 @@ class Metric:
     better: Literal["lower", "higher"] | None = "lower"
     since: int = 1
     terms: Callable[[Errors], Terms | None] | None = None
+    of_rollout: Callable[[Rollout], float | None] | None = None
+    needs: str | None = None
     claim: bool = False
+
+    @property
+    def heading(self) -> str:
+        """The title with its unit, for a column of a table."""
+        return self.title if self.unit in ("", SHARE, COUNT) else f"{self.title} ({self.unit})"
 
 
 def _penalised(errors: Errors) -> Terms | None:
@@ -56,6 +67,43 @@ def _penalised(errors: Errors) -> Terms | None:
 def _in_gap_band(errors: Errors) -> Terms:
     gap = errors.prediction.gap
     return (errors.answered, False) if gap is None else (gap, True)
+
+
+def _mean(values: np.ndarray | None) -> float | None:
+    return None if values is None else mean_or_none(values)
+
+
+def _joint_step(name: str, title: str, percentile: float) -> Metric:
+    def size(rollout: Rollout) -> float | None:
+        steps = rollout.joint_steps
+        return float(np.percentile(steps, percentile)) if len(steps) else None
+
+    return Metric(f"joint_step_{name}", title, "rad", of_rollout=size)
+
+
+def _tracking(key: str, unit: str) -> list[Metric]:
+    """Return the mean and the largest tracking error in a physical unit, and its tolerance."""
+    entry = partial(Metric, unit=unit, since=2, needs=key)
+    return [
+        entry(
+            f"tracking_error_{key}", "mean error", of_rollout=lambda r: r.scored_errors[key].mean()
+        ),
+        entry(
+            f"tracking_error_max_{key}",
+            "max error",
+            of_rollout=lambda r: r.scored_errors[key].max(),
+        ),
+        entry(f"tolerance_{key}", "tolerance", better=None, of_rollout=lambda r: r.tolerances[key]),
+    ]
+
+
+def _event(key: str, title: str) -> list[Metric]:
+    """Return how often one of `Rollout.events` happened, as a count and as a rate."""
+    entry = partial(Metric, since=2)
+    return [
+        entry(f"{key}_count", f"{title} count", COUNT, of_rollout=lambda r: r.events[key].sum()),
+        entry(f"{key}_rate", f"{title} rate", SHARE, of_rollout=lambda r: _mean(r.events[key])),
+    ]
 
 
 _ON_TEST_ROWS = (
@@ -75,8 +123,67 @@ _ON_TEST_ROWS = (
     Metric(
         "false_finite_rate", "false finite rate", SHARE, terms=lambda e: (e.answered, ~e.finite)
     ),
-    Metric("gap_rate", "gap rate", SHARE, None, terms=_in_gap_band),
+    Metric(
+        "gap_rate",
+        "gap rate",
+        SHARE,
+        None,
+        terms=_in_gap_band,
+        of_rollout=lambda r: _mean(r.log.get("gap")),
+    ),
     Metric("mse_with_penalty", "MSE with penalty", terms=_penalised),
+)
+
+_OF_ROLLOUTS = (
+    Metric(
+        "tracking_error_position",
+        "mean error",
+        "scaled",
+        of_rollout=lambda r: _mean(r.scored_errors.get("position")),
+    ),
+    Metric(
+        "tracking_error_rotation",
+        "mean error",
+        "rad",
+        of_rollout=lambda r: _mean(r.scored_errors.get("rotation")),
+    ),
+    Metric("failure_rate", "failure rate", SHARE, of_rollout=lambda r: _mean(~r.log["valid"])),
+    _joint_step("max", "max step", 100),
+    _joint_step("p95", "P95 step", 95),
+    _joint_step("p99", "P99 step", 99),
+    Metric(
+        "tracking_error_relative", "relative error", since=2, of_rollout=lambda r: r.relative_error
+    ),
+    *_tracking("mm", "mm"),
+    *_tracking("deg", "°"),
+    Metric(
+        "within_tolerance_rate",
+        "within tolerance",
+        SHARE,
+        "higher",
+        since=2,
+        of_rollout=lambda r: _mean(r.within_tolerance),
+    ),
+    *_event("joint_limit_violation", "limit"),
+    *_event("chatter", "chatter"),
+    *_event("bottom", "⊥"),
+    *_event("nonfinite", "NaN"),
+    Metric(
+        "least_distance",
+        "least |det J|",
+        better=None,
+        since=2,
+        # On a singularity all further digits are rounding, which `verify` could not repeat.
+        of_rollout=lambda r: round(float(r.distances.min()), 9),
+    ),
+)
+STEPS_IN = "steps_in_"
+"""Followed by a bucket's name, this counts the steps that a rollout spent in the bucket."""
+
+_STEP_LATENCIES = (  # A worker measures these during rollouts.
+    Metric("step_latency_p95_seconds", "P95 latency", "s", since=2),
+    Metric("step_latency_max_seconds", "max latency", "s", since=2),
+    Metric("step_latency_over_budget_rate", "over budget", SHARE, since=2),
 )
 
 _OF_BUILTIN_TASKS = (  # Each task's `metrics` method computes these.
@@ -104,12 +211,17 @@ _COSTS = (  # A worker measures these while it computes a cell.
     Metric("stored_numbers", "stored numbers", COUNT, since=4),
 )
 
-METRICS = {metric.name: metric for metric in (*_ON_TEST_ROWS, *_OF_BUILTIN_TASKS, *_COSTS)}
+METRICS = {
+    metric.name: metric
+    for metric in (*_ON_TEST_ROWS, *_OF_ROLLOUTS, *_STEP_LATENCIES, *_OF_BUILTIN_TASKS, *_COSTS)
+}
 COSTS = tuple(metric.name for metric in _COSTS)
 
 
 def describe_metric(name: str) -> Metric:
     """Return the entry of a metric. One that a user's task defines is described by its name."""
+    if name.startswith(STEPS_IN):
+        return Metric(name, f"steps in {name.removeprefix(STEPS_IN)}", COUNT, None)
     return METRICS.get(name) or Metric(name, name, SHARE if name.endswith("_rate") else "", None)
 
 
@@ -133,6 +245,25 @@ def bucket_metrics(plan: Plan, errors: Errors) -> Metrics:
     for name, rows in slices(errors.data.distance, plan.task.edges, plan.task.gap).items():
         means = {key: mean_or_none(each[0][rows & each[1]]) for key, each in terms.items() if each}
         found[name] = {"count": int(rows.sum()), **means}
+    return found
+
+
+def rollout_metrics(
+    arm: Arm, paths: Arrays, trajectories: Arrays, edges: Sequence[float]
+) -> Metrics:
+    """Return every metric of the rollouts, for each family of paths."""
+    found: Metrics = {}
+    for family in families(paths):
+        rollout, found[family] = Rollout(arm, paths, trajectories, family), {}
+        for metric in METRICS.values():
+            is_possible = metric.needs is None or metric.needs in rollout.scored_errors
+            # A folder of format 1 keeps its paths when it is extended, and they have no standard.
+            if metric.of_rollout and is_possible and (rollout.standard or metric.since == 1):
+                value = metric.of_rollout(rollout)
+                found[family][metric.name] = None if value is None else float(value)
+        buckets = bucket_of(rollout.distances, edges)
+        for index, name in enumerate(bucket_names(edges)):
+            found[family][STEPS_IN + name] = int((buckets == index).sum())
     return found
 
 

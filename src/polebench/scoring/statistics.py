@@ -73,10 +73,12 @@ class Paired:
 
 
 def log_ratio(error: float, other: float) -> float:
-    """Return log(error / other), within the limit. Two zeros are a tie."""
+    """Return log(error / other), within the limit. Two zeros, or two infinities, are a tie."""
     limit = math.log(RATIO_LIMIT)
+    if error == other:
+        return 0.0
     if error <= 0 or other <= 0:
-        return limit * ((error > 0) - (other > 0))
+        return limit if error > other else -limit
     log = math.log(error) - math.log(other)
     return 0.0 if abs(log) < TIE else max(-limit, min(log, limit))
 

@@ -50,6 +50,8 @@ def open_task(name: str, options: TaskOptions) -> Task:
     if path.suffix.lower() == ".json":
         return PeerTask(path)
     kinds = ", ".join([*ROBOT_SUFFIXES, *TABLE_SUFFIXES, ".sNp", ".json", ".toml"])
+    if path.suffix and not path.exists():
+        raise InputError(f"{name} does not exist; check the path")
     if path.suffix:
         raise InputError(f"{name}: polebench does not read this kind of file; it reads {kinds}")
     valid = choices(name, [*BUILTIN_TASKS, *BUILTIN_SUITES], most=20)

@@ -33,7 +33,7 @@ def metric(summary: Summary, name: str, bucket: str, group: str = "", title: str
         Column(title or name, group),
         lambda label: summary.scores.mean(label, name, bucket),
         {SHARE: percent, COUNT: whole}.get(entry.unit, number),
-        bucket if entry.better == "lower" and entry.unit not in (SHARE, COUNT) else None,
+        bucket if entry.better == "lower" and entry.unit not in (SHARE, COUNT, "s") else None,
     )
 
 

@@ -7,58 +7,34 @@ from statistics import fmean
 from polebench.reporting.summary import Summary
 from polebench.reporting.tables.by_method import Measure, method_table, metric
 from polebench.reporting.tables.model import Column, Table
-from polebench.reporting.text import counted, given, percent, whole
-from polebench.robots.rollouts.metrics import CHATTER_COSINE, SHARE_OF_MOTION
+from polebench.reporting.text import counted, given, percent
+from polebench.robots.rollouts.measuring import CHATTER_COSINE, SHARE_OF_MOTION
 from polebench.robots.rollouts.paths import OWN
 from polebench.schema.plan import FALLBACK
 from polebench.scoring.buckets import NEAR_BUCKETS
+from polebench.scoring.metrics import METRICS, STEPS_IN, describe_metric
 
 _NEAR = "near"
 """The share of steps near the pole, which is worked out here from the steps in each bucket."""
-_STEPS_IN = "steps_in_"
 
-# Each metric's heading and title, in the order of the columns.
-_TRACKING = {
-    "tracking_error_mm": ("error (mm)", "mean"),
-    "tracking_error_max_mm": ("error (mm)", "max"),
-    "tracking_error_deg": ("error (°)", "mean"),
-    "tracking_error_max_deg": ("error (°)", "max"),
-    "tracking_error_position": ("mean error", "position (scaled)"),
-    "tracking_error_rotation": ("mean error", "rotation (rad)"),
-    "tracking_error_relative": ("", "relative error"),
-    "within_tolerance_rate": ("", "within tolerance"),
-    _NEAR: ("", "near pole"),
-    "least_distance": ("|det J|", "least"),
-    "failure_rate": ("", "failure rate"),
-    "chatter_rate": ("", "chatter rate"),
-    "joint_limit_violation_rate": ("", "limit rate"),
-    "joint_step_max": ("", "step max (rad)"),
-}
-_STEPS = {
-    "joint_step_p95": ("step (rad)", "P95"),
-    "joint_step_p99": ("step (rad)", "P99"),
-    "gap_rate": ("", "gap rate"),
-    "bottom_count": ("count of", "⊥"),
-    "nonfinite_count": ("count of", "NaN, Inf"),
-    "chatter_count": ("count of", "chatter"),
-    "joint_limit_violation_count": ("count of", "limits"),
-}
-_LATENCY = {
-    "step_latency_p95_seconds": ("latency (µs)", "P95"),
-    "step_latency_max_seconds": ("latency (µs)", "max"),
-    "step_latency_over_budget_rate": ("", "over budget"),
-}
+# The columns of the two tables on each family, in order.
+_TRACKING = (
+    *("tracking_error_mm", "tracking_error_max_mm", "tracking_error_deg", "tracking_error_max_deg"),
+    *("tracking_error_position", "tracking_error_rotation", "tracking_error_relative"),
+    *("within_tolerance_rate", _NEAR, "least_distance", "failure_rate", "chatter_rate"),
+    *("joint_limit_violation_rate", "joint_step_max"),
+)
+_STEPS = (
+    *("joint_step_p95", "joint_step_p99", "gap_rate"),
+    *("bottom_count", "nonfinite_count", "chatter_count", "joint_limit_violation_count"),
+)
+_LATENCY = [name for name in METRICS if name.startswith("step_latency_")]
 _IN_SCALED_UNITS = {
     "tracking_error_mm": "tracking_error_position",
     "tracking_error_deg": "tracking_error_rotation",
 }
 """What stands in for a metric on seeds that were stored without physical units."""
 
-_BRIEF_TITLES = {
-    "tracking_error_mm": "error (mm)",
-    "tracking_error_position": "error (scaled)",
-    "failure_rate": "failure rate",
-}
 _BRIEF_FAMILY = "crossing"
 _BRIEF_OWN = (
     *("tracking_error_mm", "tracking_error_max_mm", "tracking_error_max_deg"),
@@ -85,7 +61,7 @@ def brief_measures(summary: Summary) -> list[Measure]:
     return [
         replace(
             _measure(summary, name, _BRIEF_FAMILY),
-            column=Column(_BRIEF_TITLES[name], _BRIEF_FAMILY),
+            column=Column(METRICS[name].heading, _BRIEF_FAMILY),
         )
         for name in _shown(summary, _BRIEF_FAMILY, names)
     ]
@@ -104,7 +80,7 @@ def family_tables(summary: Summary) -> list[Table]:
     """For each family, the user's own first, a table on its tracking and one on its steps."""
     tables = []
     for index, family in sorted(enumerate(summary.families, 1), key=lambda pair: pair[1] != OWN):
-        in_buckets = [name for name in summary.metrics(family) if name.startswith(_STEPS_IN)]
+        in_buckets = [name for name in summary.metrics(family) if name.startswith(STEPS_IN)]
         for suffix, subject, names, explain in (
             ("", "", [*_TRACKING], _tracking_legend),
             ("-steps", ": the steps", [*_STEPS, *in_buckets, *_LATENCY], _steps_legend),
@@ -135,15 +111,10 @@ def _shown(summary: Summary, family: str, names: Sequence[str]) -> list[str]:
 
 def _measure(summary: Summary, name: str, family: str) -> Measure:
     """A column of means over the seeds; or, for a maximum, of the largest on any seed."""
-    if name.startswith(_STEPS_IN):
-        group, title = "steps spent in", name.removeprefix(_STEPS_IN)
-    else:
-        group, title = (_TRACKING | _STEPS | _LATENCY)[name]
     if name == _NEAR:
-        return Measure(Column(title), lambda label: _near_share(summary, label, family), percent)
-    measure = metric(summary, name, family, group, title)
-    if name.startswith(_STEPS_IN) or name.endswith("_count"):
-        return replace(measure, show=whole)
+        return Measure(Column("near pole"), lambda key: _near_share(summary, key, family), percent)
+    heading = describe_metric(name).heading.replace("(s)", "(µs)")
+    measure = metric(summary, name, family, title=heading)
     if name not in _LATENCY and "_max" not in name:
         return measure
 
@@ -164,7 +135,7 @@ def _by_seed(summary: Summary, label: str, name: str, family: str) -> list[float
 
 
 def _near_share(summary: Summary, label: str, family: str) -> float | None:
-    steps = [summary.scores.mean(label, _STEPS_IN + name, family) or 0 for name in summary.buckets]
+    steps = [summary.scores.mean(label, STEPS_IN + name, family) or 0 for name in summary.buckets]
     return sum(steps[:NEAR_BUCKETS]) / sum(steps) if any(steps) else None
 
 

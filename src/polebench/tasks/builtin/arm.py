@@ -13,6 +13,7 @@ from polebench.schema.arrays import Arrays, Dataset, Prediction
 from polebench.schema.plan import Features, TaskInfo
 from polebench.schema.record import Metrics
 from polebench.schema.study import Ground, TaskOptions
+from polebench.scoring.metrics import rollout_metrics
 from polebench.tasks.base import Task
 from polebench.tasks.builtin.arm_features import plain_features, structured_features
 from polebench.tasks.files.waypoints import OwnPath
@@ -139,7 +140,7 @@ class ArmTask(Task):
         return robots.follow(self.arm, paths, step)
 
     def score_rollouts(self, paths: Arrays, trajectories: Arrays) -> Metrics:
-        return robots.score_rollouts(self.arm, paths, trajectories, self.edges)
+        return rollout_metrics(self.arm, paths, trajectories, self.edges)
 
     def time_steps(
         self, paths: Arrays, trajectories: Arrays, answer: Callable[[np.ndarray], Prediction]

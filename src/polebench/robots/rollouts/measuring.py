@@ -1,0 +1,143 @@
+"""What happened at each step of the stored rollouts, from which metrics and figures are made."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from polebench.robots.arm import Arm
+from polebench.robots.arrays import Floats, Mask, norm
+from polebench.robots.rollouts.following import StepOutcome
+from polebench.robots.rollouts.paths import PathBatch, Standard, Stored, fields
+from polebench.robots.steps import distance
+
+CHATTER_COSINE = -0.5
+"""Consecutive steps chatter if the cosine between them is this or less."""
+SMALLEST_STEP = 1e-6
+"""A shorter step has no direction to speak of, and does not chatter."""
+SHARE_OF_MOTION = 0.1
+"""However small a path is, an error above this share of its motion is out of tolerance."""
+
+
+class Rollout:
+    """One method on one family of paths. Arrays are (paths, steps, …), in scaled lengths."""
+
+    def __init__(self, arm: Arm, paths: Stored, trajectories: Stored, family: str) -> None:
+        self.arm, self.batch = arm, PathBatch.read(arm, paths, family)
+        self.log = fields(trajectories, family)
+        # Paths of format 1 have no tolerances and no physical unit.
+        self.standard = Standard.stored_in(paths)
+        self.reached = arm.pose(self.log["joints"][:, 1:])
+
+    @cached_property
+    def deviations(self) -> Floats:
+        """The task rows of the error after each step."""
+        return self.arm.pose_error(self.batch.waypoints, self.reached)
+
+    @cached_property
+    def errors(self) -> dict[str, Floats]:
+        """The error after each step in `position` and in `rotation`, where the task has them."""
+        rotation = self.arm.rotation_rows
+        parts = {"position": ~rotation, "rotation": rotation}
+        return {
+            part: norm(self.deviations[..., rows]) for part, rows in parts.items() if rows.any()
+        }
+
+    @cached_property
+    def motion(self) -> Floats:
+        """How far each waypoint is from the start, which is the error of holding still."""
+        start = self.arm.pose(self.batch.start[:, None])
+        return norm(self.arm.pose_error(self.batch.waypoints, start))
+
+    @cached_property
+    def distances(self) -> Floats:
+        """|det J| at each pose that the method was asked about."""
+        asked = self.log["joints"][:, :-1]
+        jacobians = self.arm.jacobian(asked.reshape(-1, asked.shape[2]))
+        return distance(jacobians).reshape(asked.shape[:2])
+
+    @cached_property
+    def scored_errors(self) -> dict[str, Floats]:
+        """`errors` at the steps that count; with a standard also in `mm` and in `deg`."""
+        errors = {part: each[:, self.batch.scored] for part, each in self.errors.items()}
+        if self.standard and "position" in errors:
+            errors["mm"] = self.standard.millimetres * errors["position"]
+        if self.standard and "rotation" in errors:
+            errors["deg"] = np.degrees(errors["rotation"])
+        return errors
+
+    @cached_property
+    def relative_error(self) -> float:
+        """The summed error, divided by that of holding still."""
+        scored = self.batch.scored
+        return float(norm(self.deviations)[:, scored].sum() / self.motion[:, scored].sum())
+
+    @cached_property
+    def tolerances(self) -> dict[str, float]:
+        """The largest error that counts as following the path, in `mm` and in `deg`."""
+        standard = self.standard
+        return {"mm": standard.tolerance_mm, "deg": standard.tolerance_deg} if standard else {}
+
+    @cached_property
+    def within_tolerance(self) -> Mask:
+        """For each path, whether its error stays small beside its motion and the tolerances."""
+        error, motion = (
+            each[:, self.batch.scored] for each in (norm(self.deviations), self.motion)
+        )
+        within = error.max(axis=1) <= SHARE_OF_MOTION * motion.max(axis=1)
+        for unit in self.tolerances.keys() & self.scored_errors.keys():
+            within &= self.scored_errors[unit].max(axis=1) <= self.tolerances[unit]
+        return within
+
+    @cached_property
+    def joint_steps(self) -> Floats:
+        """‖dq‖ of every valid answer, before any limit."""
+        return self.log["step_norm"][self.log["valid"]]
+
+    @cached_property
+    def events(self) -> dict[str, Mask]:
+        """The steps at which the arm hit a joint limit, chattered, or got no usable answer."""
+        moves = self.arm.moves(self.log["joints"])
+        before, after = norm(moves)[:, :-1], norm(moves)[:, 1:]
+        turned = (moves[:, :-1] * moves[:, 1:]).sum(axis=2) <= CHATTER_COSINE * before * after
+        return {
+            "joint_limit_violation": self.log["limited"],
+            "chatter": turned & (np.minimum(before, after) > SMALLEST_STEP),
+            "bottom": self.log["refusal"] == StepOutcome.BOTTOM,
+            "nonfinite": self.log["refusal"] == StepOutcome.NONFINITE,
+        }
+
+
+@dataclass(frozen=True)
+class History:
+    """One rollout in detail, for a figure. Arrays have a row for each step, in scaled lengths."""
+
+    wanted: Floats
+    """The waypoints (S, 2), seen along the task axis in which they move least."""
+    reached: Floats
+    error: Floats
+    """The position error, in all of the task's axes; zero if the task has none."""
+    step: Floats
+    """‖dq‖ before any limit."""
+    distance: Floats
+    """|det J| where the step was asked for."""
+    refusal: np.ndarray
+    standard: Standard | None
+
+
+def history(arm: Arm, paths: Stored, trajectories: Stored, family: str, index: int) -> History:
+    """Return the details of the rollout on path number `index` of a family."""
+    rollout = Rollout(arm, paths, trajectories, family)
+    wanted, step = rollout.batch.position[index], rollout.log["step_norm"]
+    shown = np.sort(np.ptp(wanted, axis=0).argsort()[1:])
+    # Run folders of the first release say only whether a step was valid.
+    refusal = rollout.log.get("refusal", ~rollout.log["valid"] * StepOutcome.BOTTOM)
+    return History(
+        wanted=wanted[:, shown],
+        reached=rollout.reached[0][index][:, shown],
+        error=rollout.errors.get("position", np.zeros_like(step))[index],
+        step=step[index],
+        distance=rollout.distances[index],
+        refusal=refusal[index],
+        standard=Standard.stored_in(paths),
+    )
