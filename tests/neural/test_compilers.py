@@ -2,6 +2,7 @@
 
 import ctypes
 import os
+import shutil
 from dataclasses import replace
 
 import pytest
@@ -80,7 +81,8 @@ def test_a_build_is_kept_for_later_and_made_again_if_it_cannot_be_trusted(
     if os.name == "posix":
         folder.chmod(0o777)
         assert is_built(2)
-    monkeypatch.setenv("XDG_CACHE_HOME", __file__)  # No folder can be made there.
+    shutil.rmtree(folder)
+    folder.touch()  # Now the folder cannot be made.
     assert is_built(2)
 
 

@@ -15,14 +15,14 @@ from polebench.methods.encoding import Encoder
 from polebench.schema.arrays import Dataset
 
 POLE_SIDE = "pole_distance"
-"""The side information that `distance_weight` ties d to."""
+"""The side information that the denominator d is trained to match if `distance_weight` is set."""
 _GATHERED_ROWS = 32_768
 _ENCODED_ROWS = 65_536
 
 
 @dataclass(frozen=True)
 class Batches:
-    """A block of batches, for consecutive steps that have the same form of the loss."""
+    """A block of batches for consecutive steps. Either all use the relative error, or none."""
 
     steps: range
     packed: Tensor
@@ -41,7 +41,7 @@ class Batches:
 
 
 class TrainingRows:
-    """Everything that a `Batch` holds, for all training rows."""
+    """All training rows, encoded once into one table from which batches are gathered."""
 
     def __init__(self, problem: Problem, encoder: Encoder, dtype: torch.dtype) -> None:
         train, self.training = problem.train, problem.training
@@ -107,7 +107,10 @@ class TrainingRows:
             yield from (Batch(packed, self.columns, block.relative) for packed in block.packed)
 
     def probes(self) -> list[Batch]:
-        """Return two batches for each form of the loss that training uses, to try engines on."""
+        """Return batches to try engines on: two for each loss that training uses.
+
+        There are two losses if a study begins on the relative error and goes on to the MSE.
+        """
         relative = self.training.claim_metric == "relative_error"
         forms = [relative] if relative or not self.training.bounded_start else [True, False]
         two = list(self.batches(2, np.random.default_rng(0)))
@@ -120,6 +123,6 @@ class TrainingRows:
 
 
 def _pole_distance(train: Dataset) -> np.ndarray:
-    """The distance, with its sign where the task knows one, scaled to a mean size of 1."""
+    """Return the distance to the singularity, signed if it can be, scaled to a mean size of 1."""
     distance = train.side.get("signed_distance", train.distance)
     return (distance / (np.abs(distance).mean() or 1.0))[:, None]

@@ -1,4 +1,4 @@
-"""Solving for the widths that give a target number of parameters (R3)."""
+"""Finding the layer widths that give a network the study's number of parameters (rule R3)."""
 
 import bisect
 from collections.abc import Callable, Sequence
@@ -10,7 +10,7 @@ _WIDEST = 2**14
 
 
 def nearest_width(count: Callable[[int], int], target: int) -> int:
-    """The width whose `count`, which must not fall as width grows, is nearest the target."""
+    """Return the width whose `count` is nearest the target. It must not fall as width grows."""
     high = 1
     while high < _WIDEST and count(high) < target:
         high *= 2
@@ -22,7 +22,7 @@ def nearest_width(count: Callable[[int], int], target: int) -> int:
 def solve_widths(
     count: Callable[[Sequence[int]], int], depth: int, target: int, tolerance: float
 ) -> list[int]:
-    """Hidden widths as even as the tolerance allows: the last may differ from the others."""
+    """Return the widths of the hidden layers. All are equal but the last, which fits the count."""
     even = nearest_width(lambda width: count([width] * depth), target)
 
     def completed(width: int) -> list[int]:
@@ -46,6 +46,7 @@ def capacity(
     start: Start,
     layers: Layers,
 ) -> Capacity:
+    """Return the record of a network's size, which says so if the size misses the target."""
     infeasible = None
     if abs(parameters - target) > tolerance * target:
         infeasible = (

@@ -16,9 +16,14 @@ _TOLERANCE = 1e-3
 def engine_for(
     build: Callable[[], Cohort], probes: Sequence[Batch], asked: str, label: str, steps: int
 ) -> tuple[Engine, list[str]]:
-    """Return an engine on a new cohort, and what the user should know about it.
+    """Return an engine on a new cohort, and notices that say why no faster one was possible.
 
-    A failed attempt may have changed the networks' state, so each gets a cohort of its own.
+    Args:
+        build: makes the cohort. Each check gets a new one, since it may change the networks.
+        probes: the batches to check on, from `TrainingRows.probes`.
+        asked: "fused", or "torch" if nothing is to be compiled.
+        label: what the notices call the method.
+        steps: how long each trial will train.
     """
     notices, stateful = [], why_stateful(build(), probes, steps)
     if asked == FusedEngine.name:
@@ -35,6 +40,7 @@ def engine_for(
 
 
 def _stacking_obstacle(cohort: Cohort, probe: Batch) -> str | None:
+    """Return why the networks cannot be run all at once under `vmap`, or None if they can."""
     if obstacle := cohort.stacking_obstacle():
         return obstacle
     try:
@@ -43,16 +49,16 @@ def _stacking_obstacle(cohort: Cohort, probe: Batch) -> str | None:
         if cohort.weights.is_meta:
             return None
         if not _agrees(engine, probe):
-            return "a stack of its trials does not give their gradients"
+            return "running its trials together gives other gradients than running each alone"
     except InputError:
         raise
-    except Exception as error:  # Whatever it is, the loop either copes or meets it again.
+    except Exception as error:  # The loop engine either works, or raises it again in training.
         return f"vmap cannot stack it ({describe(error):.100})"
     return None
 
 
 def _agrees(engine: StackedEngine, probe: Batch) -> bool:
-    """Compare the stack, which runs the first network's code, with each network by itself."""
+    """Return whether the stacked gradients, from the first network's code, are each one's own."""
     cohort = engine.cohort
     cohort.update_modules()
     for network in cohort.networks:

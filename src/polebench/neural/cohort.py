@@ -51,6 +51,7 @@ def trained_parameters(module: nn.Module) -> dict[str, nn.Parameter]:
 
 
 def untrained_tensors(module: nn.Module) -> dict[str, Tensor]:
+    """Return a module's buffers and frozen parameters."""
     frozen = {name: each for name, each in module.named_parameters() if not each.requires_grad}
     return {**dict(module.named_buffers()), **frozen}
 
@@ -60,19 +61,19 @@ StackedLosses = Callable[[Tensor, Batch], Tensor]
 
 
 class Cohort(ABC):
-    """Networks of one shape. The members of an ensemble's trial are adjacent.
+    """Networks of one shape. A trial has one, or several adjacent ones if it is an ensemble.
 
     Each network is a module from a `Batch` to its loss. While they train, their parameters live in
     `weights`, one row each, and the modules are brought up to date only when they are needed.
 
     Args:
-        networks: the modules, at their start.
-        points: the settings of each trial.
-        capacity: the size of one trial.
+        networks: the modules, as initialised.
+        points: the hyperparameters of each trial.
+        capacity: the size of one trial's model.
     """
 
     stacked_engine: str
-    """What the record calls the engine that runs `stacked`."""
+    """The name under which the record lists the engine that runs `stacked`."""
 
     def __init__(
         self, networks: Sequence[nn.Module], points: Sequence[Settings], capacity: Capacity
@@ -88,7 +89,7 @@ class Cohort(ABC):
     def loss_and_gradient(self, network: int, batch: Batch) -> tuple[Tensor, Tensor]:
         """Return one network's loss and flat gradient at its module's parameters, by autograd."""
         view, loss = self.views[network], self.networks[network](batch)
-        wanted = [each for each in view.parameters if each.requires_grad]  # It may freeze some.
+        wanted = [each for each in view.parameters if each.requires_grad]  # Unless frozen.
         found: dict[Tensor, Tensor | None] = {}
         if loss.requires_grad and wanted:  # Else its answer does not depend on its weights.
             gradients = torch.autograd.grad(loss, wanted, allow_unused=True)
@@ -96,6 +97,7 @@ class Cohort(ABC):
         return loss.detach(), view.flatten([found.get(each) for each in view.parameters])
 
     def update_modules(self) -> None:
+        """Copy `weights` into the modules' parameters."""
         for view, row in zip(self.views, self.weights, strict=True):
             view.write(row)
 
@@ -105,7 +107,7 @@ class Cohort(ABC):
 
     @abstractmethod
     def stacked(self) -> StackedLosses:
-        """Return a function that runs all networks at once. It may not work for a user's."""
+        """Return a function that runs all networks at once. A user's code may fail in it."""
 
     @property
     def is_alike(self) -> bool:
@@ -113,12 +115,12 @@ class Cohort(ABC):
         return False
 
     def stacking_obstacle(self) -> str | None:
-        """Return why `stacked` would be wrong, even if it runs."""
+        """Return why `stacked` would give wrong results even if it ran, or None."""
         return None
 
     @abstractmethod
     def for_inference(self, trial: int) -> nn.Module:
-        """Return one trial for inference: (features, drive, side) → `Decoded`."""
+        """Return one trial's model: (features, linear inputs, side information) → `Decoded`."""
 
 
 def input_dtype(network: nn.Module) -> torch.dtype:

@@ -12,7 +12,7 @@ from polebench.neural.cohort import Cohort
 
 class Engine(ABC):
     name: str
-    """What the record calls it."""
+    """Its name in the record and in the banner."""
 
     def __init__(self, cohort: Cohort) -> None:
         self.cohort = cohort

@@ -29,8 +29,8 @@ _EXTRAS = ("denominator", "logit", None)
 
 
 @dataclass(frozen=True)
-class MountedHead:
-    """A head on a trunk of one shape, on a study's common ground."""
+class HeadOnTrunk:
+    """A head together with the shape of its trunk and the study's shared settings."""
 
     head: Head
     trunk: Trunk
@@ -38,6 +38,7 @@ class MountedHead:
     outputs: int
 
     def emitted(self, last_layer: Tensor, scalars: Tensor, drive: Tensor) -> Emitted:
+        """Return what the head is given. `drive` holds the inputs that the answer is linear in."""
         entries = self.outputs * drive.shape[1]
         flat, d = (part.T for part in last_layer.split([entries, last_layer.shape[0] - entries]))
         matrix = flat.unflatten(1, (self.outputs, -1))
@@ -54,13 +55,13 @@ class MountedHead:
 
 
 class Member(nn.Module):
-    """One network of one trial, from a batch to its loss."""
+    """One network of a trial, which maps a batch to its loss. An ensemble has several."""
 
-    def __init__(self, mounted: MountedHead, start: Sequence[Tensor], settings: Settings) -> None:
+    def __init__(self, mounted: HeadOnTrunk, initial: Sequence[Tensor], settings: Settings) -> None:
         super().__init__()
         self.mounted = mounted
-        self.parts = nn.ParameterList([nn.Parameter(part, part.numel() > 0) for part in start])
-        self.numbers = _Numbers(settings)
+        self.parts = nn.ParameterList([nn.Parameter(part, part.numel() > 0) for part in initial])
+        self.numbers = _Hyperparameters(settings)
 
     def forward(self, batch: Batch) -> Tensor:
         parts = list(self.parts)
@@ -69,8 +70,8 @@ class Member(nn.Module):
         return self.mounted.loss(emitted, batch, self.numbers.settings())
 
 
-class _Numbers(nn.Module):
-    """Holds the real numbers among some settings as a tensor, to follow the network's device."""
+class _Hyperparameters(nn.Module):
+    """Keeps the real hyperparameters in a buffer, so that trials can share compiled code."""
 
     values: Tensor
 
@@ -82,19 +83,19 @@ class _Numbers(nn.Module):
         self.register_buffer("values", values, persistent=False)
 
     def settings(self, values: Tensor | None = None) -> Settings:
-        """Return the settings as a head gets them, with these numbers or with its own."""
+        """Return the hyperparameters as a head gets them. `values` replaces the real ones."""
         numbers = (self.values if values is None else values).unbind()
         return {**self.plain, **dict(zip(self.names, numbers, strict=True))}
 
 
 class TrunkNetwork(nn.Module):
-    """One trial with all its members, for inference. Its stored `weights` have a row for each."""
+    """One trial's model, for inference. Its `weights` have a row for each ensemble member."""
 
-    def __init__(self, mounted: MountedHead, weights: Tensor, members: Sequence[Settings]) -> None:
+    def __init__(self, mounted: HeadOnTrunk, weights: Tensor, members: Sequence[Settings]) -> None:
         super().__init__()
         self.mounted = mounted
         self.weights = nn.Parameter(weights)
-        self.members = nn.ModuleList(map(_Numbers, members)).to(weights.device)
+        self.members = nn.ModuleList(map(_Hyperparameters, members)).to(weights.device)
 
     def forward(self, features: Tensor, drive: Tensor, side: Mapping[str, Tensor]) -> Decoded:
         head, answers = self.mounted.head, []
@@ -105,7 +106,7 @@ class TrunkNetwork(nn.Module):
         return answers[0] if len(answers) == 1 else head.combine(answers)
 
     def soft_value(self, features: Tensor, drive: Tensor, side: Mapping[str, Tensor]) -> Tensor:
-        """Return the answers as training sees them, where none is refused."""
+        """Return the answers as in training, where the model cannot refuse."""
         values = [self.mounted.head.value(*each) for each in self._emit(features, drive)]
         return torch.stack(values).mean(0)
 
@@ -113,7 +114,7 @@ class TrunkNetwork(nn.Module):
         parts = self.mounted.trunk.parts(self.weights)
         last_layers = self.mounted.trunk.last_layer(parts, features)
         for index, numbers in enumerate(self.members):
-            assert isinstance(numbers, _Numbers)
+            assert isinstance(numbers, _Hyperparameters)
             emitted = self.mounted.emitted(last_layers[index], parts[-1][index], drive)
             yield emitted, numbers.settings()
 
@@ -128,7 +129,9 @@ class HeadCohort(Cohort):
         return all(each == first for each in others)
 
     def stacking_obstacle(self) -> str | None:
-        return None if self.is_alike else "its members differ in more than real numbers"
+        if self.is_alike:
+            return None
+        return "its ensemble's members differ in a hyperparameter that is not a real number"
 
     def stacked(self) -> StackedLosses:
         first, mounted = self.networks[0], self.networks[0].mounted
@@ -152,6 +155,8 @@ class HeadCohort(Cohort):
 
 
 class HeadMethod(NetworkMethod):
+    """Adapts a subclass of `Head` to the contract of a method."""
+
     understood = (
         *NetworkMethod.understood,
         *("value", "confidence", "decode", "scalars", "members", "combine"),
@@ -192,8 +197,8 @@ class HeadMethod(NetworkMethod):
         for index, point in points.items():
             rng = Stream.WEIGHTS.rng(setup.seed, index)
             for member in head.members(point):
-                start = mounted.trunk.start(head.scalars(member), rng)
-                networks.append(Member(mounted, start, member).to(device))
+                initial = mounted.trunk.initial_weights(head.scalars(member), rng)
+                networks.append(Member(mounted, initial, member).to(device))
         return HeadCohort(networks, list(points.values()), size)
 
     def blank_network(self, setup: Setup, encoder: Encoder, saved: Saved) -> nn.Module:
@@ -214,10 +219,10 @@ class HeadMethod(NetworkMethod):
 
     def _mounted(
         self, setup: Setup, encoder: Encoder, point: Settings, widths: Sequence[int]
-    ) -> MountedHead:
+    ) -> HeadOnTrunk:
         head = self.source(setup.signature)
         last = encoder.outputs * encoder.drive_count + (head.extra is not None)
         scalars = len(head.scalars(head.members(point)[0]))
         sizes = (encoder.feature_count, *widths, last)
         trunk = Trunk(sizes, head.extra == "denominator", scalars, setup.training.activation)
-        return MountedHead(head, trunk, setup.training, encoder.outputs)
+        return HeadOnTrunk(head, trunk, setup.training, encoder.outputs)

@@ -1,4 +1,4 @@
-"""Giving a user's module the start that the trunk has, unless it sets its own."""
+"""Applying the built-in weight initialisation to a user's module, unless it sets its own."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -10,12 +10,12 @@ from polebench.neural.trunk import HIDDEN_GAIN
 from polebench.scm import PairHead
 
 Defaults = list[list[Tensor]]
-"""The parameters of linear layers, as torch's default start drew them."""
+"""The parameters of linear layers, as torch's default initialisation drew them."""
 
 
 @contextlib.contextmanager
 def recording_defaults() -> Iterator[Defaults]:
-    """Note what every linear layer starts with. Torch offers no hook for that."""
+    """Record the initial parameters of each linear layer that is made. Torch has no hook for it."""
     defaults: Defaults = []
     original = nn.Linear.reset_parameters
 
@@ -32,7 +32,7 @@ def recording_defaults() -> Iterator[Defaults]:
 
 def keeps_defaults(module: nn.Module, defaults: Defaults) -> bool:
     """Return whether the module has linear layers, and has left all of them as torch drew them."""
-    # A PairHead starts its own layer as the trunk starts its last.
+    # A PairHead initialises its own layer, in the same way as the trunk's last.
     ours = [part.linear for part in module.modules() if isinstance(part, PairHead)]
     layers = [part for part in module.modules() if isinstance(part, nn.Linear)]
     return bool(layers) and all(
@@ -60,7 +60,7 @@ def inner_layers(module: nn.Module, run: Callable[[], object]) -> list[str]:
 
 
 def scale_layers(module: nn.Module, inner: list[str]) -> None:
-    """Scale the inner layers of a module that has torch's default start, as the trunk's are."""
+    """Multiply the parameters of these inner layers by the gain that the trunk's have."""
     with torch.no_grad():
         for name in inner:
             for tensor in module.get_submodule(name).parameters():

@@ -29,13 +29,15 @@ from polebench.schema.settings import LEARNING_RATE, Range, Settings, Space
 from polebench.schema.streams import Stream
 
 COHORT_TRIALS = 8
-"""Past this, stacking saves little more dispatch, and the activations leave the cache."""
+"""The most trials in a cohort. More would save little overhead, and would not fit the cache."""
 
 Points = dict[int, Settings]
-"""Points of a search, by their index."""
+"""The hyperparameters of some trials, by each trial's number in the search."""
 
 
 class NetworkMethod(Method):
+    """Groups a search's trials into cohorts, chooses an engine for each, and trains them."""
+
     kind: Kind = "learned"
     matched = frozenset({"parameters", "steps", "trials"})
     understood = (
@@ -57,7 +59,7 @@ class NetworkMethod(Method):
     def cohort(
         self, setup: Setup, encoder: Encoder, points: Points, device: torch.device
     ) -> Cohort:
-        """Return the networks of these trials, at their seeded start."""
+        """Return the networks of these trials, each initialised from its own seed."""
 
     @abstractmethod
     def blank_network(self, setup: Setup, encoder: Encoder, saved: Saved) -> nn.Module:
@@ -65,14 +67,14 @@ class NetworkMethod(Method):
 
     @abstractmethod
     def default_rate(self, start: str | None) -> float:
-        """Return the learning rate of the first trial."""
+        """Return the first trial's learning rate. `start` says whose initialisation it has."""
 
     @abstractmethod
     def optimizer_maker(self, cohort: Cohort) -> Callable[..., object]:
         """Return the method's own `optimizer`, bound to the cohort's one trial."""
 
-    def form(self, setup: Setup, encoder: Encoder, point: Settings) -> object:
-        """Return what trials must have in common to share a cohort: their discrete settings."""
+    def cohort_key(self, setup: Setup, encoder: Encoder, point: Settings) -> object:
+        """Return a value that is equal for the trials that can share a cohort."""
         return discrete(point)
 
     def space(self, training: Training, start: str | None) -> Space:
@@ -87,26 +89,22 @@ class NetworkMethod(Method):
     def fit(self, problem: Problem, points: Sequence[Settings]) -> Iterator[Fitted]:
         with problem.stopwatch.paused():
             encoder = fitted_encoder(problem)
-            answering = copy.deepcopy(encoder).to(problem.device)  # Rows are encoded on the CPU.
-        engines = self._engines(problem, encoder, points)
-        done = 0
+            on_device = copy.deepcopy(encoder).to(problem.device)  # Training rows use the CPU's.
+        engines, done = self._engines(problem, encoder, points), 0
         while done < len(points):
             with problem.stopwatch.paused():
                 group, engine, rows, notices = next(engines)
                 optimizer = self.optimizer(problem, engine)
-            cohort = engine.cohort
+            cohort, total, trials = engine.cohort, problem.spec.steps, range(len(group))
             steps, losses, scores = [], [], []
             with seeded(Stream.DROPOUT.integer(problem.seed, min(group)), problem.device):
-                batches = rows.blocks(problem.spec.steps, Stream.BATCHES.rng(problem.seed))
-                warmup = problem.training.warmup
-                for step, loss in train(engine, optimizer, batches, problem.spec.steps, warmup):
-                    models = [
-                        Predictor(answering, cohort.for_inference(k)) for k in range(len(group))
-                    ]
+                blocks = rows.blocks(total, Stream.BATCHES.rng(problem.seed))
+                for step, loss in train(engine, optimizer, blocks, total, problem.training.warmup):
+                    models = [Predictor(on_device, cohort.for_inference(k)) for k in trials]
                     steps.append(step)
                     losses.append(loss.tolist())
                     scores.append([problem.watch(model) for model in models])
-                    problem.progress((done + len(group) * step / problem.spec.steps) / len(points))
+                    problem.progress((done + len(group) * step / total) / len(points))
             done += len(group)
             for place, (index, model) in enumerate(zip(group, models, strict=True)):
                 log = TrainingLog(
@@ -134,7 +132,7 @@ class NetworkMethod(Method):
         points: Points,
         rows_in: Callable[[torch.dtype], TrainingRows],
     ) -> tuple[Engine, TrainingRows, list[str]]:
-        """Return the trials on their engine, the rows in the type that they take, and notices."""
+        """Return an engine for these trials, the training rows in their dtype, and notices."""
         build = partial(self.cohort, problem, encoder, points, problem.device)
         first = self.cohort(problem, encoder, dict([min(points.items())]), problem.device)
         rows = rows_in(first.input_dtype)
@@ -169,18 +167,19 @@ class NetworkMethod(Method):
                 yield trial, LoopEngine(cohort), rows, notices
 
     def _groups(self, setup: Setup, encoder: Encoder, points: Sequence[Settings]) -> list[Points]:
+        """Divide the trials into groups that can each be one cohort."""
         groups: list[tuple[object, Points]] = []
         for index, point in enumerate(points):
-            form = self.form(setup, encoder, point)
-            room = (g for other, g in groups if other == form and len(g) < _cohort_size(setup.spec))
+            key = self.cohort_key(setup, encoder, point)
+            room = (g for other, g in groups if other == key and len(g) < _cohort_size(setup.spec))
             if (group := next(room, None)) is None:
-                groups.append((form, group := {}))
+                groups.append((key, group := {}))
             group[index] = point
         return [group for _, group in groups]
 
 
 def discrete(settings: Settings) -> dict[str, str]:
-    """Return the settings as code may branch on them: all but the values of real numbers."""
+    """Return the hyperparameters that code may branch on: the values of real ones are left out."""
     return {name: "" if type(value) is float else repr(value) for name, value in settings.items()}
 
 
@@ -189,6 +188,7 @@ def _cohort_size(spec: MethodSpec) -> int:
 
 
 def _divergence(model: Model, log: TrainingLog) -> str | None:
+    """Return why a trial counts as diverged, or None if it does not."""
     for step, loss in zip(log.steps, log.losses, strict=True):
         if not math.isfinite(loss):
             return f"the loss was not finite by step {step}"

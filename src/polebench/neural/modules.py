@@ -38,14 +38,14 @@ from polebench.schema.settings import Settings
 from polebench.schema.streams import Stream
 
 MODULE_INTERFACE = "a torch.nn.Module class that is built as Name(inputs, outputs, width)"
-GROUND_KEYS = ("depth", "denominator", "activation")
-"""What a module may ask of the common ground, as arguments of `__init__`."""
+SHARED_SETTINGS = ("depth", "denominator", "activation")
+"""The study's settings that a module may list in `from_ground`, to get them in `__init__`."""
 _WIDTHS_TRIED = 32
 _STORABLE = (torch.float32, torch.float64, torch.complex64, torch.complex128)
 
 
 class Objective(nn.Module):
-    """One trial's module, from a batch to its loss."""
+    """Maps a batch to one trial's loss. It holds the user's module and the loss's settings."""
 
     def __init__(self, network: UserNetwork, settings: Settings) -> None:
         super().__init__()
@@ -62,7 +62,7 @@ class Objective(nn.Module):
 
 
 class ModuleCohort(Cohort):
-    """Each trial has its own weights, running statistics and dropout masks."""
+    """Trials of a user's module. Each has its own weights, running statistics and dropout."""
 
     stacked_engine = "vmap"
     networks: Sequence[Objective]
@@ -108,6 +108,8 @@ class ModuleCohort(Cohort):
 
 
 class ModuleMethod(NetworkMethod):
+    """Adapts a class of `nn.Module` to the contract of a method, and finds its width."""
+
     understood = (
         *NetworkMethod.understood,
         *("forward", "decode", "inference_side", "own_start", "from_ground"),
@@ -122,8 +124,8 @@ class ModuleMethod(NetworkMethod):
         self.loss_settings = arguments(loss, self.own_space)
         self.loss_takes_emitted = "emitted" in list(inspect.signature(loss).parameters)[3:]
         self.from_ground = names(self.declared("from_ground", ()))
-        for name in sorted(set(self.from_ground) - set(GROUND_KEYS)):
-            raise InputError(f"{self.id}: from_ground may name {GROUND_KEYS}, not {name!r}")
+        for name in sorted(set(self.from_ground) - set(SHARED_SETTINGS)):
+            raise InputError(f"{self.id}: from_ground may name {SHARED_SETTINGS}, not {name!r}")
         try:
             keywords = dict.fromkeys([*self.built_with, *self.from_ground])
             inspect.signature(source).bind(1, 1, 1, **keywords)
@@ -146,10 +148,10 @@ class ModuleMethod(NetworkMethod):
     def optimizer_maker(self, cohort: Cohort) -> Callable[..., object]:
         return cohort.for_inference(0).module.optimizer  # type: ignore[union-attr, return-value]
 
-    def form(self, setup: Setup, encoder: Encoder, point: Settings) -> object:
+    def cohort_key(self, setup: Setup, encoder: Encoder, point: Settings) -> object:
         network = self._build(setup, encoder, point, self._width(setup, encoder, point), 0)
         shapes = [(name, each.shape) for name, each in trained_parameters(network).items()]
-        return super().form(setup, encoder, point), shapes
+        return super().cohort_key(setup, encoder, point), shapes
 
     def cohort(
         self, setup: Setup, encoder: Encoder, points: Points, device: torch.device
@@ -172,7 +174,7 @@ class ModuleMethod(NetworkMethod):
         return cohort
 
     def blank_network(self, setup: Setup, encoder: Encoder, saved: Saved) -> nn.Module:
-        # The trial's own seed brings back what the module drew and keeps outside its state.
+        # With the trial's own seed, random attributes that are not stored come out as before.
         assert saved.capacity
         return self._build(setup, encoder, saved.settings, saved.capacity.widths[0], saved.index)
 
@@ -210,7 +212,7 @@ class ModuleMethod(NetworkMethod):
     def _matching_width(self, setup: Setup, encoder: Encoder, point: Settings) -> int:
         @cache
         def built(least: int) -> tuple[int, int]:
-            """Return the first width from `least` on that the module takes, and its count."""
+            """Return the first width from `least` on that it accepts, and its parameter count."""
             for width in range(least, least + _WIDTHS_TRIED):
                 # It may need a multiple of its groups or heads.
                 with contextlib.suppress(
@@ -226,7 +228,7 @@ class ModuleMethod(NetworkMethod):
         if parameters > (1 + LARGEST_EXCESS) * target:
             raise InputError(
                 f"it has {parameters:,} parameters at width {width}, far past the study's "
-                f"{target:,}; let its width set its size, or raise --parameters"
+                f"{target:,}; make its size depend on `width`, or raise --parameters"
             )
         return width
 
@@ -243,7 +245,7 @@ class ModuleMethod(NetworkMethod):
                 with torch.no_grad():
                     _run_once(network.eval(), setup, encoder)
         for buffer in module.buffers():
-            buffer.data = buffer.data.contiguous()  # Else one that is expanded cannot be loaded.
+            buffer.data = buffer.data.contiguous()  # An expanded buffer could not be loaded.
         if isinstance(getattr(module, "loss", None), nn.modules.loss._Loss):
             raise InputError(
                 "its `loss` is called as loss(value, batch), which torch's own losses do not take; "
@@ -258,7 +260,7 @@ class ModuleMethod(NetworkMethod):
 
 
 def _run_once(network: UserNetwork, setup: Setup, encoder: Encoder) -> None:
-    """Run a network on a made-up batch, to see how it is connected or to give it its shapes."""
+    """Run a network on a made-up batch, to see how it is connected or to size lazy layers."""
     rows = setup.training.batch_size
     ones = partial(torch.ones, dtype=input_dtype(network))
     side = {name: ones(rows, *setup.signature.side[name]) for name in network.inference_side}

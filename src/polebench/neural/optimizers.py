@@ -14,7 +14,7 @@ from polebench.neural.cohort import Cohort
 from polebench.neural.engines import Engine
 
 BETAS = (0.9, 0.99)
-"""The usual 0.999 follows too slowly the bursts of gradient that come from near a pole."""
+"""With the usual 0.999, Adam adapts too slowly to the large gradients of rows near a pole."""
 EPSILON = 1e-8
 CLIP_EPSILON = 1e-6
 """As in `torch.nn.utils.clip_grad_norm_`."""
@@ -40,12 +40,12 @@ class Optimizer(ABC):
     """Updates a cohort's weights in place. No network ever reads another's row."""
 
     name: str
-    """What tables call it."""
+    """Its name in tables."""
 
     def __init__(self, cohort: Cohort, clip: float) -> None:
         self.weights, self.rates, self.clip = cohort.weights, cohort.rates.view(-1, 1), clip
         self.steps = 0
-        """The gradient evaluations so far, which are what R4 counts."""
+        """The gradient evaluations so far. Rule R4 gives every method the same number."""
 
     @abstractmethod
     def step(self, evaluate: Evaluate, factor: float) -> Tensor:
@@ -57,7 +57,7 @@ class Optimizer(ABC):
 
 
 class Adam(Optimizer):
-    """Stock Adam has no learning rate or clipping per network, so a cohort needs its own."""
+    """Adam with a learning rate and a clipped gradient for each network, which torch's lacks."""
 
     name = "Adam"
 

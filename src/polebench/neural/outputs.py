@@ -12,7 +12,7 @@ from polebench.scm import Decoded
 
 
 def fault(function: Any, problem: str) -> InputError:
-    """Return an error about what a bound method returned, with the place of its `return`."""
+    """Return an error about what a user's function returned, naming its file and line."""
     code = getattr(function, "__code__", None)
     if code is None:
         return InputError(problem)

@@ -1,4 +1,4 @@
-"""A `torch.optim` optimiser that a method brings with it."""
+"""Training with the `torch.optim` optimiser that a method declares, in place of the study's."""
 
 import contextlib
 import math
@@ -58,7 +58,7 @@ class OwnOptimizer(Optimizer):
             self.optimizer.step(closure)  # type: ignore[arg-type]
             self._read_modules()
             return losses
-        # It was stopped halfway, perhaps at a point that it only meant to try.
+        # The budget ran out in the middle of a line search, so go back to the best point it saw.
         self.weights.copy_(min(seen, key=lambda each: each[0].nan_to_num(math.inf).item())[1])
         return losses
 

@@ -32,7 +32,7 @@ class Predictor(Model):
         return self._decode(inputs, side)[0]
 
     def _decode(self, inputs: Tensor, side: dict[str, Tensor]) -> tuple[Decoded, Tensor]:
-        """Return the answers, and which of the invalid ones were NaN or infinite rather than ⊥."""
+        """Return the answers, and a mask of those that are NaN or infinite rather than refused."""
         inputs = inputs.double()
         # Validity is decided on the inputs too: a network can turn an infinity into a number.
         readable = inputs.isfinite().all(-1)
@@ -69,7 +69,7 @@ class Predictor(Model):
         return Prediction(value, valid, gap, confidence, nonfinite)
 
     def _unrefused(self, inputs: np.ndarray, side: Arrays) -> np.ndarray:
-        """A pair that decodes to ⊥ still points one way, which its value in training shows."""
+        """Return the answers, with each refusal replaced by the value that training would use."""
         value = self.predict(inputs, side).value
         if not (refused := np.isnan(value).any(axis=1)).any():
             return value

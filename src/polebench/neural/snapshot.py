@@ -10,6 +10,7 @@ import itertools
 import logging
 import random
 import sys
+from abc import ABC
 from collections import deque
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -32,7 +33,7 @@ Reached = Iterator[tuple[str, Any]]
 
 
 class Snapshot:
-    """The state that `roots` can reach now, but for the values of their parameters and buffers.
+    """The state that `roots` can reach now, except the values of their parameters and buffers.
 
     Attributes:
         iterator: the name of an iterator that they reach. Its position cannot be saved.
@@ -52,7 +53,8 @@ class Snapshot:
             name, value = waiting.popleft()
             if not isinstance(value, _IMMUTABLE) and id(value) not in seen:
                 seen[id(value)] = value
-                waiting.extend(itertools.islice(self._visit(name, value), _MOST_OBJECTS))
+                with contextlib.suppress(Exception):  # An object may refuse to be inspected.
+                    waiting.extend(itertools.islice(self._visit(name, value), _MOST_OBJECTS))
 
     def changed(self) -> str | None:
         """Return the name of something that has changed since, if anything has."""
@@ -88,10 +90,11 @@ class Snapshot:
 
     def _visit_code(self, code: type | FunctionType) -> Reached:
         if isinstance(code, type):
-            if not _is_library(code.__module__):
+            yield from (("its base class", base) for base in code.__bases__)
+            # A head that is made by calling `type` says that it comes from abc.
+            if not _is_library(code.__module__) or (code.__module__ == "abc" and code is not ABC):
                 self.reaches_user_code = True
                 yield from self._variables("the class attribute", code)
-                yield from (("its base class", base) for base in code.__bases__)
             return
         # A library's function may be a decorator's, with the user's in its closure.
         for key, cell in zip(code.__code__.co_freevars, code.__closure__ or (), strict=True):
@@ -102,7 +105,7 @@ class Snapshot:
             yield from self._variables("the function attribute", code)
             yield f"a default argument of {code.__name__}", (code.__defaults__, code.__kwdefaults__)
 
-    def _globals(self, namespace: dict[str, Any], names: list[str], entered: set[int]) -> Reached:
+    def _globals(self, namespace: Any, names: list[str], entered: set[int]) -> Reached:
         """Save the globals of these names, also in the user's modules that are among them."""
         entered.add(id(namespace))
         for name, value in self._variables("the global variable", namespace, names):
@@ -151,15 +154,15 @@ class Snapshot:
 
     def _save_numbers(self, name: str, value: Any) -> None:
         """Save the values of an array, or the state of a random generator."""
+        undo: Callable[[], object]
         if id(value) in self._registered:
-            if not value.is_meta:  # `tensor.data = ...` gives it other memory.
-                self._save(name, value.data_ptr, partial(setattr, value, "data", value.data))
+            # Only its address is watched, which `tensor.data = ...` changes.
+            self._save(name, value.data_ptr, partial(setattr, value, "data", value.data))
         elif isinstance(value, np.ndarray) and value.size <= _MOST_NUMBERS:
             self._save(name, value.tobytes, partial(np.copyto, value, value.copy()))
         elif isinstance(value, Tensor) and value.numel() <= _MOST_NUMBERS:
-            with contextlib.suppress(RuntimeError, TypeError):  # numpy lacks some kinds of tensor.
-                undo = partial(setattr, value, "data", value.data.clone())
-                self._save(name, lambda: value.numpy(force=True).tobytes(), undo)
+            undo = partial(setattr, value, "data", value.data.clone())
+            self._save(name, lambda: value.numpy(force=True).tobytes(), undo)
         elif isinstance(value, torch.Generator):
             undo = partial(value.set_state, value.get_state())
             self._save(name, lambda: value.get_state().numpy().tobytes(), undo)

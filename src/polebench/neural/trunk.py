@@ -1,4 +1,4 @@
-"""The trunk that all heads share."""
+"""The trunk: the multilayer perceptron that all heads are put on."""
 
 import itertools
 import math
@@ -14,16 +14,17 @@ from polebench.methods.activation import RELU_LIKE, rational
 from polebench.schema.study import Activation
 
 HIDDEN_GAIN = 6**0.5
-"""The start's gain between hidden layers, so that the signal does not fade (He et al. 2015)."""
+"""Scales the inner layers' initial weights, so that signals do not fade (He et al. 2015)."""
 
 
 @dataclass(frozen=True)
 class Trunk:
-    """The shape of one network. Its stored row holds its `parts` one after another.
+    """The shape of one network. Its weights are stored as one flat row, in the order of `shapes`.
 
     Attributes:
-        sizes: the features, the hidden widths, and the last layer: P's matrix, then d.
-        denominator: whether the last unit is a denominator's d.
+        sizes: the number of features, each hidden width, and the last layer's width. That layer
+            holds the matrix that gives the numerator P, and then d if the head asks for it.
+        denominator: whether d, the last unit, is a denominator.
         scalars: how many trainable numbers the head has of its own.
         activation: a `rational` one has trainable coefficients in each hidden layer.
     """
@@ -50,8 +51,8 @@ class Trunk:
     def count(self) -> int:
         return sum(map(math.prod, self.shapes))
 
-    def start(self, scalars: Sequence[float], rng: np.random.Generator) -> list[Tensor]:
-        """Return the common start: uniform in ±1/√fan-in, with a gain inside, and d near 1."""
+    def initial_weights(self, scalars: Sequence[float], rng: np.random.Generator) -> list[Tensor]:
+        """Draw uniformly in ±1/√fan-in, times `HIDDEN_GAIN` in the inner layers, with d near 1."""
         layers = [rng.uniform(-1, 1, shape) / np.sqrt(shape[1] - 1) for shape in self.layers]
         for layer in layers[1:-1]:
             layer *= HIDDEN_GAIN

@@ -1,4 +1,8 @@
-"""A user's module on the common ground: it sees the features, and its answer meets the drive."""
+"""Running a user's module on the same terms as the built-in networks.
+
+It is given the task's features. If the answer is linear in some inputs (`drive`), such as an arm's
+tip motion, the module returns a matrix, and that is multiplied by those inputs here.
+"""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -16,7 +20,7 @@ class UserNetwork(nn.Module):
 
     Args:
         module: the user's. It returns a tensor, a tensor and a mask, a `Pair` or a `Decoded`.
-        entries: how many numbers it emits for each row.
+        entries: how many numbers it returns for each row.
         inference_side: the side information that its `forward` takes.
         loss_takes_emitted: whether its loss also wants what `forward` returned, untouched.
     """
@@ -34,7 +38,7 @@ class UserNetwork(nn.Module):
 
     def forward(self, features: Tensor, drive: Tensor, side: Mapping[str, Tensor]) -> scm.Decoded:
         emitted = self._emit(features, side)
-        answer = _driven(emitted, drive)
+        answer = _with_linear_inputs(emitted, drive)
         if isinstance(answer, scm.Decoded):
             return answer
         if isinstance(answer, scm.Pair):
@@ -47,12 +51,12 @@ class UserNetwork(nn.Module):
         return scm.Decoded(answer, torch.ones_like(answer[:, 0], dtype=torch.bool))
 
     def soft_value(self, features: Tensor, drive: Tensor, side: Mapping[str, Tensor]) -> Tensor:
-        """Return the answers as training sees them, where none is refused."""
-        return _trainable(_driven(self._emit(features, side), drive))
+        """Return the answers as in training, where the model cannot refuse."""
+        return _trainable(_with_linear_inputs(self._emit(features, side), drive))
 
     def loss(self, batch: Batch, settings: Mapping[str, Any]) -> Tensor:
         emitted = self._emit(batch.features, batch.side)
-        answer = _driven(emitted, batch.drive)
+        answer = _with_linear_inputs(emitted, batch.drive)
         own = getattr(self.module, "loss", None)
         if own is None:
             return batch.error(_trainable(answer))
@@ -81,7 +85,7 @@ class UserNetwork(nn.Module):
 
 
 def _check_second_output(forward: Any, mask: Any, rows: int) -> None:
-    """Refuse all but a mask. Zeros and ones make one in any type; a trained number does not."""
+    """Raise unless it is a mask: zeros and ones of any type, with no gradient."""
     is_real = isinstance(mask, Tensor) and mask.is_floating_point()
     if is_real and (mask.requires_grad or not ((mask == 0) | (mask == 1)).all()):
         raise fault(
@@ -92,8 +96,8 @@ def _check_second_output(forward: Any, mask: Any, rows: int) -> None:
     check_tensor(forward, "invalid mask", mask, (rows,), "(batch,)")
 
 
-def _driven(emitted: Any, drive: Tensor) -> Tensor | scm.Pair | scm.Decoded:
-    """Return what a module emitted, with its matrix multiplied by the drive."""
+def _with_linear_inputs(emitted: Any, drive: Tensor) -> Tensor | scm.Pair | scm.Decoded:
+    """Return what a module emitted, with its matrix multiplied by the linear inputs."""
     if isinstance(emitted, scm.Pair):
         return scm.Pair(apply_drive(emitted.p, drive), emitted.q)
     if isinstance(emitted, scm.Decoded):

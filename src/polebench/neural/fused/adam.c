@@ -8,8 +8,8 @@ typedef struct State {
     Count count;
     float rate, clip;
     /* These are SOAP's. */
-    const struct Block *blocks;
-    Count block_count;
+    const struct Part *parts;
+    Count part_count;
     Vector *scratch[2];
 } State;
 

@@ -17,7 +17,8 @@ from polebench.errors import describe
 from polebench.neural.fused import build_cache
 
 HERE = Path(__file__).parent
-# The code is already in vectors, so a low level with these two builds faster and runs as fast.
+# Generated steps are written in vectors. So -O1 with the first two flags gives code as fast as
+# -O2 does, and gives it sooner.
 _FLAGS = (
     "-fexpensive-optimizations",
     "-ftree-vectorize",
@@ -34,7 +35,7 @@ _TRIAL = """
 typedef float Vector __attribute__((vector_size(16)));
 Vector reversed(Vector a) { return __builtin_shufflevector(a, a, 3, 2, 1, 0); }
 """
-"""Only GCC 12, Clang and their successors take this."""
+"""It compiles only with Clang, or with GCC from version 12 on."""
 _SECONDS = 300
 _CURE = 'install GCC 12 or Clang, or in a clone of polebench run pip install ".[compiler]"'
 
@@ -131,7 +132,7 @@ def candidates() -> list[Compiler]:
 
 @functools.cache
 def find_compiler() -> Compiler | CompileError:
-    """Return the first compiler that works, or else why the likeliest one did not."""
+    """Return the first compiler that works, or else the error of the first that is installed."""
     errors = []
     for compiler in candidates():
         try:

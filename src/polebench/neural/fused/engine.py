@@ -20,10 +20,10 @@ from polebench.neural.fused.tracing import trace
 
 _VECTORS_PER_ROW = 4
 _JITTER = 0.02
-"""Weights are moved by this much for the check, since a layer of zeros would hide all before it."""
+"""The check moves the weights by this much, as a layer of zeros would hide earlier gradients."""
 _LOSS_TOLERANCE = 1e-3
 _GRADIENT_TOLERANCE = 1e-2
-"""Relative to each parameter's gradient. One row on the other side of a kink must pass."""
+"""Relative to each parameter's gradient. Rounding may put a row on the other side of a kink."""
 
 
 class _Call(ctypes.Structure):
@@ -55,7 +55,7 @@ class FusedEngine(Engine):
     """Runs each network's step as compiled code, on a CPU and on batches like the probes.
 
     Args:
-        probes: two batches for each form of the loss: one to trace, and one to check on.
+        probes: two batches for each loss that training uses: one to trace, and one to check on.
 
     Raises:
         UntraceableError: if the networks cannot be compiled, or their code fails its check.
@@ -87,7 +87,7 @@ class FusedEngine(Engine):
         return self._losses, self._gradient
 
     def calls_for(self, batch: Batch) -> ctypes.Array[_Call]:
-        """Return each network's compiled step for the form of the loss that this batch has."""
+        """Return each network's compiled step, for the loss that this batch uses."""
         if batch.packed.shape != self._shape or not batch.packed.is_contiguous():
             raise ValueError(f"the step was compiled for dense batches of shape {self._shape}")
         return self._calls[batch.relative]
@@ -117,11 +117,11 @@ class FusedEngine(Engine):
             return generate(trace(step, probe, weights, _state(network)))
         except (UntraceableError, InputError):
             raise
-        except Exception as error:  # Another engine either copes, or meets it again.
+        except Exception as error:  # Another engine either works, or raises it again.
             raise UntraceableError(f"it cannot be traced ({describe(error):.100})") from error
 
     def _workspace(self, program: Program) -> dict[str, int | None]:
-        """Return the working memories of a program. Its networks take turns in them, in cache."""
+        """Return a program's working memory. Its networks share it, so that it stays in cache."""
         if program.source not in self._workspaces:
             lanes = self.kernel.vector_lanes()
             row = lanes * _VECTORS_PER_ROW
@@ -141,9 +141,9 @@ class FusedEngine(Engine):
 
     def _check(self, probes: Sequence[Batch]) -> None:
         """Compare every network's step with autograd's, on other rows and weights than traced."""
-        cohort, start = self.cohort, self.cohort.weights.clone()
-        jitter = torch.randn(start.shape, generator=torch.Generator().manual_seed(0))
-        cohort.weights += _JITTER * jitter * (start.abs() + (start == 0))
+        cohort, initial = self.cohort, self.cohort.weights.clone()
+        jitter = torch.randn(initial.shape, generator=torch.Generator().manual_seed(0))
+        cohort.weights += _JITTER * jitter * (initial.abs() + (initial == 0))
         cohort.update_modules()
         for probe in probes:
             for index, (loss, gradient) in enumerate(zip(*self.gradient(probe), strict=True)):
@@ -158,10 +158,10 @@ class FusedEngine(Engine):
                     (misses <= allowed).all() and loss.isclose(true_loss, _LOSS_TOLERANCE, 1e-6)
                 ):
                     raise UntraceableError("its compiled step does not agree with autograd")
-        cohort.weights.copy_(start)
+        cohort.weights.copy_(initial)
         cohort.update_modules()
 
 
 def _state(network: nn.Module) -> list[Tensor]:
-    """Return the numbers that a step is given beside the weights, such as a trial's settings."""
+    """Return the tensors that a step reads beside the weights, such as its hyperparameters."""
     return [each for each in untrained_tensors(network).values() if each.is_floating_point()]

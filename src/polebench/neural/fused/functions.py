@@ -18,7 +18,7 @@ exponential, logarithm, sigmoid, square_root, tanh = (
     for name in ("exponential", "logarithm", "sigmoid", "square_root", "tanh_of")
 )
 keep = partial(apply, "keep")
-"""Marks a slope as worth storing in the forward pass, in place of all that it is made from."""
+"""Has the forward pass store a derivative, instead of the several values that it is made from."""
 
 _TAIL = (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592)
 _TAIL_SCALE = 0.3275911

@@ -1,4 +1,4 @@
-"""Writing a traced step as C. It holds no number of the network's, so trials share their code."""
+"""Writing a traced step as C. Weights and constants are passed in, so trials share their code."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polebench.neural.fused.graph import Node, Operand, strides
-from polebench.neural.fused.schedule import Schedule, Task
+from polebench.neural.fused.schedule import Schedule, Statement
 from polebench.neural.fused.storage import Storage
 from polebench.neural.fused.tracing import Traced
 
@@ -17,7 +17,7 @@ class Program:
     """It defines `step`, as `vectors.h` declares it."""
     constants: np.ndarray
     sizes: Mapping[str, int]
-    """How many entries it needs of each memory of a `Call`."""
+    """How many entries it needs in each of the arrays that a `Call` points to."""
 
 
 def generate(traced: Traced) -> Program:
@@ -48,21 +48,23 @@ class _Writer:
         )
 
     def _stage(self, stage: int) -> Iterator[str]:
-        tasks = self.schedule.stages[stage]
-        body = [line for task in tasks for line in self._task(task)]
+        statements = self.schedule.stages[stage]
+        body = [line for statement in statements for line in self._statement(statement)]
         if stage % 2 == 0:
             yield from body
             return
-        totals = [node for task in tasks for node, _ in task.gathers if node.op == "total"]
+        totals = [
+            node for statement in statements for node, _ in statement.gathers if node.op == "total"
+        ]
         sums = {node: f"partial + {self.storage.partial_sums[node]}" for node in totals}
         yield from (f"kernel->clear({sums[node]}, {node.size});" for node in totals)
         yield from ("EACH(t, TILES) {", "Row *const tile = tiles + t * ROWS;", *body, "}")
         for node in totals:
             yield f"kernel->add_lanes({self._address(node)}, {sums[node]}, {node.size});"
 
-    def _task(self, task: Task) -> Iterator[str]:
-        if (node := task.alone) is None:
-            yield from _Loop(self, task).lines()
+    def _statement(self, statement: Statement) -> Iterator[str]:
+        if (node := statement.alone) is None:
+            yield from _Loop(self, statement).lines()
         elif node.op == "batch":
             yield f"kernel->load({self._address(node)}, batch, {node.size - 1}, SAMPLES, t);"
         elif node.op == "linear":
@@ -120,9 +122,9 @@ class _Writer:
 class _Loop:
     """The code of one loop: over elements `i`, and in a tile over each element's vectors `v`."""
 
-    def __init__(self, writer: _Writer, task: Task) -> None:
-        self.writer, self.task = writer, task
-        self.in_tiles = task.stage % 2 == 1
+    def __init__(self, writer: _Writer, statement: Statement) -> None:
+        self.writer, self.statement = writer, statement
+        self.in_tiles = statement.stage % 2 == 1
         self.names: dict[object, str] = {}
         self.before: list[str] = []
         self.inside: list[str] = []
@@ -130,11 +132,11 @@ class _Loop:
 
     def lines(self) -> list[str]:
         writer, writes = self.writer, []
-        for node in self.task.stores:
+        for node in self.statement.stores:
             writes.append(
                 self._write(writer.entry(node, np.arange(node.size)), self._computed(node))
             )
-        for node, number in self.task.gathers:
+        for node, number in self.statement.gathers:
             operand, targets = node.operands[number], node.targets[number]
             if operand.node in writer.direct:
                 continue
@@ -151,13 +153,13 @@ class _Loop:
             return []
         body = [*self.inside, *writes]
         body = ["EACH_VECTOR(v) {", *body, "}"] if self.in_tiles else body
-        return [f"EACH(i, {self.task.size}) {{", *self.before, *body, *self.after, "}"]
+        return [f"EACH(i, {self.statement.size}) {{", *self.before, *body, *self.after, "}"]
 
     def _write(self, entry: str, value: str) -> str:
         return f"{entry}.v[v] = {value};" if self.in_tiles else f"{entry} = {value}[0];"
 
     def _value(self, operand: Operand) -> str:
-        if self.writer.schedule.is_computed_in(self.task, operand):
+        if self.writer.schedule.is_computed_in(self.statement, operand):
             return self._computed(operand.node)
         entry = self.writer.entry(operand.node, operand.index)
         if entry not in self.names:

@@ -16,7 +16,7 @@ WIDEST_TILE = 64
 
 
 class UntraceableError(Exception):
-    """The network does something that the fused engine cannot. The text follows "because"."""
+    """The fused engine cannot run a network. A notice prints the text after "because"."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,7 +79,7 @@ def strides(index: np.ndarray) -> tuple[int, ...] | None:
 
 
 class Graph:
-    """Makes nodes from arrays of elements. Asking for the same node twice gives the first."""
+    """Makes nodes from arrays of elements. A node that is asked for twice is made only once."""
 
     def __init__(self, samples: int, columns: int) -> None:
         self.samples = samples
@@ -103,7 +103,7 @@ class Graph:
         return self._per_sample[self._owners(elements)]
 
     def apply(self, op: str, *operands: np.ndarray) -> np.ndarray:
-        """Apply a function element by element. Each mix of operands' nodes gets its own node."""
+        """Apply a function element by element, with a new node for each combination of sources."""
         owners = np.stack([self._owners(each) for each in operands], axis=1)
         if (owners == owners[0]).all():
             return self._apply(op, operands)

@@ -27,14 +27,14 @@ class _State(ctypes.Structure):
         ("count", c_int64),
         ("rate", c_float),
         ("clip", c_float),
-        ("blocks", c_void_p),
-        ("block_count", c_int64),
+        ("parts", c_void_p),
+        ("part_count", c_int64),
         ("scratch", c_void_p * 2),
     ]
 
 
-class _Block(ctypes.Structure):
-    """`Block` of soap.c."""
+class _Part(ctypes.Structure):
+    """`Part` of soap.c."""
 
     _fields_ = [
         ("rows", c_int64),
@@ -125,33 +125,33 @@ class FusedSoap(FusedAdam, Soap):
         floats = max(longest * (longest + self._lanes), len(self.others))
         scratch = tuple(self._padded(torch.zeros(1, floats)) for _ in range(2))
         for network, state in enumerate(self._states):
-            blocks = [self._layer_block(layer, network) for layer in self.layers]
-            blocks.append(self._block(self.others[None]))
-            self._kept.append(array := (_Block * len(blocks))(*blocks))
-            state.blocks, state.block_count = ctypes.addressof(array), len(blocks)
+            parts = [self._layer_part(layer, network) for layer in self.layers]
+            parts.append(self._part(self.others[None]))
+            self._kept.append(array := (_Part * len(parts))(*parts))
+            state.parts, state.part_count = ctypes.addressof(array), len(parts)
             state.scratch = scratch
 
-    def _layer_block(self, layer: soap.Layer, network: int) -> _Block:
+    def _layer_part(self, layer: soap.Layer, network: int) -> _Part:
         """SOAP treats rows and columns alike, so a layer is transposed if that saves padding."""
         rows, columns = layer.places.shape
         is_transposed = columns * self._width(rows) < rows * self._width(columns)
         sides = (1, 0) if is_transposed else (0, 1)
-        block = self._block(layer.places.permute(sides))
-        block.covariance = tuple(self._padded(layer.covariances[side][network]) for side in sides)
-        block.basis = tuple(self._padded(layer.bases[side][network]) for side in sides)
-        block.transposed_basis = self._padded(layer.bases[sides[1]][network].T)
-        block.covariance_steps, block.covariance_rate = (
+        part = self._part(layer.places.permute(sides))
+        part.covariance = tuple(self._padded(layer.covariances[side][network]) for side in sides)
+        part.basis = tuple(self._padded(layer.bases[side][network]) for side in sides)
+        part.transposed_basis = self._padded(layer.bases[sides[1]][network].T)
+        part.covariance_steps, part.covariance_rate = (
             layer.covariance_steps,
             layer.covariance_rate,
         )
-        return block
+        return part
 
-    def _block(self, places: Tensor) -> _Block:
+    def _part(self, places: Tensor) -> _Part:
         self._kept.append(places := places.int().contiguous())
         mean, square = (self._padded(torch.zeros(places.shape)) for _ in range(2))
-        in_step = places - places[:, :1] == torch.arange(places.shape[1])
-        run = int(in_step.all(0).cumprod(0).sum())
-        return _Block(*places.shape, places.data_ptr(), run, mean, square)
+        adjacent = places - places[:, :1] == torch.arange(places.shape[1])
+        run = int(adjacent.all(0).cumprod(0).sum())
+        return _Part(*places.shape, places.data_ptr(), run, mean, square)
 
     def _padded(self, matrix: Tensor) -> int:
         """Return the address of a copy of a matrix whose rows are whole vectors."""

@@ -1,6 +1,7 @@
 """What each of PyTorch's operations computes, by its name in ATen and with its arguments' names.
 
-Autograd's own operations are here too. `by` is the gradient by the result.
+Autograd's own operations are here too. In them, `by` is the gradient of the loss with respect to
+the operation's result.
 """
 
 import functools
@@ -234,7 +235,7 @@ MOVES = frozenset(
         *("slice_backward", "select_backward", "diagonal_backward", "index", "index_select"),
     }
 )
-"""These only move numbers about, or fill in zeros, so they can be run on the codes themselves."""
+"""Operations that only move numbers or add zeros. Running them on symbolic codes traces them."""
 
 FILLS = frozenset(
     {
@@ -242,4 +243,4 @@ FILLS = frozenset(
         *("new_empty", "new_empty_strided", "new_full", "new_ones", "new_zeros"),
     }
 )
-"""These take no more than a shape from their argument."""
+"""Operations that read only the shape of their argument, so their result is a constant."""

@@ -1,8 +1,9 @@
 """Putting a graph's nodes in order, fused into as few loops as they allow.
 
-A step runs in *stages*. An odd stage takes one tile of samples after another through all its tasks,
-so that the tile stays in cache. An even stage works on what is the same for all samples. A sum over
-samples, such as the loss, is ready only in the stage after its terms.
+A step runs in *stages*. A *tile* is as many samples as four vector registers hold. An odd stage
+takes one tile after another through all its statements, so that the tile stays in cache. An even
+stage works on what is the same for all samples. A sum over samples, such as the loss, is ready only
+in the stage after its terms.
 """
 
 import collections
@@ -11,9 +12,11 @@ from dataclasses import dataclass, field
 from polebench.neural.fused.graph import Node, Operand
 
 GIVEN = ("weights", "state", "constant")
-"""These are in memory before the step begins."""
+"""The kinds of node that are in memory before the step begins."""
 _ALONE = ("batch", "sum", "linear", "outer")
+"""The kinds of node that have code of their own, and so never share a loop."""
 _GATHERING = ("join", "total")
+"""The kinds of node that several loops may write into."""
 _COSTLY = (
     *("reciprocal", "square_root", "exponential", "exp_minus_one", "decay", "logarithm"),
     *("small_angle", "sine", "cosine", "sigmoid", "tanh_of", "keep"),
@@ -23,7 +26,7 @@ _WIDE = 16
 
 
 @dataclass(eq=False)
-class Task:
+class Statement:
     """One loop over elements, or one node that has code of its own."""
 
     stage: int
@@ -45,19 +48,19 @@ def is_elementwise(node: Node) -> bool:
 
 
 class Schedule:
-    """The tasks that compute `result`, by stage.
+    """The statements that compute `result`, by stage.
 
     Attributes:
-        writers: the tasks that write each node that is kept in memory.
-        reads: what each task reads from memory.
+        writers: the statements that write each node that is kept in memory.
+        reads: what each statement reads from memory.
     """
 
     def __init__(self, nodes: list[Node], result: Node) -> None:
-        self.stages: dict[int, list[Task]] = collections.defaultdict(list)
-        self.writers: dict[Node, list[Task]] = {}
-        self.reads: dict[Task, list[Operand]] = collections.defaultdict(list)
-        self._home: dict[Node, Task] = {}
-        self._visited: set[tuple[Task, Node]] = set()
+        self.stages: dict[int, list[Statement]] = collections.defaultdict(list)
+        self.writers: dict[Node, list[Statement]] = {}
+        self.reads: dict[Statement, list[Operand]] = collections.defaultdict(list)
+        self._home: dict[Node, Statement] = {}
+        self._visited: set[tuple[Statement, Node]] = set()
         self.nodes = _needed(nodes, result)
         for node in self.nodes:
             self._place(node)
@@ -70,13 +73,15 @@ class Schedule:
         }
         self._find_reads()
 
-    def is_computed_in(self, task: Task, operand: Operand) -> bool:
-        """Return whether a loop works an operand out by itself, and does not load it."""
+    def is_computed_in(self, statement: Statement, operand: Operand) -> bool:
+        """Return whether a loop computes an operand itself, instead of loading it from memory."""
         node = operand.node
-        if not (is_elementwise(node) and operand.is_whole and node.per_sample == task.stage % 2):
+        if not (
+            is_elementwise(node) and operand.is_whole and node.per_sample == statement.stage % 2
+        ):
             return False
         is_cheap = node.op not in _COSTLY and node.size >= _WIDE
-        return self._home[node] is task or (is_cheap and node not in self._stored_anyway)
+        return self._home[node] is statement or (is_cheap and node not in self._stored_anyway)
 
     def _place(self, node: Node) -> None:
         if node.op in GIVEN:
@@ -84,26 +89,26 @@ class Schedule:
         in_tiles = node.per_sample or node.op == "total"
         if node.op in _ALONE:
             stage, _ = self._earliest(node.operands, in_tiles, fusing=False)
-            self._home[node] = task = self._new_task(stage)
-            task.alone, self.writers[node] = node, [task]
+            self._home[node] = statement = self._new_statement(stage)
+            statement.alone, self.writers[node] = node, [statement]
         elif node.op in _GATHERING:
             self.writers[node] = []
             for number, operand in enumerate(node.operands):
                 loop = self._loop((operand,), in_tiles)
                 loop.gathers.append((node, number))
                 self.writers[node].append(loop)
-            self._home[node] = max(self.writers[node], key=lambda task: task.time)
+            self._home[node] = max(self.writers[node], key=lambda statement: statement.time)
         else:
             self._home[node] = self._loop(node.operands, in_tiles)
 
-    def _loop(self, operands: tuple[Operand, ...], in_tiles: bool) -> Task:
+    def _loop(self, operands: tuple[Operand, ...], in_tiles: bool) -> Statement:
         """Return the first loop of the right size in which all the operands are ready."""
         stage, place = self._earliest(operands, in_tiles, fusing=True)
         size = operands[0].index.size
-        for task in self.stages[stage][place:]:
-            if task.size == size:
-                return task
-        return self._new_task(stage, size)
+        for statement in self.stages[stage][place:]:
+            if statement.size == size:
+                return statement
+        return self._new_statement(stage, size)
 
     def _earliest(
         self, operands: tuple[Operand, ...], in_tiles: bool, fusing: bool
@@ -119,28 +124,28 @@ class Schedule:
         stage, place = max(times)
         return (stage, place) if stage % 2 == in_tiles else (stage + 1, 0)
 
-    def _new_task(self, stage: int, size: int = 0) -> Task:
-        self.stages[stage].append(Task(stage, len(self.stages[stage]), size))
+    def _new_statement(self, stage: int, size: int = 0) -> Statement:
+        self.stages[stage].append(Statement(stage, len(self.stages[stage]), size))
         return self.stages[stage][-1]
 
     def _find_reads(self) -> None:
-        waiting: list[tuple[Task, Operand]] = []
-        for node, tasks in self.writers.items():
-            takers = tasks if node.op in _GATHERING else tasks * len(node.operands)
+        waiting: list[tuple[Statement, Operand]] = []
+        for node, statements in self.writers.items():
+            takers = statements if node.op in _GATHERING else statements * len(node.operands)
             waiting += zip(takers, node.operands, strict=True)
         while waiting:
-            task, operand = waiting.pop()
+            statement, operand = waiting.pop()
             node = operand.node
-            if task.alone or not self.is_computed_in(task, operand):
-                self.reads[task].append(operand)
+            if statement.alone or not self.is_computed_in(statement, operand):
+                self.reads[statement].append(operand)
                 if not is_elementwise(node) or node in self.writers:
                     continue
-                task = self._home[node]
-                task.stores.append(node)
-                self.writers[node] = [task]
-            if (task, node) not in self._visited:
-                self._visited.add((task, node))
-                waiting += [(task, each) for each in node.operands]
+                statement = self._home[node]
+                statement.stores.append(node)
+                self.writers[node] = [statement]
+            if (statement, node) not in self._visited:
+                self._visited.add((statement, node))
+                waiting += [(statement, each) for each in node.operands]
 
 
 def _needed(nodes: list[Node], result: Node) -> list[Node]:

@@ -8,8 +8,8 @@
 #define WIDTH(columns) (((columns) + LANES - 1) / LANES)
 #define AT(matrix, columns, row, column) ((float *)(matrix))[(row) * WIDTH(columns) * LANES + (column)]
 
-/* A layer's weights, or with no bases the parameters of no layer: `_Block` in optimizers.py. */
-typedef struct Block {
+/* A layer's weights, or with no bases the parameters of no layer: `_Part` in optimizers.py. */
+typedef struct Part {
     Count rows, columns;
     const int *places; /* Where each entry lies among the network's weights. */
     Count run;         /* So many entries at the start of each row lie side by side there. */
@@ -18,9 +18,9 @@ typedef struct Block {
     Vector *transposed_basis;         /* Of the columns. */
     Count covariance_steps;
     float covariance_rate;
-} Block;
+} Part;
 
-/* Runs a statement for each entry of a block, with its `r`, `c` and `place`. */
+/* Runs a statement for each entry of a part, with its `r`, `c` and `place`. */
 #define EACH_ENTRY(statement) EACH(r, rows) { \
     const Count first = run ? places[r * columns] : 0; \
     INDEPENDENT EACH(c, run) { const Count place = first + c; statement; } \
@@ -55,21 +55,21 @@ static void transpose(Vector *out, const Vector *matrix, Count rows, Count colum
 }
 
 /* Into the eigenbases, and back. Both work in place. */
-static void rotate(const Block *b, Vector *matrix, Vector *scratch) {
-    product(TRANSPOSED, scratch, b->basis[0], matrix, b->rows, b->rows, b->columns, 1);
-    product(PLAIN, matrix, scratch, b->basis[1], b->rows, b->columns, b->columns, 1);
+static void rotate(const Part *p, Vector *matrix, Vector *scratch) {
+    product(TRANSPOSED, scratch, p->basis[0], matrix, p->rows, p->rows, p->columns, 1);
+    product(PLAIN, matrix, scratch, p->basis[1], p->rows, p->columns, p->columns, 1);
 }
 
-static void unrotate(const Block *b, Vector *matrix, Vector *scratch) {
-    product(PLAIN, scratch, b->basis[0], matrix, b->rows, b->rows, b->columns, 1);
-    product(PLAIN, matrix, scratch, b->transposed_basis, b->rows, b->columns, b->columns, 1);
+static void unrotate(const Part *p, Vector *matrix, Vector *scratch) {
+    product(PLAIN, scratch, p->basis[0], matrix, p->rows, p->rows, p->columns, 1);
+    product(PLAIN, matrix, scratch, p->transposed_basis, p->rows, p->columns, p->columns, 1);
 }
 
 /* `Layer.observe` */
-static void observe(const Block *b, const Vector *gradient, Vector *scratch) {
-    transpose(scratch, gradient, b->rows, b->columns);
-    product(COVARIANCE, b->covariance[0], scratch, scratch, b->rows, b->columns, b->rows, b->covariance_rate);
-    product(COVARIANCE, b->covariance[1], gradient, gradient, b->columns, b->rows, b->columns, b->covariance_rate);
+static void observe(const Part *p, const Vector *gradient, Vector *scratch) {
+    transpose(scratch, gradient, p->rows, p->columns);
+    product(COVARIANCE, p->covariance[0], scratch, scratch, p->rows, p->columns, p->rows, p->covariance_rate);
+    product(COVARIANCE, p->covariance[1], gradient, gradient, p->columns, p->rows, p->columns, p->covariance_rate);
 }
 
 /* Multiplies one vector's worth of a matrix's columns by I − scale u uᵀ, where u begins at `first`. */
@@ -115,9 +115,9 @@ static void orthogonalise(Vector *matrix, Count size, Vector *scratch) {
 }
 
 /* `Layer.refresh` for one side: 0 for the rows, 1 for the columns. */
-static void refresh(const Block *b, int side, Vector *pushed, Vector *scratch) {
-    const Count size = side ? b->columns : b->rows, width = WIDTH(size);
-    Vector *const covariance = b->covariance[side], *const basis = b->basis[side];
+static void refresh(const Part *p, int side, Vector *pushed, Vector *scratch) {
+    const Count size = side ? p->columns : p->rows, width = WIDTH(size);
+    Vector *const covariance = p->covariance[side], *const basis = p->basis[side];
     EACH(r, size) EACH(c, r) AT(covariance, size, c, r) = AT(covariance, size, r, c);
     product(PLAIN, pushed, covariance, basis, size, size, size, 1);
     EACH(v, width) {
@@ -135,31 +135,32 @@ static void refresh(const Block *b, int side, Vector *pushed, Vector *scratch) {
     }
     EACH(r, size) EACH(c, size) AT(basis, size, r, rank[c]) = AT(pushed, size, r, c);
     orthogonalise(basis, size, scratch);
-    EACH(i, b->rows * WIDTH(b->columns)) pushed[i] = in_register(b->square[i]);
-    EACH(r, b->rows) EACH(c, b->columns)
-        AT(b->square, b->columns, side ? r : rank[r], side ? rank[c] : c) = AT(pushed, b->columns, r, c);
+    EACH(i, p->rows * WIDTH(p->columns)) pushed[i] = in_register(p->square[i]);
+    EACH(r, p->rows) EACH(c, p->columns)
+        AT(p->square, p->columns, side ? r : rank[r], side ? rank[c] : c) = AT(pushed, p->columns, r, c);
 }
 
 EXPORTED void soap(const State *state, const float *gradient, Count step, float factor, float root_bias) {
     const float shrink = clip_factor(gradient, state->count, state->clip), rate = factor * state->rate * root_bias;
     Vector *const matrix = state->scratch[0], *const scratch = state->scratch[1];
     float *const weights = state->weights;
-    for (const Block *b = state->blocks; b < state->blocks + state->block_count; b++) {
-        const Count rows = b->rows, columns = b->columns, run = b->run;
-        const int *const places = b->places, is_layer = b->basis[0] != 0;
+    for (const Part *p = state->parts; p < state->parts + state->part_count; p++) {
+        const Count rows = p->rows, columns = p->columns, run = p->run;
+        const int *const places = p->places;
+        const int is_layer = p->basis[0] != 0;
         EACH_ENTRY(AT(matrix, columns, r, c) = shrink * gradient[place]);
-        if (is_layer && step % b->covariance_steps == 0) observe(b, matrix, scratch);
-        if (is_layer) rotate(b, matrix, scratch);
-        float *const moves = (float *)matrix, *const mean = (float *)b->mean, *const square = (float *)b->square;
+        if (is_layer && step % p->covariance_steps == 0) observe(p, matrix, scratch);
+        if (is_layer) rotate(p, matrix, scratch);
+        float *const moves = (float *)matrix, *const mean = (float *)p->mean, *const square = (float *)p->square;
         INDEPENDENT EACH(i, rows * WIDTH(columns) * LANES) moves[i] = adam_move(moves[i], mean + i, square + i, rate, root_bias);
-        if (is_layer) unrotate(b, matrix, scratch);
+        if (is_layer) unrotate(p, matrix, scratch);
         EACH_ENTRY(weights[place] -= AT(matrix, columns, r, c));
 
         if (is_layer && step % REFRESH_STEPS == 0) {
-            unrotate(b, b->mean, scratch);
-            EACH(side, 2) refresh(b, side, matrix, scratch);
-            transpose(b->transposed_basis, b->basis[1], columns, columns);
-            rotate(b, b->mean, scratch);
+            unrotate(p, p->mean, scratch);
+            EACH(side, 2) refresh(p, side, matrix, scratch);
+            transpose(p->transposed_basis, p->basis[1], columns, columns);
+            rotate(p, p->mean, scratch);
         }
     }
 }

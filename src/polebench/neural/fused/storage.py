@@ -1,7 +1,8 @@
 """Where each node of a scheduled step lies in memory.
 
-A value per sample that is used up within its stage lies in `scratch`, which all tiles share, so it
-stays in the nearest cache. The others lie in their own `tile`. Both reuse what is no longer needed.
+A value per sample that only its own stage reads lies in `scratch`, which all tiles share, so that
+it stays in the nearest cache. One that a later stage reads lies in the memory of its own `tile`.
+In both, a place is used again once its value is no longer needed.
 """
 
 import collections
@@ -10,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polebench.neural.fused.graph import Node
-from polebench.neural.fused.schedule import Schedule, Task
+from polebench.neural.fused.schedule import Schedule, Statement
 
 
 @dataclass(frozen=True)
@@ -24,8 +25,8 @@ class Storage:
     """Gives a place to every node that is kept in memory.
 
     Attributes:
-        sizes: how many entries each memory needs.
-        constants: the contents of the memory of that name.
+        sizes: how many entries each array of the generated code needs, by its name.
+        constants: the contents of the array `constants`.
     """
 
     def __init__(self, schedule: Schedule, result: Node) -> None:
@@ -49,26 +50,36 @@ class Storage:
 
     def _place_rows(self) -> None:
         schedule = self.schedule
-        tasks = [task for _, each in sorted(schedule.stages.items()) for task in each]
-        last_reader = {each.node: task for task in tasks for each in schedule.reads[task]}
+        statements = [
+            statement for _, each in sorted(schedule.stages.items()) for statement in each
+        ]
+        last_reader = {
+            each.node: statement for statement in statements for each in schedule.reads[statement]
+        }
         born = collections.defaultdict(list)
         for node, writers in schedule.writers.items():
             if node.per_sample:
-                born[min(writers, key=lambda task: task.time)].append(node)
-        for task in tasks:
-            read = dict.fromkeys(each.node for each in schedule.reads[task] if each.node.per_sample)
-            dying = [node for node in read if last_reader[node] is task]
-            early = [node for node in dying if self._may_be_overwritten(task, node, born[task])]
+                born[min(writers, key=lambda statement: statement.time)].append(node)
+        for statement in statements:
+            read = dict.fromkeys(
+                each.node for each in schedule.reads[statement] if each.node.per_sample
+            )
+            dying = [node for node in read if last_reader[node] is statement]
+            early = [
+                node for node in dying if self._may_be_overwritten(statement, node, born[statement])
+            ]
             self._release(early)
-            for node in born[task]:
-                is_local = last_reader[node].stage == task.stage
+            for node in born[statement]:
+                is_local = last_reader[node].stage == statement.stage
                 self.places[node] = self._take("scratch" if is_local else "tile", node.size)
             self._release([node for node in dying if node not in early])
 
-    def _may_be_overwritten(self, task: Task, node: Node, born: list[Node]) -> bool:
+    def _may_be_overwritten(self, statement: Statement, node: Node, born: list[Node]) -> bool:
         """A loop reads an element before it writes the same one, so it can work in place."""
-        in_order = all(each.is_whole for each in self.schedule.reads[task] if each.node is node)
-        return not task.alone and in_order and all(each in task.stores for each in born)
+        in_order = all(
+            each.is_whole for each in self.schedule.reads[statement] if each.node is node
+        )
+        return not statement.alone and in_order and all(each in statement.stores for each in born)
 
     def _take(self, memory: str, size: int) -> Place:
         if free := self._free[memory, size]:

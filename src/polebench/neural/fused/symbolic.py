@@ -199,7 +199,7 @@ def _repeats(array: np.ndarray, axis: int) -> bool:
 
 
 def _entries_per_sample(codes: np.ndarray) -> int | None:
-    """Return how far apart neighbouring samples lie in the flattened array; None if it has none."""
+    """Return how far apart neighbouring samples lie in the flat array, or None if it has none."""
     numbers = (codes & _SAMPLE_MASK).ravel()
     if not numbers.any():
         return None

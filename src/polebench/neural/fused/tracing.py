@@ -35,7 +35,7 @@ _READS_A_VALUE = "it reads a tensor's value into Python"
 class Traced:
     graph: Graph
     result: Node
-    """The gradient by each weight, and then the loss."""
+    """The gradient with respect to each weight, and then the loss."""
 
 
 def trace(
@@ -62,7 +62,7 @@ def trace(
             tracer.bind(tensor, Symbolic.of(graph, part.reshape(tensor.shape)))
     with _NoReading(tracer), tracer:
         loss, gradient = step(batch)
-    if tracer.problem:  # The network's own code caught it.
+    if tracer.problem:  # The network's own code caught the exception.
         raise tracer.problem
     results = [tracer.symbolic(each).uniform_elements().ravel() for each in (gradient, loss)]
     return Traced(graph, graph.join(np.concatenate(results), per_sample=False))
@@ -75,7 +75,7 @@ class _Tracer(TorchDispatchMode):
         self.problem: UntraceableError | None = None
         self._shadows: dict[int, np.ndarray] = {}
         self._made: dict[int, Tensor] = {}
-        """The step's own tensors, which it may overwrite. Holding one keeps its address its own."""
+        """The tensors that the step made and may overwrite. Holding them keeps addresses unique."""
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -85,7 +85,7 @@ class _Tracer(TorchDispatchMode):
         return isinstance(given, Tensor) and _address(given) in self._shadows
 
     def bind(self, tensor: Tensor, value: Symbolic) -> None:
-        """Say what a tensor holds."""
+        """Record which symbolic values a tensor holds."""
         if tensor.dtype not in _TYPES:
             raise UntraceableError(f"it computes in {tensor.dtype}")
         if not tensor.numel():
@@ -198,7 +198,7 @@ class _Tracer(TorchDispatchMode):
 
 
 class _NoReading(TorchFunctionMode):
-    """Notices the ways out of PyTorch that no operation shows."""
+    """Refuses calls such as `tolist`, which read a tensor's values without being dispatched."""
 
     def __init__(self, tracer: _Tracer) -> None:
         super().__init__()

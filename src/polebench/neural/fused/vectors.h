@@ -1,7 +1,7 @@
 /* What generated steps are written with: vectors across samples, and functions of them.
  *
  * A Row is one element's values on one tile of samples. No header of the C library is included,
- * which keeps compiling quick. Truth is 1 or 0. The series are good to about 2e-7. */
+ * which keeps compiling quick. True is 1, and false 0. The series are good to about 2e-7. */
 #if defined(__AVX512F__)
 #define LANES 16
 #elif defined(__AVX__)
@@ -43,7 +43,7 @@ typedef struct {
     void (*add_lanes)(float *out, const Vector *sums, Count count);
 } Kernel;
 
-/* One network's step and its memories: `_Call` in engine.py. storage.py says what each holds. */
+/* One network's step and its arrays: `_Call` in engine.py. storage.py says what each holds. */
 typedef struct Call {
     void (*step)(const struct Call *call, const float *batch);
     const Kernel *kernel;
