@@ -46,6 +46,7 @@ def app() -> None:
 @flag("--split", "random|near|ordered", "near tests inside a gap; ordered is for tables.")
 @flag("--gap", "X", "Train only beyond this distance from the pole.", float)
 @flag("--noise", "X", "Relative noise on the training labels.", float)
+@click.option("--log-inputs", is_flag=True, help="Take the logarithm of inputs that span decades.")
 @arms.study_flags
 @arms.reading_flags
 @tables.study_flags
@@ -64,6 +65,8 @@ def run(method: tuple[str, ...], **flags: Any) -> None:
     MJCF), table, Touchstone or study file; or file.py:Name.
     """
     keys = study_keys(flags.pop("set"))
+    if flags.pop("log_inputs"):
+        keys["ground.log_inputs"] = True
     extra = [*listed(keys.pop("extra_methods", None)), *method]
     try:
         results = api.run(extra_methods=extra, **given(flags) | keys)

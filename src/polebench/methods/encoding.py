@@ -15,6 +15,7 @@ class Encoder(nn.Module):
     """A task's features and the scalers. It works in float64, so large offsets lose nothing."""
 
     plain: Tensor
+    is_log: Tensor
     plain_mean: Tensor
     plain_scale: Tensor
     angles: Tensor
@@ -38,6 +39,7 @@ class Encoder(nn.Module):
         # cos x = sin(x + π/2), so that one sine gives both features.
         structure = {
             "plain": np.array(features.plain, np.int64),
+            "is_log": np.isin(features.plain, features.log),
             "angles": np.array(2 * features.angles, float).reshape(-1, inputs).T,
             "phases": np.repeat([0.0, math.pi / 2], len(features.angles)),
             "drive": np.array(features.drive, np.int64),
@@ -59,7 +61,7 @@ class Encoder(nn.Module):
         All outputs share one scale, so that the loss stays proportional to the claim metric.
         Targets are centred only where neither a drive nor a relative error gives zero a meaning.
         """
-        plain = train.inputs[:, self.features.plain]
+        plain = self._plain(torch.tensor(train.inputs)).numpy()
         finite = train.targets[~train.bottom]
         relative = training.claim_metric == "relative_error"
         shift = np.zeros(self.outputs) if relative or self.has_drive else finite.mean(axis=0)
@@ -74,10 +76,14 @@ class Encoder(nn.Module):
         """The features (B, F) and the drive (B, K) of float64 inputs."""
         features = []
         if len(self.plain):
-            features.append((inputs[:, self.plain] - self.plain_mean) / self.plain_scale)
+            features.append((self._plain(inputs) - self.plain_mean) / self.plain_scale)
         if len(self.phases):
             features.append(torch.sin(inputs @ self.angles + self.phases))
         return torch.cat(features, dim=1), self._drive(inputs)
+
+    def _plain(self, inputs: Tensor) -> Tensor:
+        plain = inputs[:, self.plain]
+        return torch.where(self.is_log, plain.log(), plain) if self.features.log else plain
 
     def _drive(self, inputs: Tensor) -> Tensor:
         if not self.has_drive:

@@ -33,6 +33,9 @@ def caveats(results: Results, failed_checks: Sequence[str] = ()) -> list[Caveat]
     warnings = [*failed_checks, *run_warnings(results)]
     warnings += [*_little_learned(scores), *_winning_estimator(scores)]
     notes = [*sampling_notes(plan.task), *plan.task.notes]
+    if plan.shapes and (logarithmic := plan.training.features.log):
+        names = [name for column, name in enumerate(plan.shapes.inputs) if column in logarithmic]
+        notes.append(f"All methods see {listed(names)} on a logarithmic scale")
     notes += [note for record in results.records.values() for note in record.notes]
     for reason in dict.fromkeys(plan.not_applicable.values()):
         names = [name for name, why in plan.not_applicable.items() if why == reason]

@@ -28,6 +28,8 @@ def default_folder(plan: Plan) -> Path:
     for name in _LATER_KEYS:
         if getattr(plan.training, name) == Training.model_fields[name].default:
             del fields[name]
+    if not plan.training.features.log:
+        del fields["features"]["log"]
     if plan.task.gap is None and not plan.task.noise:
         del fields["task"]["gap"], fields["task"]["noise"]
     study = hashlib.sha256(json.dumps([fields, plan.seeds[0]]).encode()).hexdigest()

@@ -54,6 +54,8 @@ class Features(Strict):
     drive: list[int] = []
     """Columns in which the answer is linear: the network emits a matrix that multiplies them."""
     turn: Turn | None = None
+    log: list[int] = []
+    """Those of the `plain` columns whose logarithm is taken first. Since format 4."""
 
 
 class TaskInfo(Strict):

@@ -40,6 +40,8 @@ class Ground(Strict):
 
     features: Literal["structured", "plain"] | None = None
     """`structured` uses what the task knows of its symmetries; `plain` does not."""
+    log_inputs: bool = False
+    """Whether inputs that span decades are put on a logarithmic scale."""
     denominator: Literal["squared", "signed"] | None = None
     """Q = d², for finite peaks, or Q = d, for true poles."""
     depth: int | None = Field(default=None, ge=1, le=8)

@@ -14,12 +14,13 @@ from polebench.runner.planning.specs import make_spec
 from polebench.runner.workers.local import LocalPool
 from polebench.schema.arrays import Dataset
 from polebench.schema.comparators import PROTOCOL_METHODS
-from polebench.schema.plan import FALLBACK, MethodSpec, Plan, Training, ground_digest
+from polebench.schema.plan import FALLBACK, Features, MethodSpec, Plan, Training, ground_digest
 from polebench.schema.study import Refusal, Study, Variant
 from polebench.scoring.buckets import INSIDE, slices
 from polebench.scoring.metrics import claim_metric
 from polebench.tasks.base import Task
 from polebench.tasks.files.measured import MeasuredTask
+from polebench.tasks.scales import columns_spanning_decades
 from polebench.tasks.signatures import shapes_of, signature_of
 
 DEFAULT_DEPTH = 2
@@ -124,6 +125,11 @@ def prepare(
         raise InputError(f"{broken[0]} To go ahead and have tables say so, set allow_violations.")
     entrants = {label: entrant for label, (entrant, _) in entered.items()}
     notices += [notice for entrant in entrants.values() for notice in entrant.method.notices]
+    if source.task.fixed_size and not training.features.log:
+        notices += (
+            f"{shapes.inputs[column]} spans decades, so --log-inputs may help every method."
+            for column in _wide_columns(training.features, first)
+        )
     variants = {label: variant for label, (_, variant) in entered.items()}
     return Prepared(plan, source, entrants, variants, study.refusal, first, notices)
 
@@ -191,10 +197,17 @@ def _training(study: Study, source: TaskSource, first: SeedData) -> Training:
     bucket = study.claim.bucket or ("all" if gap is None else INSIDE)
     if bucket not in (known := slices(first.data.distance[:0], task.edges, gap)):
         raise InputError(f"claim: there is no bucket {bucket!r}. {choices(bucket, known)}")
+    features = task.features(first.data.inputs.shape[1], ground.features != "plain")
+    if ground.log_inputs:
+        if not (wide := _wide_columns(features, first)):
+            raise InputError(
+                f"no input of {task.name} is positive and spans decades; leave out --log-inputs"
+            )
+        features = features.model_copy(update={"log": wide})
     usual_metric = "relative_error" if task.true_poles else "mse_filled"
     larger = task.paper_parameters if study.preset == "paper" else None
     fields = {
-        "features": task.features(first.data.inputs.shape[1], ground.features != "plain"),
+        "features": features,
         "denominator": ground.denominator or ("signed" if task.true_poles else "squared"),
         "depth": ground.depth or DEFAULT_DEPTH,
         "batch_size": ground.batch_size,
@@ -212,6 +225,11 @@ def _training(study: Study, source: TaskSource, first: SeedData) -> Training:
         "activation": ground.activation,
     }
     return Training.parse(fields, "")
+
+
+def _wide_columns(features: Features, first: SeedData) -> list[int]:
+    spanning = columns_spanning_decades(first.data.inputs)
+    return [column for column in features.plain if column in spanning]
 
 
 def _check_spec(
