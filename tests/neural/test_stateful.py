@@ -10,6 +10,7 @@ from bench import Bench
 from support import needs_compiler
 
 from polebench.errors import InputError
+from polebench.methods import Head
 from polebench.neural.snapshot import Snapshot
 
 MODULE = """
@@ -128,6 +129,19 @@ def test_constants_caches_and_loggers_are_no_state(tmp_path):
     count = "LOG.debug('step'); calls = thawed() * len(G['gains'])"
     (tmp_path / "net.py").write_text(MODULE.format(top=top, reset="", count=count, thaw=10))
     assert Bench(f"{tmp_path}/net.py:Net").engine("fused").name == "fused"
+
+
+@pytest.mark.parametrize("method", ["scm-full", "pade"])
+def test_built_in_networks_are_spared_the_check(method):
+    assert not Snapshot(*Bench(method).cohort().networks).reaches_user_code
+
+
+def test_a_head_is_checked_too_even_if_its_class_is_made_at_run_time():
+    calls = []
+    head = type("Counting", (Head,), {"value": lambda _, out, settings: calls.append(0) or out.p})
+    bench = Bench(head)
+    assert (bench.engine("fused").name, calls) == ("loop", [])
+    assert "the closure variable 'calls'" in bench.notices[0]
 
 
 def test_a_snapshot_puts_back_generators_and_what_was_added():

@@ -2,7 +2,7 @@
 
 From an object, the walk reaches its attributes and its class. From a class it reaches the class
 attributes and the methods, and from a function the globals that it names, its closure and its
-default arguments. It does not enter the code of Python, numpy, scipy, torch or polebench.
+default arguments. It does not enter the code of Python, of polebench, or of its `_LIBRARIES`.
 """
 
 import contextlib
@@ -21,7 +21,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-_LIBRARIES = sys.stdlib_module_names | {"numpy", "polebench", "scipy", "torch"}
+_LIBRARIES = sys.stdlib_module_names | {"numpy", "polebench", "pydantic", "scipy", "torch"}
 _IMMUTABLE = (bool, int, float, complex, str, bytes, type(None))
 _MOST_OBJECTS = 20_000
 _MOST_NUMBERS = 1_000_000
