@@ -1,5 +1,7 @@
 """Many studies as one: a suite of tasks or a sweep, and the scores that rank its methods."""
 
+import hashlib
+import json
 from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
@@ -155,9 +157,51 @@ class Scoresheet(Strict):
     """The tasks of the suite that the user did not ask for."""
 
 
+SourceName = Annotated[str, Field(max_length=200, pattern=r"^(\w+/)*\w[\w .-]*\.py$")]
+"""A Python file's path below a folder. It has no way to lead out of that folder."""
+
+
+class MethodSource(Strict):
+    """The code of a user's method, as text. `file:name` runs it."""
+
+    file: SourceName
+    name: Label
+    files: dict[SourceName, str] = Field(max_length=100)
+
+    def digest(self) -> str:
+        """Return the SHA-256 of the files, and of which class in them is meant."""
+        return hashlib.sha256(json.dumps(self.model_dump(), sort_keys=True).encode()).hexdigest()
+
+
+class Repetition(Strict):
+    """What a maintainer found on running an entry again."""
+
+    seeds: list[int] = Field(min_length=1, max_length=limits.SEEDS)
+    ratio: float = Field(gt=0)
+    """The method's error relative to EpsEnsemble's, on those seeds."""
+
+
 class LeaderboardEntry(Strict):
     """One method's scores on a built-in suite at one preset. It is one file of the leaderboard."""
 
     format_version: int = FORMAT_VERSION
     preset: Literal["quick", "paper"]
     scores: Scoresheet
+    source: MethodSource | None = None
+    """A built-in method has none: its source is that of the polebench version in `scores`."""
+    source_hash: str | None = None
+    packages: dict[str, str] = {}
+    """The versions of the other packages that the method imports."""
+    retuned: bool = False
+    """Whether the run's folder had scored other code or settings on the same test rows."""
+    repeated: Repetition | None = None
+
+    @property
+    def key(self) -> str:
+        """What identifies its method in `scores`."""
+        return next(iter(self.scores.methods), "")
+
+    @property
+    def identity(self) -> tuple[str | None, str, str]:
+        """Its suite, preset and method, which no two entries share."""
+        return self.scores.suite, self.preset, self.key

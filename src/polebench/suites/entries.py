@@ -1,4 +1,4 @@
-"""Reading leaderboard entries. The scores that ship with a suite are entries like any other."""
+"""Leaderboard entries as files. The scores that ship with a suite are entries like any other."""
 
 from collections.abc import Iterable
 from pathlib import Path
@@ -21,11 +21,15 @@ def read_entries(folder: Path) -> dict[Path, LeaderboardEntry]:
     return {file: read_entry(file) for file in sorted(folder.rglob("*.json"))}
 
 
+def shipped_entries(suite: str, preset: str) -> list[LeaderboardEntry]:
+    return list(read_entries(references_folder() / suite / preset).values())
+
+
 def scoresheet_of(entries: Iterable[LeaderboardEntry]) -> Scoresheet:
     return join([entry.scores for entry in entries])
 
 
 def shipped_references(suite: str) -> dict[str, Scoresheet]:
     """Return the scores of the built-in methods on a built-in suite, by preset."""
-    found = {preset: read_entries(references_folder() / suite / preset) for preset in PRESETS}
-    return {preset: scoresheet_of(entries.values()) for preset, entries in found.items() if entries}
+    found = {preset: shipped_entries(suite, preset) for preset in PRESETS}
+    return {preset: scoresheet_of(entries) for preset, entries in found.items() if entries}

@@ -1,0 +1,1 @@
+"""The leaderboard: submitting, checking, repeating and publishing its entries."""

@@ -1,0 +1,36 @@
+"""The rule by which a result on fresh seeds agrees with an entry."""
+
+import math
+from dataclasses import dataclass
+from typing import Self
+
+from polebench.schema.comparators import COMPARATORS
+from polebench.schema.suite import LeaderboardEntry, Scoresheet
+from polebench.scoring.ranking import Ranking
+from polebench.scoring.statistics import geometric_mean
+from polebench.suites.joining import join
+
+BASELINE = next(iter(COMPARATORS))
+SPREAD = 1.5
+"""How far two log ratios may differ on one task and seed. Averaging over n shrinks it by √n."""
+
+
+@dataclass(frozen=True)
+class Claim:
+    """An entry's ratio to the baseline, and the factor by which other seeds may move it."""
+
+    ratio: float
+    factor: float
+
+    @classmethod
+    def of(cls, entry: LeaderboardEntry, references: Scoresheet) -> Self:
+        count = sum(len(task.scores.get(entry.key, [])) for task in entry.scores.tasks.values())
+        ratio = ratio_to_baseline(join([references, entry.scores]), entry.key)
+        return cls(ratio, math.exp(SPREAD / math.sqrt(count)))
+
+    def agrees_with(self, ratio: float) -> bool:
+        return self.ratio / self.factor <= ratio <= self.ratio * self.factor
+
+
+def ratio_to_baseline(sheet: Scoresheet, method: str) -> float:
+    return geometric_mean(list(Ranking(sheet).ratios(method, BASELINE).values()))

@@ -1,0 +1,123 @@
+"""The form that a contributed entry must have. Its code is only text here, and is never run."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from polebench.audit.declarations import known_declarations
+from polebench.errors import InputError
+from polebench.leaderboard.agreement import BASELINE, Claim
+from polebench.schema.plan import FALLBACK
+from polebench.schema.suite import LeaderboardEntry, Scoresheet, TaskScores
+from polebench.suites import BUILTIN_SUITES
+from polebench.suites.entries import read_entry, shipped_references
+from polebench.suites.joining import other_data
+
+LONGEST_NOTES = 4_000
+"""In characters, since the page prints them."""
+_OWN_KEY = re.compile(r"own:(?P<label>.+):[0-9a-f]{8}")
+_NOT_ENTRIES = ("README.md", ".DS_Store", "Thumbs.db")
+
+
+def checked_entries(folder: Path) -> list[LeaderboardEntry]:
+    """Return the entries below a folder. Any other file there is an error."""
+    if not folder.is_dir():
+        raise InputError(f"{folder} is not a folder; give the one that holds the entries")
+    entries = []
+    files: dict[object, Path] = {}
+    for file in sorted(folder.rglob("*")):
+        if file.is_symlink():
+            raise InputError(f"{file} is a link; put the entry itself there")
+        if file.is_dir() or file.name in _NOT_ENTRIES:
+            continue
+        if file.suffix != ".json":
+            raise InputError(f"{file} is not an entry; move it out of {folder}")
+        entries.append(entry := checked_entry(file))
+        if (twin := files.setdefault(entry.identity, file)) != file:
+            raise InputError(f"{twin} and {file} are entries of the same method; remove one")
+    return entries
+
+
+def checked_entry(file: Path) -> LeaderboardEntry:
+    entry = read_entry(file)
+    if problem := first_problem(entry):
+        raise InputError(f"{file}: {problem}; remove it, or write it again with polebench submit")
+    return entry
+
+
+def first_problem(entry: LeaderboardEntry) -> str | None:
+    """Return what is wrong with a contributed entry, if anything is."""
+    return next(_problems(entry), None)
+
+
+def _problems(entry: LeaderboardEntry) -> Iterator[str]:
+    """Yield problems. Only the first is ever taken, so each check may rely on those before it."""
+    sheet = entry.scores
+    if len(sheet.methods) != 1:
+        yield f"it holds {len(sheet.methods)} methods, and an entry holds one"
+    yield from _method_problems(entry)
+    if sheet.suite not in BUILTIN_SUITES:
+        yield f"{sheet.suite!r:.40} is not a built-in suite"
+    references = shipped_references(str(sheet.suite)).get(entry.preset)
+    if references is None or BASELINE not in references.methods:
+        yield f"no reference scores ship with {sheet.suite} for the {entry.preset} preset"
+        return
+    if list(sheet.tasks) != list(references.tasks) or sheet.left_out or sheet.calibrated:
+        yield f"it is not of the whole of {sheet.suite}, as published"
+    for name, task in sheet.tasks.items():
+        if task != TaskScores():
+            found = _task_problems(task, references.tasks[name], entry.key)
+            yield from (f"on {name}, {problem}" for problem in found)
+    if not any(entry.key in task.scores for task in sheet.tasks.values()):
+        yield "it has no scores"
+    for name, is_alike in other_data(sheet, references).items():
+        if not is_alike:
+            yield f"on {name}, its data differ from those of the reference scores"
+    yield from _repetition_problems(entry, references)
+
+
+def _method_problems(entry: LeaderboardEntry) -> Iterator[str]:
+    method, source = entry.scores.methods[entry.key], entry.source
+    if not (method.is_own and source and (key := _OWN_KEY.fullmatch(entry.key))):
+        yield "it is not a user's method with its source, and built-in ones ship with polebench"
+        return
+    taken = {each["name"] for history in known_declarations().values() for each in history}
+    if method.name.strip() in {*taken, FALLBACK}:
+        yield f"{method.name} is the name of a built-in method"
+    if method.name not in (key["label"], f"{key['label']} (own code)") or method.parent:
+        yield "its method's name does not fit its key"
+    if method.kind == "analytic" or method.division is None:
+        yield "its method is in neither division"
+    if method.kind == "estimator" and method.division == "matched":
+        yield "an estimator cannot be in the matched division"
+    if len("".join(method.notes)) + len(method.notes) > LONGEST_NOTES:
+        yield f"its notes are longer than {LONGEST_NOTES:,} characters"
+    if source.file not in source.files or not source.name.isidentifier():
+        yield f"its source does not hold {source.file}:{source.name}"
+    if source.digest() != entry.source_hash:
+        yield "its source does not have the recorded hash"
+
+
+def _task_problems(task: TaskScores, published: TaskScores, method: str) -> Iterator[str]:
+    for term in ("study", "seeds", "metric", "bucket", "no_verdict"):
+        if getattr(task, term) != getattr(published, term):
+            yield f"its terms are not the published ones (see {term})"
+    if task.unfinished:
+        yield "it is unfinished"
+    named = {*task.scores, *task.by_bucket, *task.seconds, *task.numbers, *task.refusing}
+    if FALLBACK not in task.scores or named - {method, FALLBACK}:
+        yield "its scores are not those of its own method and the fallback"
+    by_bucket = [scores for buckets in task.by_bucket.values() for scores in buckets.values()]
+    lengths = {len(each) for each in (task.datasets, *task.scores.values(), *by_bucket)}
+    if lengths != {len(task.seeds)} or any(None in each for each in task.scores.values()):
+        yield "it does not have one score and one dataset for each seed"
+
+
+def _repetition_problems(entry: LeaderboardEntry, references: Scoresheet) -> Iterator[str]:
+    if entry.repeated is None:
+        return
+    published = {seed for task in references.tasks.values() for seed in task.seeds}
+    if len({*entry.repeated.seeds} - published) != len(published):
+        yield "it is marked as repeated, but not on as many fresh seeds as it has published ones"
+    if not Claim.of(entry, references).agrees_with(entry.repeated.ratio):
+        yield "it is marked as repeated, with a ratio that does not agree with its scores"
