@@ -3,12 +3,16 @@
 import io
 
 import numpy as np
+import pandas
 import pandas as pd
 import pytest
+import skrf
 from support import REPOSITORY, TINY, run_in_process, write_net
 
 import polebench
+from polebench.console import make_console
 from polebench.errors import InputError
+from polebench.reporting.terminal import print_summary
 
 DATA = REPOSITORY / "tests" / "data"
 LINE = """
@@ -136,3 +140,37 @@ def test_bad_input_is_one_line(drugs, cli, tmp_path, text, flags, message):
 def test_incomplete_rows_are_dropped_on_request(drugs):
     rows = pd.DataFrame({"x": [1, None, 3], "drug": ["a", "B", "C"], "other": np.nan})
     assert polebench.predict(drugs, rows, drop_missing=True)["drug"].tolist() == ["A", "C"]
+
+
+def test_the_default_model_is_one_and_takes_arrays_and_frames(finished_run, cli, capsys):
+    frame = pandas.DataFrame(polebench.predict(finished_run)).iloc[:4, :4].set_axis([*"dcba"])
+    name = polebench.load(finished_run).plan.spec(capsys.readouterr().err.split()[0]).name
+    print_summary(polebench.load(finished_run), make_console())
+    assert capsys.readouterr().out.endswith(f"FILE   # with {name}\n")
+    value = polebench.load_model(finished_run)(frame.to_numpy()).value
+    frame.iloc[1, 0] = np.nan
+    answers = polebench.predict(finished_run, frame, as_frame=True, drop_missing=True)
+    assert (type(value), list(answers.index)) == (np.ndarray, [*"dba"])
+    assert answers.iloc[:, 4:6].to_numpy() == pytest.approx(value[[0, 2, 3]], rel=1e-4)
+
+
+def test_a_network_of_scikit_rf_is_the_same_task_as_its_file(cli):
+    file = REPOSITORY / "examples" / "filter.s2p"
+    network, how = skrf.Network(file), {"methods": "aaa", "trials": 1, "quiet": True}
+    given, read = polebench.run(network, out="a", **how), polebench.run(file, out="b", **how)
+    assert given.value(0, "aaa", "mse_filled") == pytest.approx(read.value(0, "aaa", "mse_filled"))
+    assert polebench.verify("a").ok
+    assert len(polebench.predict("a", network)["valid"]) == len(network)
+
+
+def test_inputs_that_span_decades_can_be_seen_on_a_log_scale(cli, capsys):
+    x = np.geomspace(1e-3, 1e3, 100)
+    table, how = {"x": x, "y": np.log(x)}, {"target": "y", "methods": "interpolate", "trials": 1}
+    plain = polebench.run(table, out="plain", **how)
+    assert "x spans decades, so --log-inputs may help" in capsys.readouterr().err
+    log = polebench.run(table, out="log", ground={"log_inputs": True}, **how)
+    assert "All methods see x on a logarithmic scale" in capsys.readouterr().out
+    assert plain.value(0, "interpolate", "mse_filled") > 1e-6
+    answers = polebench.predict("log", {"x": [2.0, 0.0, -1.0]})
+    assert answers["y"] == pytest.approx([np.log(2), np.nan, np.nan], nan_ok=True)
+    assert polebench.verify(log.path).ok

@@ -6,22 +6,31 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
 from polebench.api.arguments import PathLike, console_for
-from polebench.errors import InputError, choices, printable
+from polebench.errors import InputError, choices, import_extra, printable
 
 if TYPE_CHECKING:
-    import numpy as np
     from torch import nn
 
     from polebench.models.loading import Choice
 
 
 def load_model(
-    path: PathLike, method: str | type, *, variant: str | None = None, seed: int | None = None
+    path: PathLike,
+    method: str | type | None = None,
+    *,
+    variant: str | None = None,
+    seed: int | None = None,
 ) -> "nn.Module":
     """Return a stored winner, as a module from raw inputs (B, I) to a `polebench.scm.Decoded`.
 
-    `method` is a row's label or, for a user's method, its class or `file.py:Name`; `variant` is
-    the label of one of its variants. The default seed is the first that has a winner.
+    The module takes a tensor or a NumPy array, and answers in the same kind.
+
+    Args:
+        path: the run folder.
+        method: a method's label or, for a user's method, its class or `file.py:Name`. By default
+            it is the network or estimator that is best on validation rows.
+        variant: the label of one of its variants.
+        seed: by default the first that has a winner.
     """
     return _choose(path, method, variant, seed).trained_model()
 
@@ -35,8 +44,9 @@ def predict(
     seed: int | None = None,
     out: PathLike | None = None,
     quiet: bool = False,
+    as_frame: bool = False,
     **reading: Any,
-) -> "dict[str, np.ndarray]":
+) -> Any:
     """Answer new rows with a stored model, and return columns that `pandas.DataFrame` takes.
 
     The columns are the inputs, the answers under the targets' names, `valid`, `gap` and
@@ -46,11 +56,12 @@ def predict(
         path: the run folder.
         data: a file, a DataFrame or a mapping with the inputs by name, or an array of them in
             order. Without it, the stored answers to the test rows are given beside their truth.
-        method: as for `load_model`; by default the fitted one that is best on validation rows.
+        method: as for `load_model`.
         variant: as for `load_model`.
         seed: as for `load_model`.
         out: a CSV file to write the columns to.
         quiet: print nothing.
+        as_frame: return a pandas DataFrame, with the index of `data` if that is one too.
         **reading: how to read `data`, such as `skip_rows`, `names` or `drop_missing`.
     """
     from polebench.models import predicting
@@ -74,7 +85,11 @@ def predict(
         best = f"{choice.spec.label} is best on the validation rows of seed {choice.stored.seed}"
         _say([f"{best}; --method chooses another."], quiet)
     _say(answers.notes, quiet)
-    return answers.columns
+    if not as_frame:
+        return answers.columns
+    pandas = import_extra("pandas", "pandas", "as_frame=True")
+    index = data.index[answers.kept] if isinstance(data, pandas.DataFrame) else None
+    return pandas.DataFrame(answers.columns, index=index)
 
 
 def export(

@@ -41,7 +41,7 @@ def run(
 
     Args:
         task: a built-in task or suite, a file (robot, table or study), `file.py:Name`, a `Task`,
-            or a table as a pandas DataFrame or as arrays.
+            a table as a pandas DataFrame or as arrays, or a `skrf.Network`.
         out: the run folder; by default one under `runs/` that is named after the study.
         methods: the methods to run, as ids, `file.py:Name`, classes or `all`. Default: the ten.
         extra_methods: more of the same, beside those.

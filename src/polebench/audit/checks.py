@@ -12,12 +12,13 @@ from polebench.audit.study_checks import StudyChecks
 from polebench.runner.records import ScoredSeed
 from polebench.schema.arrays import Arrays, hash_arrays, stored_numbers, unnest
 from polebench.schema.base import PROTOCOL_VERSION
-from polebench.schema.plan import LARGEST_EXCESS, MethodSpec
+from polebench.schema.plan import LARGEST_EXCESS, MethodSpec, Plan
 from polebench.schema.record import Cell, RunRecord, Search, Trial
 from polebench.schema.settings import LEARNING_RATE, Options, Range, Value
 from polebench.scoring.metrics import claim_score
 from polebench.search.calibration import calibrate
 from polebench.search.selection import at_edge, choose_winner
+from polebench.search.validation_paths import path_score
 from polebench.store.folder import array_file, cell_path, notes_path
 from polebench.tasks.base import Task
 from polebench.tasks.sampling import Sampling
@@ -43,9 +44,11 @@ class SeedChecks(ScoredSeed):
                 yield f"{spec.label} was trained from other source than the study names"
             elif cell.key.get("settings") != self.plan.settings_digest(spec):
                 yield f"{spec.label} was trained with other settings than the study states"
-            elif (bool(cell.search), bool(cell.capacity)) != (spec.searched, spec.learned):
+            elif (bool(cell.search), bool(cell.capacity)) != (spec.has_trials, spec.learned):
                 yield f"{spec.label} has no record of training that fits its kind"
-            elif set(cell.files) != _array_names(spec, cell) or bool(cell.cause) == _is_ok(cell):
+            elif set(cell.files) != _array_names(self.plan, spec, cell) or bool(
+                cell.cause
+            ) == _is_ok(cell):
                 yield f"{spec.label} has not the files or the cause of a cell that is {cell.status}"
             elif not (_is_ok(cell) or spec.searched):
                 yield f"{spec.label} is analytic, and so cannot diverge"
@@ -166,6 +169,10 @@ class SeedChecks(ScoredSeed):
             elif best is not None:
                 answers = self.folder.prediction(self.seed, spec.label, "validation", validation)
                 score = claim_score(self.plan, validation, answers, self.policy)
+                if claim := self.plan.search_claim(spec):
+                    yield from self._unchanged(cell, "search")
+                    followed = self.folder.cell_arrays(self.seed, spec.label, "search")
+                    score = path_score(self.study.task, claim, followed)
                 for problem in differences(search.trials[best].score, score, "score"):
                     yield f"the winner of {spec.label}: {problem}"
                 if search.at_edge != at_edge(spec, search.trials, best):
@@ -246,10 +253,10 @@ def _is_ok(cell: Cell) -> bool:
     return cell.status == "ok"
 
 
-def _array_names(spec: MethodSpec, cell: Cell) -> set[str]:
+def _array_names(plan: Plan, spec: MethodSpec, cell: Cell) -> set[str]:
     names = {"weights"} if spec.searched else set()
     if _is_ok(cell):
-        names |= {"predictions", "rollouts"}
+        names |= {"predictions", "rollouts", *(["search"] if plan.search_claim(spec) else [])}
     return names
 
 

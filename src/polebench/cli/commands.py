@@ -42,6 +42,8 @@ def app() -> None:
 @flag("--methods", "id,id", "Or all. Default: the protocol's ten.")
 @flag("--method", "file.py:Name", "One more method; repeatable.", multiple=True)
 @flag("--tasks", "a,b", "Suite: run only these of its tasks.")
+@flag("--claim", "METRIC[:SLICE]", "What verdicts are about, as chatter_rate:beyond.")
+@flag("--baseline", "ID", "The method to compare with. Default: eps-ensemble.")
 @flag("--penalty", "X", "The cost of an invalid answer, for mse_with_penalty.", float)
 @flag("--split", "random|near|ordered", "near tests inside a gap; ordered is for tables.")
 @flag("--gap", "X", "Train only beyond this distance from the pole.", float)
@@ -65,6 +67,9 @@ def run(method: tuple[str, ...], **flags: Any) -> None:
     MJCF), table, Touchstone or study file; or file.py:Name.
     """
     keys = study_keys(flags.pop("set"))
+    metric, _, bucket = (flags.pop("claim") or "").partition(":")
+    claim = {"metric": metric, "bucket": bucket, "baseline": flags.pop("baseline")}
+    keys |= {f"claim.{key}": value for key, value in claim.items() if value}
     if flags.pop("log_inputs"):
         keys["ground.log_inputs"] = True
     extra = [*listed(keys.pop("extra_methods", None)), *method]

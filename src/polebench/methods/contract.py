@@ -33,6 +33,15 @@ class Model(nn.Module, ABC):
     threshold: float | None = None
     """The calibrated confidence below which the answer is ⊥."""
 
+    def __call__(self, inputs: Any, **side: Any) -> Decoded:
+        """Answer a tensor as any module does, and anything else as NumPy arrays."""
+        if isinstance(inputs, Tensor):
+            return super().__call__(inputs, **side)
+        rows = np.asarray(inputs, np.float64)
+        arrays = {name: np.asarray(values) for name, values in side.items()}
+        answers: Any = self.predict(rows[:, None] if rows.ndim == 1 else rows, arrays)
+        return Decoded(answers.value, answers.valid, answers.gap, answers.confidence)
+
     @abstractmethod
     def forward(self, inputs: Tensor, **side: Tensor) -> Decoded:
         """Answer inputs of shape (B, I). The value is NaN where it is not valid."""
@@ -181,7 +190,7 @@ class Method(ABC):
     """
 
     kind: Kind
-    matched: ClassVar[frozenset[str]]
+    matched: frozenset[str]
     """Which of `parameters`, `steps` and `trials` the rules hold it to."""
     understood: ClassVar[tuple[str, ...]] = ("name", "applies", "caveat", "inner_search")
     """The attributes that are read from a class of this kind."""

@@ -14,16 +14,18 @@ from polebench.schema.signature import Signature
 
 
 class Formula(ABC):
-    """An analytic reference. It gives context in tables, and is never ranked.
+    """An answer that is computed and not fitted. It is judged only by claims about rollouts.
 
     Attributes:
         signature: the task that it answers for.
         inference_side: the side information that `answer` needs, such as `jacobian`.
         constants: its settings, which a variant can change.
+        space: the settings to search. On an arm they are chosen on paths that are not scored.
     """
 
     inference_side: ClassVar[Sequence[str]] = ()
     constants: ClassVar[Mapping[str, Any]] = {}
+    space: ClassVar[Mapping[str, Any]] = {}
 
     def __init__(self, signature: Signature) -> None:
         self.signature = signature
@@ -37,8 +39,11 @@ class Formula(ABC):
 
 class FormulaMethod(Method):
     kind = "analytic"
-    matched = frozenset()
-    understood = (*Method.understood, "answer", "inference_side", "constants")
+    understood = (*Method.understood, "answer", "inference_side", "constants", "space")
+
+    def __init__(self, source: Any, id: str | None = None) -> None:
+        super().__init__(source, id)
+        self.matched = frozenset({"trials"} if self.own_space else ())
 
     def applies(self, signature: Signature) -> str | None:
         for name in self.inference_side:
@@ -51,13 +56,14 @@ class FormulaMethod(Method):
         return super().spec_fields(training) | {"side": []}
 
     def fit(self, problem: Problem, points: Sequence[Settings]) -> Iterator[Fitted]:
-        yield Fitted(0, self.restore(problem, Saved()))
+        for index, settings in enumerate(points):
+            yield Fitted(index, self.restore(problem, Saved(index, settings)))
 
     def restore(self, setup: Setup, saved: Saved) -> Model:
         formula, outputs = self.source(setup.signature), len(setup.signature.outputs)
 
         def answer(inputs: np.ndarray, side: Arrays) -> Prediction:
-            given = formula.answer(inputs, side, setup.spec.fixed)
+            given = formula.answer(inputs, side, {**setup.spec.fixed, **saved.settings})
             return as_prediction(given, len(inputs), outputs)
 
         return ArrayModel(answer, {})

@@ -14,7 +14,7 @@ from polebench.models.reloading import cure, gives_scored_answers
 from polebench.schema.plan import MethodSpec, Plan
 from polebench.schema.record import Cell
 from polebench.scoring.errors import invalid_policy
-from polebench.scoring.metrics import claim_score
+from polebench.scoring.scores import default_model
 from polebench.search.searching import setup_of
 from polebench.store.folder import RunFolder, array_file, cell_path
 from polebench.store.seed import StoredSeed
@@ -89,7 +89,7 @@ def choose(folder: RunFolder, given: object, variant: str | None, seed: int | No
         raise InputError(f"The run has no seed {seed}; it has {plan.seeds[0]} to {plan.seeds[-1]}.")
     stored = StoredSeed(folder, plan, seed)
     rows = _finished(folder, seed, rows) or rows[:1]
-    spec = rows[0] if len(rows) == 1 else _best_on_validation(stored, rows)
+    spec = (default_model(plan, stored.cells) if given is None else None) or rows[0]
     _finished_cell(stored, spec)
     return Choice(stored, spec, entrant)
 
@@ -114,6 +114,8 @@ def stored_model(stored: StoredSeed, spec: MethodSpec, method: Method) -> Model:
     setup = setup_of(stored.plan, spec, stored.seed, lambda: stored.data)
     if (search := cell.search) is None:
         return method.restore(setup, Saved())
+    if not spec.searched:
+        return method.restore(setup, Saved.of(search, None, {}, lambda: stored.data))
     arrays = stored.folder.cell_arrays(stored.seed, spec.label, "weights")
     try:
         widths = cell.capacity.widths if cell.capacity else []
@@ -141,18 +143,6 @@ def _finished(folder: RunFolder, seed: int, rows: list[MethodSpec]) -> list[Meth
     return [
         spec for spec in rows if (cell := folder.cell(seed, spec.label)) and cell.status == "ok"
     ]
-
-
-def _best_on_validation(stored: StoredSeed, rows: list[MethodSpec]) -> MethodSpec:
-    validation = stored.data.take(stored.split.validation)
-    policy = invalid_policy(stored.plan, stored.data.take(stored.split.train))
-
-    def score(spec: MethodSpec) -> float:
-        answers = stored.folder.prediction(stored.seed, spec.label, "validation", validation)
-        claimed = claim_score(stored.plan, validation, answers, policy)
-        return math.inf if claimed is None else claimed
-
-    return min(rows, key=score)
 
 
 def _labelled(rows: list[MethodSpec], label: str, what: str) -> MethodSpec:

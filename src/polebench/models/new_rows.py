@@ -46,12 +46,13 @@ def read_new_rows(
     # Every row gets an answer, so none is taken for a footer unless the user says so.
     options = options.model_copy(update={"skip_footer": options.skip_footer or 0})
     table = _read(source, options, coding)
+    numbers = table.row_numbers
     if options.drop_missing:
         table = without_missing(table, coding.select(table))
     inputs = coding.encode(table, _CURE)
     known = restore_task(task).side(inputs, side)
     given = {name: known[name] if name in known else _side(table, task, name) for name in side}
-    return NewRows(inputs, given, table.notes)
+    return NewRows(inputs, given, table.notes, np.flatnonzero(np.isin(numbers, table.row_numbers)))
 
 
 def _read(source: object, options: TableOptions, coding: InputCoding) -> DataTable:

@@ -25,6 +25,8 @@ class Answers:
     columns: Arrays
     notes: list[str]
     """What the user should know about them."""
+    kept: np.ndarray
+    """Which rows of the source they answer, counted from 0. `drop_missing` leaves some out."""
 
 
 def predict(choice: Choice, source: object, options: TableOptions) -> Answers:
@@ -35,13 +37,13 @@ def predict(choice: Choice, source: object, options: TableOptions) -> Answers:
     truth: Arrays = {}
     if source is None:
         test = stored.data.take(stored.split.test)
-        inputs, notes = test.inputs, []
+        inputs, notes, kept = test.inputs, [], np.arange(len(test))
         prediction = stored.folder.prediction(stored.seed, choice.spec.label, "test", test)
         values = np.where(test.bottom[:, None], np.nan, test.targets)
         truth = {f"{name}_true": values[:, index] for index, name in enumerate(shapes.outputs)}
     else:
         rows = read_new_rows(source, options, task, coding, choice.spec.inference_side)
-        inputs, notes = rows.inputs, [*rows.notes]
+        inputs, notes, kept = rows.inputs, [*rows.notes], rows.kept
         prediction = _answer(choice, inputs, rows.side)
     train = stored.data.inputs[stored.split.train]
     outside = ((inputs < train.min(axis=0)) | (inputs > train.max(axis=0))).any(axis=1)
@@ -59,7 +61,7 @@ def predict(choice: Choice, source: object, options: TableOptions) -> Answers:
     }
     answers = zip(shapes.outputs, answered_values(prediction).T, strict=True)
     named = [*coding.decode(inputs).items(), *answers, *truth.items()]
-    return Answers(_distinct(named, flags) | flags, notes)
+    return Answers(_distinct(named, flags) | flags, notes, kept)
 
 
 def write_csv(columns: Arrays, stream: TextIO) -> None:

@@ -31,7 +31,8 @@ class Caveat:
 def caveats(results: Results, failed_checks: Sequence[str] = ()) -> list[Caveat]:
     plan, scores = results.plan, Scores(results.plan, results.records)
     warnings = [*failed_checks, *run_warnings(results)]
-    warnings += [*_little_learned(scores), *_winning_estimator(scores)]
+    if not plan.rollout_claim:
+        warnings += [*_little_learned(scores), *_winning_estimator(scores)]
     notes = [*sampling_notes(plan.task), *plan.task.notes]
     if plan.shapes and (logarithmic := plan.training.features.log):
         names = [name for column, name in enumerate(plan.shapes.inputs) if column in logarithmic]

@@ -83,6 +83,7 @@ def chapter(folder: Path, number: int | None) -> Chapter:
         Section("Resources", [resources.resource_table(summary)], drawn("cost")),
         Section("Search", settings.settings_tables(summary), drawn("curves")),
     ]
+    lead = [rollouts.lead_table(summary)] if summary.plan.rollout_claim else []
     prefix, title = numbered(results.plan.task.name, number)
     return Chapter(
         prefix=prefix,
@@ -94,8 +95,8 @@ def chapter(folder: Path, number: int | None) -> Chapter:
         findings=findings(summary),
         verdicts=Section(
             "Verdicts",
-            [accuracy.claim_table(summary)],
-            drawn("ratios"),
+            [*lead, accuracy.claim_table(summary)],
+            drawn("tradeoff", "ratios"),
             [*claims.verdict_tables(summary), *claims.spread_tables(summary)],
         ),
         rules=rules(checks, recorded_evidence(summary)),

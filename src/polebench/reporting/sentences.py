@@ -65,20 +65,23 @@ def _finding(summary: Summary, heading: str, verdicts: Sequence[Verdict]) -> Fin
 
 
 def leader_sentence(summary: Summary) -> str | None:
-    """Return which fitted method has the lowest error. That alone is no verdict."""
+    """Return which method has the lowest error. That alone is no verdict."""
     scores = summary.scores
-    errors = {spec.label: scores.typical(spec.label) for spec in summary.searched}
-    ranked = [spec for spec in summary.searched if errors[spec.label] is not None]
+    errors = {spec.label: scores.typical(spec.label) for spec in summary.plan.judged}
+    ranked = [spec for spec in summary.plan.judged if errors[spec.label] is not None]
     if not ranked:
         return None
     leader = min(ranked, key=lambda spec: errors[spec.label] or 0)
+    if summary.plan.rollout_claim:
+        return f"{leader.name} is best by {summary.claim}."
     said = f"The lowest error is {number(errors[leader.label])}, by {leader.name}"
-    paired = scores.paired(leader.label, FALLBACK)
-    return f"{said}: {number(paired.ratio)} times the fallback's." if paired else f"{said}."
+    if not (fallback := scores.typical(FALLBACK)):
+        return f"{said}."
+    return f"{said}: {number((errors[leader.label] or 0) / fallback)} times the fallback's."
 
 
 def comparator_name(summary: Summary, label: str) -> str:
-    name = next(spec.name for spec in summary.learned if spec.label == label)
+    name = summary.plan.spec(label).name
     best = summary.claims.best_baseline
     return f"{name}, the best baseline on validation" if best and best.label == label else name
 
@@ -86,7 +89,8 @@ def comparator_name(summary: Summary, label: str) -> str:
 def reservations(summary: Summary) -> list[str]:
     """Return why verdicts are missing or weak, and what else they rest on."""
     claims, absent = summary.claims, summary.absent_comparators
-    present = [name for name in COMPARATORS.values() if name not in absent]
+    present = [summary.plan.spec(label).name for label in claims.against]
+    present = [name for name in COMPARATORS.values() if name in present] or present
     said = []
     if absent:
         said.append(f"No verdict against {listed(absent)}: not among this study's methods.")
@@ -97,7 +101,7 @@ def reservations(summary: Summary) -> list[str]:
         said.append("No verdict: a comparison needs a baseline and another network or estimator.")
     elif summary.plan.exploratory:
         said.append("These verdicts are exploratory: seeds were added after the study began.")
-    retuned = [spec.name for spec in summary.searched if summary.plan.retuned.get(spec.label)]
+    retuned = [spec.name for spec in summary.plan.judged if summary.plan.retuned.get(spec.label)]
     if findings(summary) and retuned:
         said.append(f"Verdicts on {listed(retuned)} are exploratory: retuned on these test rows.")
     if findings(summary) and summary.scores.shares_rows:
@@ -113,7 +117,7 @@ def verdict_sentence(summary: Summary, verdict: Verdict) -> str:
     labels = verdict.method, verdict.against
     more = ", counting diverged cells" if any(map(summary.scores.diverged, labels)) else ""
     if verdict.outcome == "not shown" and not verdict.reason:
-        needed = f"{seeds_needed(verdict)} fresh seeds"
+        needed = f"{seeds_needed(verdict)} fresh {verdict.unit}s"
         more += "; a new study would need "
         more += "more rows, not more seeds" if _lacks_rows(verdict) else needed
     name, other = (summary.plan.spec(label).name for label in labels)

@@ -131,11 +131,17 @@ def _losses(summary: Summary) -> Iterator[str]:
 
 def _claims(summary: Summary) -> Iterator[str]:
     plan = summary.plan
-    chooses = "chooses each winner on validation rows and " if summary.searched else ""
-    yield (
-        f"The claim metric, {summary.claim}, was fixed before training; it {chooses}is reported "
-        "on test rows"
-    )
+    if plan.rollout_claim:
+        yield f"The claim is about {summary.claim}"
+    else:
+        chooses = "chooses each winner on validation rows and " if summary.searched else ""
+        yield (
+            f"The claim metric, {summary.claim}, was fixed before training; it {chooses}is "
+            "reported on test rows"
+        )
+    for spec in plan.rows:
+        if claim := plan.search_claim(spec):
+            yield f"{spec.name} is tuned by {claim.metric} on unscored {claim.family} paths"
     for target, rows in _grouped(summary, summary.searched, _refusal).items():
         yield f"The refusal of {_names(rows)} is calibrated on validation rows to {target}"
     penalty = "" if plan.penalty is None else f", and costs {plan.penalty:g} in mse_with_penalty"
@@ -148,9 +154,9 @@ def _claims(summary: Summary) -> Iterator[str]:
         yield "We make no claims that one method is better than another"
         return
     yield (
-        "Methods are paired by seed; we give geometric mean ratios with unadjusted 95% t "
-        f"intervals on the log ratios, and decide by two-sided t-tests at {ALPHA}, "
-        "Holm-adjusted over the methods of each division"
+        f"Methods are paired by {summary.scores.unit}; we give geometric mean ratios with "
+        f"unadjusted 95% t intervals on the log ratios, and decide by two-sided t-tests at "
+        f"{ALPHA}, Holm-adjusted over the methods of each division"
     )
     if summary.scores.shares_rows:
         yield (

@@ -11,6 +11,7 @@ import numpy as np
 
 from polebench.errors import InputError
 from polebench.reporting.caveats import caveats
+from polebench.reporting.path_errors import read_path_errors
 from polebench.reporting.text import counted, listed, span
 from polebench.schema.comparators import COMPARATORS
 from polebench.schema.plan import FALLBACK, MethodSpec
@@ -41,6 +42,11 @@ class Summary:
         if self.scores.shares_rows and not results.unfinished:
             with contextlib.suppress(InputError):  # Without them, `judge` gives no verdict.
                 self.scores = replace(self.scores, block_sums=read_block_sums(results))
+        if self.plan.rollout_claim and not (
+            any(s.searched for s in self.plan.rows) or results.unfinished
+        ):
+            with contextlib.suppress(InputError, LookupError, ValueError):  # They are damaged.
+                self.scores = replace(self.scores, by_path=read_path_errors(results))
         self.claims = judge(self.scores)
         self.caveats = caveats(results, [*failed_checks, *self._leaked_copies()])
         self.buckets = bucket_names(self.plan.task.edges)
@@ -55,10 +61,13 @@ class Summary:
     def comparator(self) -> MethodSpec | None:
         """The row that ratios refer to: the baseline to beat, or else the next in line."""
         first = next(iter(self.claims.against), None)
-        return next((spec for spec in self.learned if spec.label == first), None)
+        return self.plan.spec(first) if first else None
 
     @property
     def absent_comparators(self) -> list[str]:
+        """The protocol's comparators that the study lacks, unless it has another baseline."""
+        if self.plan.baseline or self.plan.rollout_claim:
+            return []
         return [name for label, name in COMPARATORS.items() if label not in self.claims.against]
 
     @property
@@ -99,12 +108,21 @@ class Summary:
     @property
     def claim(self) -> str:
         """The claim metric and its slice, in words."""
+        metric, where = self.plan.claim
+        return f"{metric} on {where} paths" if self.plan.rollout_claim else self.row_error
+
+    @property
+    def row_error(self) -> str:
+        """The study's error on rows, and its slice, in words."""
         training = self.plan.training
         return f"{training.claim_metric} on {self.slice_name(training.claim_bucket)}"
 
     @property
     def budget(self) -> str:
         plan, training = self.plan, self.plan.training
+        if plan.rollout_claim and not self.searched:
+            trials = [counted(training.trials, "trial")] * any(s.has_trials for s in plan.rows)
+            return ", ".join([counted(len(plan.seeds), "seed"), *trials])
         return (
             f"{counted(plan.samples, 'sample')}, {counted(len(plan.seeds), 'seed')}, "
             f"{counted(training.trials, 'trial')} of {counted(training.steps, 'step')}, "

@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Iterator, Sequence
-from pathlib import Path
 
 from rich.console import Console
 from rich.text import Text
@@ -17,6 +16,7 @@ from polebench.reporting.summary import Summary
 from polebench.reporting.tables import accuracy, rollouts
 from polebench.reporting.tables.model import Table
 from polebench.reporting.text import printable
+from polebench.scoring.scores import default_model
 from polebench.store.results import Results
 from polebench.store.suite import SuiteResults
 
@@ -33,13 +33,16 @@ def print_summary(results: Results | SuiteResults, console: Console) -> None:
     for text in paragraphs:
         _print_wrapped(text, console, width)
     console.print()
-    for line in _next_commands(results.path):  # Whole, so that they can be copied.
+    for line in _next_commands(results):  # Whole, so that they can be copied.
         console.print(line, soft_wrap=True)
 
 
 def _of_study(summary: Summary, width: int) -> Iterator[Text]:
     yield _text(f"{summary.plan.task.name}: {summary.budget}", "bold")
-    tables = [accuracy.brief_table(summary, rollouts.brief_measures(summary))]
+    if summary.searched or not summary.plan.rollout_claim:
+        tables = [accuracy.brief_table(summary, rollouts.brief_measures(summary))]
+    else:
+        tables = [rollouts.lead_table(summary, brief=True)]
     yield from _tables([*tables, *accuracy.own_tables(summary), *rollouts.own_path(summary)], width)
     yield from _caveats([*summary.caveats, *edge_caveats(summary.scores)])
     yield Text()
@@ -87,12 +90,17 @@ def _findings(found: Sequence[Finding]) -> Iterator[Text]:
             yield _text(f"- {statement.text}", _OUTCOME_STYLES.get(statement.outcome or "", ""))
 
 
-def _next_commands(folder: Path) -> Iterator[Text]:
-    place = str(folder)
+def _next_commands(results: Results | SuiteResults) -> Iterator[Text]:
+    place = str(results.path)
     place = shlex.quote(f"./{place}" if place.startswith("-") else place)
     yield Text("Next", "bold")
     yield _text(f"  polebench report {place}   # all tables and figures")
     yield _text(f"  polebench verify {place}   # did the rules hold?")
+    if isinstance(results, Results):
+        models = (default_model(results.plan, each.cells) for each in results.records.values())
+        if best := next(filter(None, models), None):
+            code = " --method FILE.py:CLASS" * best.custom
+            yield _text(f"  polebench predict {place} FILE{code}   # with {best.name}")
 
 
 def _print_wrapped(text: Text, console: Console, width: int) -> None:

@@ -76,6 +76,7 @@ def merge(folder: RunFolder, prepared: Prepared) -> Plan:
             # New seeds are split as the stored ones were.
             "task": plan.task.model_copy(update={"copies_together": stored.task.copies_together}),
             "rows": list(rows.values()),
+            "baseline": plan.baseline or stored.baseline,
             "planned_seeds": stored.planned_seeds,
             "not_applicable": stored.not_applicable | plan.not_applicable,
             "retuned": _retuned(folder, stored, rows, prepared),

@@ -18,7 +18,7 @@ from polebench.store.writer import DrawnSeed, Writer
 from polebench.tasks.catalog import restore_task
 from polebench.tasks.sampling import Sampling
 
-_LATER_KEYS = ("learning_rates", "optimizer", "activation")
+_LATER_KEYS = ("learning_rates", "optimizer", "activation", "rollout_claim")
 """At their defaults these are no part of a folder's name, so that older folders are still found."""
 
 

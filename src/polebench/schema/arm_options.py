@@ -32,6 +32,8 @@ def _as_text(given: Any) -> Any:
 
 
 def _as_path(given: Any) -> Any:
+    if isinstance(given, int | float):
+        raise ValueError("should name a file")
     return os.fspath(given) if isinstance(given, os.PathLike) else given
 
 
@@ -66,8 +68,8 @@ class ArmOptions(Strict):
     """The unit of the robot file's lengths."""
     damping: float | None = Field(default=None, ge=1e-6, le=10)
     """The damping λ of the least-squares steps that are the labels."""
-    path: Annotated[str, BeforeValidator(_as_path)] | None = None
-    """A table of waypoints to follow, as the rollout family `own`."""
+    path: Annotated[Any, BeforeValidator(_as_path)] = None
+    """Waypoints to follow, as the rollout family `own`: a file, a DataFrame or an array."""
     start: Annotated[list[_Value], BeforeValidator(_between_commas)] | None = None
     """The joint values from which a path of tip poses starts."""
     tolerance_mm: float | None = Field(default=None, gt=0)

@@ -3,6 +3,9 @@
 COMPARATORS = {"eps-ensemble": "EpsEnsemble", "rational-eps": "Rational+ε", "smooth": "Smooth"}
 """What every method is compared with, the baseline to beat first. Names serve for absent rows."""
 
+FORMULA_BASELINE = "dls"
+"""The baseline of a claim about rollouts, in a study that has none of those."""
+
 PROTOCOL_METHODS = (
     "dls",
     "dls-adaptive",

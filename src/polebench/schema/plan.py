@@ -87,6 +87,19 @@ class TaskInfo(Strict):
     copies_together: bool = False
     """Whether the data has repeated rows, which the split keeps on one side. Since format 4."""
 
+    @property
+    def families(self) -> list[str]:
+        """The families of paths that its rollouts follow."""
+        rollouts = self.details.get("rollouts")
+        names = rollouts.get("families") if isinstance(rollouts, dict) else None
+        return [str(name) for name in names] if isinstance(names, list) else []
+
+    @property
+    def usual_family(self) -> str | None:
+        """The paths through a singularity, or others where the arm has no such paths."""
+        seeded = [name for name in self.families if name != "own"]
+        return "crossing" if "crossing" in seeded else next(iter(seeded), None)
+
     def identity(self, **options: Any) -> dict[str, Any]:
         """Return the fields that tell this task from another, as `model_dump(**options)` would.
 
@@ -110,6 +123,13 @@ class TaskInfo(Strict):
         return self
 
 
+class RolloutClaim(Strict):
+    """A claim about one metric of the rollouts on one family of paths."""
+
+    metric: str = "tracking_error_relative"
+    family: str
+
+
 class Training(Strict):
     """The common ground and budget of all learned methods; see `Ground` for the fields."""
 
@@ -130,6 +150,8 @@ class Training(Strict):
     learning_rates: LearningRates = LEARNING_RATES
     optimizer: OptimizerName = "adam"
     activation: Activation = "silu"
+    rollout_claim: RolloutClaim | None = None
+    """If set, this chooses winners and verdicts, and `claim_metric` is only the networks' loss."""
 
 
 class MethodSpec(Strict):
@@ -182,6 +204,11 @@ class MethodSpec(Strict):
         return self.kind != "analytic"
 
     @property
+    def has_trials(self) -> bool:
+        """Whether it has a search: every fitted method has, and so has a formula with a space."""
+        return self.trials > 0
+
+    @property
     def tuning(self) -> str:
         """The digest of what a user can change in this row, which leaves out our own code."""
         chosen = {"method", "refusal", "parameters", "steps", "trials"}
@@ -213,18 +240,54 @@ class Plan(Strict):
     """By label, the other tunings with which a row was scored on this study's test rows."""
     sources: dict[str, str] = {}
     """The SHA-256 of each file under `sources/`. Format 1 has none."""
+    baseline: str | None = None
+    """The label of the method that the user chose to compare with. Since format 4."""
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
         labels = [FALLBACK, *(spec.label for spec in self.rows)]
         if len(set(labels)) < len(labels) or self.seeds != sorted(set(self.seeds)):
             raise ValueError("each seed and each label must stand once, and the seeds in order")
+        if self.baseline not in (None, *labels[1:]):
+            raise ValueError("the baseline must be one of the methods")
         return self
 
     @property
     def exploratory(self) -> bool:
         """Whether seeds were added after the study began, which inflates false claims."""
         return len(self.seeds) > self.planned_seeds
+
+    @property
+    def rollout_claim(self) -> RolloutClaim | None:
+        """The claim, if it is about rollouts. On an arm, that of formulas alone is by default.
+
+        A formula may have made the labels, so its error on the test rows would say nothing.
+        """
+        if self.training.rollout_claim or any(spec.searched for spec in self.rows):
+            return self.training.rollout_claim
+        return RolloutClaim(family=family) if (family := self.task.usual_family) else None
+
+    @property
+    def claim(self) -> tuple[str, str]:
+        """The metric of the verdicts, and the slice of rows or the family that it is taken on."""
+        if claim := self.rollout_claim:
+            return claim.metric, claim.family
+        return self.training.claim_metric, self.training.claim_bucket
+
+    @property
+    def judged(self) -> list[MethodSpec]:
+        """The methods that the claim compares. Formulas are among them if it is about rollouts."""
+        return [spec for spec in self.rows if spec.searched or self.rollout_claim]
+
+    def search_claim(self, spec: MethodSpec) -> RolloutClaim | None:
+        """Return what chooses a method's winner, if that is rollouts and not validation rows."""
+        claim, usual = self.training.rollout_claim, self.task.usual_family
+        if not (spec.has_trials and usual) or (spec.searched and not claim):
+            return None
+        if claim is None:
+            return RolloutClaim(family=usual)
+        # There are no further paths like the user's own.
+        return claim if claim.family != "own" else RolloutClaim(metric=claim.metric, family=usual)
 
     def settings_digest(self, spec: MethodSpec) -> str:
         """Return the digest of how a row trains. A new field at its default leaves it alone."""
@@ -248,7 +311,7 @@ class Plan(Strict):
 
     def division(self, spec: MethodSpec) -> Division | None:
         """Return the strictest division that a method qualifies for, if there is one."""
-        if not spec.searched or spec.trials != self.training.trials:
+        if spec.has_trials and spec.trials != self.training.trials:
             return None
         is_matched = spec.learned and not (spec.outside_r3 or self.violations_of(spec))
         return "matched" if is_matched else "open"
@@ -261,7 +324,7 @@ class Plan(Strict):
         return [
             f"{rule} is broken: {spec.label} has {getattr(spec, key):,} {key}, not {common:,}."
             for rule, key in (("R3", "parameters"), ("R4", "steps"), ("R5", "trials"))
-            if (spec.searched if rule == "R5" else spec.learned)
+            if (spec.has_trials if rule == "R5" else spec.learned)
             and getattr(spec, key) != (common := getattr(self.training, key))
             and not (rule == "R3" and spec.outside_r3)
         ]

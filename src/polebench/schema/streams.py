@@ -17,6 +17,7 @@ class Stream(IntEnum):
     DROPOUT = 6
     CURVES = 7
     NOISE = 8
+    VALIDATION_PATHS = 9
 
     def rng(self, seed: int, index: int = 0) -> np.random.Generator:
         return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(self.value, index)))

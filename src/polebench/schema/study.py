@@ -66,9 +66,11 @@ class Claim(Strict):
     """The metric and slice that choose winners and decide verdicts, fixed before training."""
 
     metric: str | None = None
-    """A metric that `scoring/metrics.py` allows for claims."""
+    """An error on the test rows, or a metric of an arm's rollouts."""
     bucket: str | None = None
-    """By default `all`, or `inside` where the study has a gap."""
+    """By default `all`, or `inside` where the study has a gap. For rollouts, a family of paths."""
+    baseline: str | None = None
+    """The label of the method to compare with first; by default EpsEnsemble."""
 
 
 class Refusal(Strict):

@@ -1,11 +1,13 @@
-"""The comparisons of one study, in which methods are paired by seed."""
+"""The comparisons of one study, in which methods are paired by seed, or formulas by path."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from polebench.schema.comparators import COMPARATORS
+from polebench.robots.rollouts.paths import OWN
+from polebench.schema.comparators import COMPARATORS, FORMULA_BASELINE
 from polebench.schema.plan import FALLBACK, MethodSpec
+from polebench.scoring.rollout_claims import PROGRESS
 from polebench.scoring.scores import Scores
 from polebench.scoring.statistics import MIN_PAIRS
 from polebench.scoring.verdicts import FALSE_BOTTOM_LIMIT, Verdict, common_division, decide
@@ -18,7 +20,7 @@ class Claims:
     obstacle: str | None
     """Why the study as a whole has no verdicts."""
     against: dict[str, list[Verdict]]
-    """By the comparator's label: the protocol's comparators first, and then the best baseline."""
+    """By the comparator's label: the user's choice, the protocol's, and the best baseline."""
     best_baseline: MethodSpec | None
     """The baseline with the lowest error on validation rows."""
     ablations: list[Verdict]
@@ -26,13 +28,17 @@ class Claims:
 
 
 def judge(scores: Scores) -> Claims:
-    fitted = [spec for spec in scores.plan.rows if spec.searched]
-    methods = [spec for spec in fitted if spec.role == "method"]
-    variants = [spec for spec in fitted if spec.role == "ablation"]
+    plan = scores.plan
+    methods = [spec for spec in plan.judged if spec.role == "method"]
+    variants = [spec for spec in plan.judged if spec.role == "ablation"]
     built_in = {spec.label: spec for spec in methods if not spec.custom}
-    comparators = {label: built_in[label] for label in COMPARATORS if label in built_in}
+    comparators = {plan.baseline: plan.spec(plan.baseline)} if plan.baseline else {}
+    comparators |= {label: built_in[label] for label in COMPARATORS if label in built_in}
     if best := _best_baseline(scores, methods):
         comparators[best.label] = best
+    if plan.rollout_claim and methods and not comparators:
+        first = built_in.get(FORMULA_BASELINE, methods[0])
+        comparators[first.label] = first
     obstacle = _obstacle(scores)
 
     def family(pairs: Sequence[tuple[MethodSpec, MethodSpec]]) -> list[Verdict]:
@@ -40,7 +46,7 @@ def judge(scores: Scores) -> Claims:
 
     against = {
         label: family([(spec, other) for spec in methods if spec is not other])
-        + family([(spec, other) for spec in variants])
+        + family([(spec, other) for spec in variants if spec is not other])
         for label, other in comparators.items()
     }
     parents = {spec.method: spec for spec in reversed(methods)}
@@ -56,6 +62,8 @@ def refuses_too_much(
 
 def refuses_too_much_to_win(scores: Scores, label: str) -> bool:
     """Tell whether a method refuses too many finite truths, overall or on the claim's slice."""
+    if claim := scores.plan.rollout_claim:
+        return refuses_too_much(scores, label, claim.family, "failure_rate")
     buckets = ("all", scores.plan.training.claim_bucket)
     return any(refuses_too_much(scores, label, bucket) for bucket in buckets)
 
@@ -63,14 +71,15 @@ def refuses_too_much_to_win(scores: Scores, label: str) -> bool:
 def _comparison(
     scores: Scores, spec: MethodSpec, other: MethodSpec, obstacle: str | None
 ) -> Verdict:
-    refusal = f"its false_bottom_rate is above {FALSE_BOTTOM_LIMIT:.0%}"
+    on_paths = scores.plan.rollout_claim
+    refusal = f"its {'failure_rate' if on_paths else 'false_bottom_rate'} is above {FALSE_BOTTOM_LIMIT:.0%}"
     return Verdict(
         method=spec.label,
         against=other.label,
-        unit="seed",
+        unit=scores.unit,
         division=common_division(scores.plan.division(spec), scores.plan.division(other)),
         paired=scores.paired(spec.label, other.label),
-        to_fallback=scores.paired(spec.label, FALLBACK),
+        to_fallback=scores.paired(spec.label, FALLBACK, PROGRESS if on_paths else None),
         refusal=refusal if refuses_too_much_to_win(scores, spec.label) else None,
         reason=obstacle,
     )
@@ -82,7 +91,9 @@ def _obstacle(scores: Scores) -> str | None:
         return "the study is unfinished; run it again to finish it"
     if reason := scores.plan.task.details.get("no_verdict"):
         return str(reason).rstrip(".")
-    if seeds < MIN_PAIRS:
+    if scores.plan.claim[1] == OWN and scores.by_path:
+        return "your own path is a single pair, so its ratios need no test"
+    if seeds < MIN_PAIRS and not scores.by_path:
         return (
             f"a verdict needs {MIN_PAIRS} seeds and this study has {seeds}; "
             f"start a new one, in another --out, with --seeds {MIN_PAIRS} or more"

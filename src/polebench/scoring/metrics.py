@@ -39,7 +39,7 @@ class Metric:
         terms: for a mean over test rows, its terms; or None where the study does not record it.
         of_rollout: for a metric of rollouts, its value on one family of paths.
         needs: the key of `Rollout.scored_errors` without which a rollout does not have it.
-        claim: whether a study may choose its winners and its verdicts by it.
+        claim: whether it is an error on the test rows that a study may make its claim about.
     """
 
     name: str
@@ -51,6 +51,18 @@ class Metric:
     of_rollout: Callable[[Rollout], float | None] | None = None
     needs: str | None = None
     claim: bool = False
+
+    def on(self, rollout: Rollout) -> float | None:
+        """Return its value on a family of paths, or None if `is_defined_on` says no."""
+        value = (
+            self.of_rollout(rollout) if self.of_rollout and self.is_defined_on(rollout) else None
+        )
+        return None if value is None else float(value)
+
+    def is_defined_on(self, rollout: Rollout) -> bool:
+        # A folder of format 1 keeps its paths when it is extended, and they have no standard.
+        is_recorded = bool(self.of_rollout and (rollout.standard or self.since == 1))
+        return is_recorded and (self.needs is None or self.needs in rollout.scored_errors)
 
     @property
     def heading(self) -> str:
@@ -227,9 +239,11 @@ def describe_metric(name: str) -> Metric:
 
 def claim_metric(name: str) -> Metric:
     """Return the entry of a metric that a study names for its claim."""
-    allowed = [metric.name for metric in METRICS.values() if metric.claim]
+    allowed = [
+        each.name for each in METRICS.values() if each.claim or (each.of_rollout and each.better)
+    ]
     if name not in allowed:
-        raise InputError(f"claim.metric: a claim cannot use {name!r}. {choices(name, allowed)}")
+        raise InputError(f"claim.metric: a claim cannot use {name!r}. {choices(name, allowed, 40)}")
     return METRICS[name]
 
 
@@ -254,13 +268,9 @@ def rollout_metrics(
     """Return every metric of the rollouts, for each family of paths."""
     found: Metrics = {}
     for family in families(paths):
-        rollout, found[family] = Rollout(arm, paths, trajectories, family), {}
-        for metric in METRICS.values():
-            is_possible = metric.needs is None or metric.needs in rollout.scored_errors
-            # A folder of format 1 keeps its paths when it is extended, and they have no standard.
-            if metric.of_rollout and is_possible and (rollout.standard or metric.since == 1):
-                value = metric.of_rollout(rollout)
-                found[family][metric.name] = None if value is None else float(value)
+        rollout = Rollout(arm, paths, trajectories, family)
+        defined = [metric for metric in METRICS.values() if metric.is_defined_on(rollout)]
+        found[family] = {metric.name: metric.on(rollout) for metric in defined}
         buckets = bucket_of(rollout.distances, edges)
         for index, name in enumerate(bucket_names(edges)):
             found[family][STEPS_IN + name] = int((buckets == index).sum())

@@ -1,14 +1,15 @@
 """The numbers that claims rest on, read from a study's records, one per planned seed."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
 
-from polebench.schema.plan import FALLBACK, Plan
+from polebench.schema.plan import FALLBACK, MethodSpec, Plan
 from polebench.schema.record import Cell, RunRecord, Trial
 from polebench.scoring.blocks import row_variance
+from polebench.scoring.rollout_claims import as_error
 from polebench.scoring.statistics import Paired, compare, geometric_mean
 
 
@@ -17,6 +18,16 @@ def winning_trial(cell: Cell) -> Trial | None:
     if search is None or search.winner is None or not 0 <= search.winner < len(search.trials):
         return None
     return search.trials[search.winner]
+
+
+def default_model(plan: Plan, cells: Mapping[str, Cell]) -> MethodSpec | None:
+    """Return the method that `predict` uses: of one seed's fitted ones, the best in validation."""
+    winners = [
+        (spec, winning_trial(cells[spec.label])) for spec in plan.rows if spec.label in cells
+    ]
+    scores = {spec.label: trial.score for spec, trial in winners if spec.searched and trial}
+    best = min(scores, key=lambda label: scores[label] or 0.0, default=None)
+    return plan.spec(best) if best else None
 
 
 @dataclass(frozen=True)
@@ -28,17 +39,25 @@ class Scores:
         records: each seed's record.
         block_sums: by label, the errors by seed and block of rows. Verdicts need them where the
             seeds share their rows.
+        by_path: by metric and label, the error on each path of the claim's family, over all seeds.
+            Where nothing is trained, these are paired instead of the seeds.
     """
 
     plan: Plan
     records: Mapping[int, RunRecord]
     block_sums: Mapping[str, np.ndarray] = field(default_factory=dict)
+    by_path: Mapping[str, Mapping[str, Sequence[float | None]]] = field(default_factory=dict)
+
+    @property
+    def unit(self) -> str:
+        """What methods are paired by."""
+        return "path" if self.by_path else "seed"
 
     @property
     def shares_rows(self) -> bool:
         """Whether several seeds have one and the same dataset, noise aside."""
         hashes = {record.rows_hash for record in self.records.values()}
-        return len(hashes) < len(self.records)
+        return len(hashes) < len(self.records) and not self.plan.rollout_claim
 
     @property
     def blocks(self) -> int:
@@ -73,23 +92,29 @@ class Scores:
         # Dividing first cannot overflow; the clamp keeps a rate of 1 on every seed exactly 1.
         return max(min(values), min(sum(value / len(values) for value in values), max(values)))
 
-    def claimed(self, label: str) -> list[float | None]:
-        """Return the claim metric on each planned seed; a diverged cell takes the fallback's."""
-        claim = self.plan.training.claim_metric, self.plan.training.claim_bucket
-        own, fallback = self.by_seed(label, *claim), self.by_seed(FALLBACK, *claim)
+    def claimed(self, label: str, metric: str | None = None) -> list[float | None]:
+        """Return the error of each pair, by the claim's metric or another on the same slice.
+
+        A diverged cell takes the fallback's.
+        """
+        metric, bucket = metric or self.plan.claim[0], self.plan.claim[1]
+        if self.by_path:
+            return list(self.by_path[metric][label])
+        own, fallback = self.by_seed(label, metric, bucket), self.by_seed(FALLBACK, metric, bucket)
         diverged = self.diverged(label)
-        return [(fallback if seed in diverged else own).get(seed) for seed in self.plan.seeds]
+        values = [(fallback if seed in diverged else own).get(seed) for seed in self.plan.seeds]
+        return [as_error(metric, each) for each in values] if self.plan.rollout_claim else values
 
     def typical(self, label: str) -> float | None:
         """Return the geometric mean of `claimed`."""
         values = [value for value in self.claimed(label) if value is not None]
         return geometric_mean(values) if values else None
 
-    def paired(self, label: str, other: str) -> Paired | None:
+    def paired(self, label: str, other: str, metric: str | None = None) -> Paired | None:
         rows = None
         if self.blocks > 1:
             rows = row_variance(self.block_sums[label], self.block_sums[other])
-        return compare(self.claimed(label), self.claimed(other), rows)
+        return compare(self.claimed(label, metric), self.claimed(other, metric), rows)
 
     def validation(self, label: str) -> float:
         """Return the geometric mean of the winners' validation scores; infinite if one lacks it."""

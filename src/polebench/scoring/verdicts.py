@@ -1,7 +1,7 @@
 """The rule that turns paired errors into a verdict: better, worse or not shown.
 
-The pairs are the seeds of a study (`claims.py`) or the tasks of a suite (`ranking.py`). Those two
-modules say which comparisons to make, and this one decides them.
+The pairs are the seeds or the paths of a study (`claims.py`), or the tasks of a suite
+(`ranking.py`). Those two modules say which comparisons to make, and this one decides them.
 """
 
 import math
@@ -25,7 +25,7 @@ class Verdict:
     Attributes:
         method: the label of the method that is judged.
         against: the label of the method that it is compared with.
-        unit: what a pair is: a `seed` or a `task`.
+        unit: what a pair is: a `seed`, a `path` or a `task`.
         division: the strictest one that both methods qualify for, if any.
         paired: the ratios of their errors. None if no pair has both errors.
         to_fallback: the ratios of the method's errors to the fallback's.

@@ -29,7 +29,7 @@ class Outcome:
     """The winner; if there is none, the first trial as it ended."""
     notices: list[str]
     search: Search | None = None
-    """None for a formula, which has nothing to search."""
+    """None for a formula that has nothing to search."""
     capacity: Capacity | None = None
     seconds: float | None = None
 
@@ -41,11 +41,21 @@ def setup_of(plan: Plan, spec: MethodSpec, seed: int, data: Callable[[], Dataset
 
 
 class Searcher:
-    """Has a method fit every point of its search, calibrates and scores each, and picks one."""
+    """Has a method fit every point of its search, calibrates and scores each, and picks one.
+
+    By default a trial is scored on the validation rows. `score` replaces that.
+    """
 
     def __init__(
-        self, plan: Plan, spec: MethodSpec, seed: int, train: Dataset, validation: Dataset
+        self,
+        plan: Plan,
+        spec: MethodSpec,
+        seed: int,
+        train: Dataset,
+        validation: Dataset,
+        score: Callable[[Model], float | None] | None = None,
     ) -> None:
+        self.score = score or (lambda model: self._score(model, validation))
         self.plan, self.spec, self.seed = plan, spec, seed
         self.train, self.validation = train, validation
         self.setup = setup_of(plan, spec, seed, lambda: train)
@@ -83,7 +93,7 @@ class Searcher:
         by_trial = {distinct[each.index]: each for each in fits}
         fitted = [by_trial[index] for index in originals]
         notices = list(dict.fromkeys(notice for each in fitted for notice in each.notices))
-        if not self.spec.searched:
+        if not self.spec.has_trials:
             return Outcome(fitted[0].model, notices)
         judged = {index: self._judge(by_trial[index], self.points[index]) for index in distinct}
         trials = [
@@ -127,7 +137,7 @@ class Searcher:
                     model.threshold = calibrate(
                         self.spec.refusal, confidence, self.validation.bottom
                     )
-            score = self._score(model, self.validation)
+            score = self.score(model)
         losses = log.losses if log else []
         return Trial(
             settings=dict(settings),

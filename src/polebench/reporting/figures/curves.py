@@ -22,7 +22,7 @@ def draw_curves(summary: Summary) -> Picture | None:
         errors, every = loggable(list(curve.values())), max(len(curve) // 10, 1)
         axes.plot(list(curve), errors, **look[label], markevery=every)
     log_axis(axes, "y")
-    axes.set(xlabel="optimizer steps", ylabel=f"validation {printable(summary.claim)}")
+    axes.set(xlabel="optimizer steps", ylabel=f"validation {printable(summary.row_error)}")
     axes.set_xlim(left=0)
     legend(figure, summary.plan.rows, curves)
     caption = "The winning trial on a fixed sample of validation rows; the median over seeds."

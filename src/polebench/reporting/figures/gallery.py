@@ -11,6 +11,7 @@ from polebench.reporting.figures.ratios import draw_ratios
 from polebench.reporting.figures.risk import draw_risk
 from polebench.reporting.figures.rollouts import draw_rollouts
 from polebench.reporting.figures.samples import read_samples
+from polebench.reporting.figures.tradeoff import draw_tradeoff
 from polebench.reporting.fits import Fits
 from polebench.reporting.summary import Summary
 
@@ -21,6 +22,7 @@ def draw_all(summary: Summary, fits: Fits | None) -> dict[str, Picture]:
     with house_style(), np.errstate(over="ignore"):
         pictures = [
             draw_rollouts(summary),  # First, as it may refuse the files that it reads.
+            draw_tradeoff(summary),
             draw_ratios(summary),
             draw_errors(summary, samples),
             draw_risk(summary, samples),

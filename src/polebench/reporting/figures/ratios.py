@@ -18,7 +18,7 @@ def draw_ratios(summary: Summary) -> Picture | None:
     ]
     if not compared:
         return None
-    rows, look = summary.searched, looks(summary.plan.rows)
+    rows, look = summary.plan.judged, looks(summary.plan.rows)
     figure, all_axes = panels(0.9 + 0.3 * len(rows), len(compared))
     for axes, verdicts in zip(all_axes, compared, strict=True):
         axes.axvline(1, color="black", linewidth=0.8)
@@ -45,8 +45,9 @@ def draw_ratios(summary: Summary) -> Picture | None:
     figure.supxlabel(f"ratio of {printable(summary.claim)} (lower is better)", fontsize="medium")
     caption = (
         "Markers are geometric means and bars their unadjusted 95% intervals; dots are single "
-        "seeds. A filled marker is a verdict of better or worse, after Holm's adjustment."
+        f"{summary.scores.unit}s. A filled marker is a verdict of better or worse, after Holm's "
+        "adjustment."
     )
     if summary.claims.obstacle:
         caption += f" There is no verdict: {summary.claims.obstacle}."
-    return finish(figure, "ratios", "Error ratios, paired by seed", caption)
+    return finish(figure, "ratios", f"Error ratios, paired by {summary.scores.unit}", caption)

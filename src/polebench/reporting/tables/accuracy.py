@@ -40,13 +40,15 @@ def brief_table(summary: Summary, more: Sequence[Measure]) -> Table:
 
 
 def claim_table(summary: Summary) -> Table:
-    bucket = summary.plan.training.claim_bucket
+    bucket = summary.plan.claim[1]
     measures = [*_claim_measures(summary), _ratio(summary, FALLBACK, FALLBACK)]
     measures += [
         metric(summary, name, bucket) for name in _REFUSALS if name in summary.metrics(bucket)
     ]
     legend = f"{summary.over_seeds}."
-    if len(summary.results.records) > 1:
+    if summary.plan.rollout_claim:
+        legend += f" Ratios are geometric means over {summary.scores.unit}s."
+    elif len(summary.results.records) > 1:
         legend = f"{summary.over_seeds}, geometric for the error and its ratios."
     return method_table(summary, "claim", f"The claim metric: {summary.claim}", legend, measures)
 
@@ -55,7 +57,11 @@ def _claim_measures(summary: Summary) -> list[Measure]:
     """Return the claim metric and its ratio, after the far rows' where the study extrapolates."""
     name, bucket = summary.plan.training.claim_metric, summary.plan.training.claim_bucket
     measures = [Measure(Column(name), summary.scores.typical, ranked_on=bucket)]
-    if bucket == INSIDE:
+    if claim := summary.plan.rollout_claim:
+        measures = [
+            replace(metric(summary, claim.metric, claim.family, claim.family), ranked_on=None)
+        ]
+    elif bucket == INSIDE:
         inside = replace(measures[0], column=Column(INSIDE, name))
         measures = [metric(summary, name, FAR, name, FAR), inside]
     if comparator := summary.comparator:
@@ -72,7 +78,7 @@ def _claim_measures(summary: Summary) -> list[Measure]:
 
 def _ratio(summary: Summary, other: str, name: str) -> Measure:
     def value(label: str) -> float | None:
-        ranked = label == FALLBACK or any(spec.label == label for spec in summary.searched)
+        ranked = label == FALLBACK or any(spec.label == label for spec in summary.plan.judged)
         paired = summary.scores.paired(label, other) if ranked else None
         return paired.ratio if paired else None
 

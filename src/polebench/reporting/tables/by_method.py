@@ -68,8 +68,12 @@ def method_table(
         block("Ablations", [spec for spec in summary.learned if spec.role == "ablation"]),
         block(ESTIMATORS, summary.estimators),
         Block("", [line(FALLBACK, FALLBACK)] if fallback else []),
-        block("Analytic references (not ranked)", [r for r in summary.plan.rows if not r.searched]),
     ]
+    formulas = [spec for spec in summary.plan.rows if not spec.searched]
+    if summary.plan.rollout_claim:
+        blocks.insert(-1, block("Formulas" if summary.searched else "", formulas))
+    else:
+        blocks.append(block("Analytic references (not ranked)", formulas))
     columns = [measure.column for measure in measures]
     return Table(key, title, legend, columns, [b for b in blocks if b.lines], summary.caveats)
 

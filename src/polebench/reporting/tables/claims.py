@@ -13,11 +13,11 @@ from polebench.scoring.verdicts import Verdict
 _COLUMNS = (
     Column("ratio"),
     Column("95% interval, unadjusted"),
-    Column("seeds won"),
+    Column("pairs won"),
     Column("t-test, Holm", "p"),
     Column("sign flip", "p"),
     Column("verdict", numeric=False),
-    Column("fresh seeds needed"),
+    Column("fresh pairs needed"),
 )
 
 
@@ -35,7 +35,7 @@ def verdict_tables(summary: Summary) -> list[Table]:
 def spread_tables(summary: Summary) -> list[Table]:
     """Return a table on how steady each network is over the seeds, if the study has verdicts."""
     other, scores = summary.comparator, summary.scores
-    if other is None or summary.claims.obstacle:
+    if other is None or summary.claims.obstacle or summary.scores.by_path:
         return []
     spreads = [
         (spec, spread)
@@ -73,8 +73,8 @@ def _table(
     blocks = [Block(*each) for each in lines.items()]
     cross_check = "" if summary.scores.shares_rows else "; the sign flip is a cross-check"
     legend = [
-        f"Geometric mean ratio of {summary.claim}, paired by seed; below 1 is a lower error. "
-        f"The two-sided t-test at {ALPHA}, Holm-adjusted, decides{cross_check}.",
+        f"Geometric mean ratio of {summary.claim}, paired by {summary.scores.unit}; below 1 is "
+        f"a lower error. The two-sided t-test at {ALPHA}, Holm-adjusted, decides{cross_check}.",
         *reservations(summary),
         *(
             f"{summary.plan.spec(each.method).name}: {each.reason}."

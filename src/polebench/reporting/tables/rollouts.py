@@ -67,6 +67,30 @@ def brief_measures(summary: Summary) -> list[Measure]:
     ]
 
 
+def lead_measures(summary: Summary, family: str) -> list[Measure]:
+    """Return what damping schemes differ in: tracking error, the largest step, and chatter."""
+    errors = _shown(summary, family, _TRACKING[:6])[:1]
+    return [_measure(summary, name, family) for name in (*errors, "joint_step_max", "chatter_rate")]
+
+
+def lead_table(summary: Summary, brief: bool = False) -> Table:
+    """Return the table that a study of formulas opens with. A `brief` one has few families."""
+    wanted = dict.fromkeys(
+        [summary.plan.claim[1], _BRIEF_FAMILY, "beyond"] if brief else summary.families
+    )
+    measures = [
+        replace(measure, column=Column(measure.column.title, family))
+        for family in wanted
+        if family in summary.families
+        for measure in lead_measures(summary, family)
+    ]
+    legend = (
+        f"{summary.over_seeds}. Step: ‖dq‖ before any limit. Chatter: consecutive steps with a "
+        f"cosine of {CHATTER_COSINE:g} or less."
+    )
+    return method_table(summary, "rollouts", "Tracking, joint steps and chatter", legend, measures)
+
+
 def own_path(summary: Summary) -> list[Table]:
     """Return a short table on the user's own path, if there is one."""
     if OWN not in summary.families:

@@ -19,13 +19,15 @@ def settings_tables(summary: Summary) -> list[Table]:
     winners = [Column(name, "winners") for name in ("median", "lowest", "highest")]
     columns += winners if several else [Column("winner")]
     blocks = []
-    for row in summary.searched:
+    for row in (spec for spec in summary.plan.rows if spec.has_trials):
         lines = [
             Line("" if index else row_name(summary, row), [*map(Entry, texts[: len(columns)])])
             for index, texts in enumerate(_settings(summary, row))
         ]
         blocks += [Block("", lines)] if lines else []
     legend = f"Each seed's winner is its trial with the lowest validation {summary.claim}."
+    if any(map(summary.plan.search_claim, summary.plan.rows)):
+        legend = "Each seed's winner is its best trial on validation rows, or on unscored paths."
     legend = " ".join([legend, *_fixed(summary)])
     caveats = [*summary.caveats, *edge_caveats(summary.scores)]
     return (

@@ -8,7 +8,7 @@ import torch
 
 from polebench.entrants import Entrant, adapt, enter
 from polebench.errors import InputError, describe
-from polebench.methods.contract import Saved
+from polebench.methods.contract import Model, Saved
 from polebench.methods.usercode.loading import UserCode
 from polebench.models.reloading import Scored, cure, gives_scored_answers
 from polebench.runner.cells.answering import Answerer
@@ -33,6 +33,7 @@ from polebench.schema.arrays import (
 from polebench.schema.plan import MethodSpec, Plan
 from polebench.schema.record import Cell, Resources
 from polebench.search.searching import Searcher
+from polebench.search.validation_paths import ValidationPaths, path_score
 from polebench.store.files import dump_arrays, parse_arrays
 from polebench.tasks.catalog import restore_task
 
@@ -96,18 +97,28 @@ def _compute(job: Job, entrant: Entrant, progress: Progress) -> Computed:
     data, split = Dataset.from_arrays(stored.pop("dataset")), Split(**stored["split"])
     train, validation, test = map(data.take, (split.train, split.validation, split.test))
     del data
-    searcher = Searcher(job.plan, spec, job.seed, train, validation)
+    task, claim = restore_task(job.plan.task), job.plan.search_claim(spec)
+    unscored = claim and ValidationPaths.draw(task, claim, stored["paths"], job.seed)
+
+    def score_on_paths(model: Model) -> float:
+        assert unscored
+        return path_score(task, unscored.claim, unscored.follow(Answerer(task, spec, model)))
+
+    score = score_on_paths if unscored else None
+    searcher = Searcher(job.plan, spec, job.seed, train, validation, score)
     outcome = searcher.run(entrant.method, device, job.engine, progress)
     arrays: dict[str, Arrays] = {}
     costs: dict[str, Any] = {}
     cause = None
-    if (search := outcome.search) and (seconds := outcome.seconds):
+    if (search := outcome.search) and (seconds := outcome.seconds) and spec.searched:
         arrays["weights"] = outcome.model.arrays()
         costs = {"train_seconds": seconds, "train_seconds_per_trial": seconds / spec.trials}
         if search.winner is None:
             cause = f"every trial diverged; in the first, {search.trials[0].diverged}"
     if cause is None:
-        answerer = Answerer(restore_task(job.plan.task), spec, outcome.model)
+        answerer = Answerer(task, spec, outcome.model)
+        if unscored:
+            arrays["search"] = unscored.follow(answerer)
         arrays |= answerer.arrays(train, validation, test, stored["paths"])
         costs |= answerer.latencies(validation, job.plan.training.batch_size)
         costs["step_latency"] = answerer.step_latency(stored["paths"], arrays["rollouts"])
@@ -121,7 +132,7 @@ def _compute(job: Job, entrant: Entrant, progress: Progress) -> Computed:
     )
     files = {name: dump_arrays(each) for name, each in arrays.items()}
     reloads, notices = None, outcome.notices
-    if search and cause is None:
+    if search and spec.searched and cause is None:
         saved = Saved.of(
             search, outcome.capacity, parse_arrays(files["weights"], ""), lambda: train
         )

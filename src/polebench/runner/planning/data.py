@@ -13,6 +13,7 @@ from polebench.errors import InputError, describe
 from polebench.methods.usercode.live import ObjectSources
 from polebench.methods.usercode.loading import entry_points, file_code, load_entry_point
 from polebench.methods.usercode.sources import Sources, digest
+from polebench.readers.touchstone import is_network
 from polebench.robots import families
 from polebench.runner.records import check_metric_names
 from polebench.schema.arm_options import PATH_OPTIONS
@@ -26,6 +27,7 @@ from polebench.scoring.metrics import claim_score
 from polebench.tasks.base import Task
 from polebench.tasks.catalog import BUILTIN_TASKS, check_options, open_task
 from polebench.tasks.files.table import TableTask
+from polebench.tasks.files.touchstone import TouchstoneTask
 from polebench.tasks.sampling import Sampling
 
 _COPIES_OF_DATA = 6
@@ -101,7 +103,7 @@ class TaskSource:
         if given is None:
             task = open_task(study.task, study)
         elif not (sources or isinstance(given, Task | type)):
-            task = TableTask(given, study)
+            task = (TouchstoneTask if is_network(given) else TableTask)(given, study)
         else:
             task = _own_task(given)
             sources = sources or ObjectSources(type(task)).files

@@ -14,9 +14,19 @@ from polebench.runner.planning.specs import make_spec
 from polebench.runner.workers.local import LocalPool
 from polebench.schema.arrays import Dataset
 from polebench.schema.comparators import PROTOCOL_METHODS
-from polebench.schema.plan import FALLBACK, Features, MethodSpec, Plan, Training, ground_digest
-from polebench.schema.study import Refusal, Study, Variant
+from polebench.schema.plan import (
+    FALLBACK,
+    Features,
+    MethodSpec,
+    Plan,
+    RolloutClaim,
+    TaskInfo,
+    Training,
+    ground_digest,
+)
+from polebench.schema.study import Claim, Refusal, Study, Variant
 from polebench.scoring.buckets import INSIDE, slices
+from polebench.scoring.errors import constant_prediction, invalid_policy
 from polebench.scoring.metrics import claim_metric
 from polebench.tasks.base import Task
 from polebench.tasks.files.measured import MeasuredTask
@@ -80,8 +90,10 @@ def prepare(
     seeds = list(range(study.first_seed, study.first_seed + study.amount("seeds")))
     source.check_memory(study)
     first = source.draw(seeds[0], study.amount("samples"))
-    training = _training(study, source, first)
     info = source.info(first, study.name)
+    training = _training(study, source, first, info)
+    if is_part and (training.rollout_claim or study.claim.baseline):
+        raise InputError("a baseline, or a claim about rollouts, is for one study; leave it out")
     shapes = shapes_of(info, first.data)
     signature = signature_of(info, training.features, shapes)
     rows: list[MethodSpec] = []
@@ -121,6 +133,13 @@ def prepare(
         shapes=shapes,
     )
     first.check(plan)
+    if baseline := study.claim.baseline:
+        judged = [spec.label for spec in plan.judged]
+        if baseline not in judged:
+            valid = choices(baseline, judged)
+            raise InputError(f"--baseline: {baseline!r} is none of the methods compared. {valid}")
+        plan = plan.model_copy(update={"baseline": baseline})
+    _check_rollout_metric(plan, source.task, first)
     if (broken := plan.violations()) and not study.allow_violations:
         raise InputError(f"{broken[0]} To go ahead and have tables say so, set allow_violations.")
     entrants = {label: entrant for label, (entrant, _) in entered.items()}
@@ -185,7 +204,7 @@ def _rehearsed(prepared: Prepared, found: dict[str, Findings]) -> Prepared:
     return replace(prepared, plan=plan, notices=list(dict.fromkeys(notices)), engines=engines)
 
 
-def _training(study: Study, source: TaskSource, first: SeedData) -> Training:
+def _training(study: Study, source: TaskSource, first: SeedData, info: TaskInfo) -> Training:
     task, gap = source.task, source.sampling.gap
     ground = task.ground.model_copy(
         update=study.ground.model_dump(exclude_unset=True, exclude_none=True)
@@ -194,7 +213,8 @@ def _training(study: Study, source: TaskSource, first: SeedData) -> Training:
     if study.epochs is not None:
         rows = max(1, len(first.split.train))
         steps = math.ceil(study.epochs * rows / min(ground.batch_size, rows))
-    bucket = study.claim.bucket or ("all" if gap is None else INSIDE)
+    rollout_claim = _rollout_claim(study.claim, info)
+    bucket = (None if rollout_claim else study.claim.bucket) or ("all" if gap is None else INSIDE)
     if bucket not in (known := slices(first.data.distance[:0], task.edges, gap)):
         raise InputError(f"claim: there is no bucket {bucket!r}. {choices(bucket, known)}")
     features = task.features(first.data.inputs.shape[1], ground.features != "plain")
@@ -215,7 +235,8 @@ def _training(study: Study, source: TaskSource, first: SeedData) -> Training:
         "clip": ground.clip,
         "bounded_start": ground.bounded_start or 0.0,
         "distance_weight": ground.distance_weight or 0.0,
-        "claim_metric": claim_metric(study.claim.metric or usual_metric).name,
+        "claim_metric": usual_metric if rollout_claim else study.claim.metric or usual_metric,
+        "rollout_claim": rollout_claim,
         "claim_bucket": bucket,
         "parameters": study.parameters or larger or study.amount("parameters"),
         "steps": steps,
@@ -225,6 +246,27 @@ def _training(study: Study, source: TaskSource, first: SeedData) -> Training:
         "activation": ground.activation,
     }
     return Training.parse(fields, "")
+
+
+def _rollout_claim(claim: Claim, info: TaskInfo) -> RolloutClaim | None:
+    if claim.metric is None or not claim_metric(claim.metric).of_rollout:
+        return None
+    if not (family := claim.bucket or info.usual_family) or not info.families:
+        raise InputError(
+            f"claim: {info.name} has no rollouts, and so no {claim.metric}; use an arm"
+        )
+    if family not in info.families:
+        raise InputError(f"claim: there are no {family!r} paths. {choices(family, info.families)}")
+    return RolloutClaim(metric=claim.metric, family=family)
+
+
+def _check_rollout_metric(plan: Plan, task: Task, first: SeedData) -> None:
+    """Refuse a claim about a tracking error that the arm's task rows do not have."""
+    if (claim := plan.training.rollout_claim) and claim.metric.startswith("tracking_error"):
+        policy = invalid_policy(plan, first.data)
+        still = task.follow(first.paths, lambda rows: constant_prediction(policy, len(rows)))
+        if task.score_rollouts(first.paths, still)[claim.family].get(claim.metric) is None:
+            raise InputError(f"claim: {task.name} has no {claim.metric}; choose another metric")
 
 
 def _wide_columns(features: Features, first: SeedData) -> list[int]:

@@ -37,7 +37,7 @@ def make_spec(
         "source_digest": entrant.source_digest,
         "space": {name: setting for name, setting in space.items() if name not in asked.settings},
         "fixed": method.constants | _fixed_settings(asked, method, space),
-        "refusal": (asked.refusal or refusal) if "trials" in method.matched else None,
+        "refusal": (asked.refusal or refusal) if method.kind != "analytic" else None,
         **{name: getattr(budgeted, name) for name in method.matched},
     }
     return MethodSpec.parse(fields | own, f"method {asked.label!r}")

@@ -59,7 +59,11 @@ def _placed(keys: Keys, folder: Path, source: str) -> Keys:
         "methods": [beside(name) for name in study.methods or []],
         "extra_methods": [beside(name) for name in study.extra_methods],
         "variants": [v.model_copy(update={"method": beside(v.method)}) for v in study.variants],
-        **{name: str(folder / keys[name]) for name in PATH_OPTIONS if name in keys},
+        **{
+            name: str(folder / keys[name])
+            for name in PATH_OPTIONS
+            if isinstance(keys.get(name), str)
+        },
     }
     return {key: placed.get(key, value) for key, value in keys.items()}
 

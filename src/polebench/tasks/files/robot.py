@@ -28,10 +28,10 @@ def open_arm_task(name: str, options: ArmOptions) -> ArmTask:
         raise InputError(f"{problem} (--rows)")
     if options.damping and options.labels == "exact":
         raise InputError("exact labels have no damping; leave out --damping or --labels exact")
-    if options.start and not options.path:
+    if options.start and options.path is None:
         raise InputError("--start is where a --path begins; give one, or leave it out")
     unit_mm = _MILLIMETRES[_length_unit(arm.chain, options)]
-    own = read_path(Path(options.path), arm, unit_mm, options.start) if options.path else None
+    own = None if options.path is None else read_path(options.path, arm, unit_mm, options.start)
     remarks = (*reading.warnings, *reading.notes, *(own.notes if own else ()))
     return ArmTask(
         Path(name).stem,

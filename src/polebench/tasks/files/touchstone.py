@@ -1,13 +1,18 @@
 """A measured frequency response as a task."""
 
 import re
-from pathlib import Path
+from typing import Any
 
 import numpy as np
 from pydantic import JsonValue
 
 from polebench.errors import InputError, choices
-from polebench.readers.touchstone import FrequencyResponse, read_touchstone
+from polebench.readers.touchstone import (
+    FrequencyResponse,
+    is_network,
+    read_network,
+    read_touchstone,
+)
 from polebench.schema.arrays import Dataset
 from polebench.schema.table_options import TableOptions
 from polebench.tasks.builtin.peaks import Resonances, find_resonances, peak_metrics
@@ -28,8 +33,14 @@ class TouchstoneTask(MeasuredTask):
     distance_from_targets = True
     metrics = staticmethod(peak_metrics)
 
-    def __init__(self, path: Path, options: TableOptions) -> None:
-        sweep = read_touchstone(path, options.encoding)
+    def __init__(self, source: Any, options: TableOptions) -> None:
+        """`source` is a Touchstone file's path, or a `skrf.Network`."""
+        if is_network(source):
+            sweep, path, file = read_network(source), "the network", None
+            self.name = source.name or "network"
+        else:
+            sweep, path, file = read_touchstone(source, options.encoding), str(source), source.name
+            self.name = source.stem
         entries = _entries(path, options.target, ports=sweep.scattering.shape[1])
         responses = np.column_stack([sweep.scattering[:, *entry] for entry in entries.values()])
         measured = _measured_points(path, sweep, entries, bool(options.drop_missing))
@@ -45,9 +56,8 @@ class TouchstoneTask(MeasuredTask):
         nearest = centres[np.searchsorted((centres[1:] + centres[:-1]) / 2, frequency)]
         data = Dataset(frequency, responses.view(np.float64), np.abs(frequency - nearest) / span)
 
-        self.name = path.stem
         details: dict[str, JsonValue] = {
-            "file": path.name,
+            "file": file,
             "inputs": [FREQUENCY],
             "targets": [f"{name}.{part}" for name in entries for part in ("real", "imag")],
             "resonances_ghz": resonances.tolist(),
@@ -55,11 +65,11 @@ class TouchstoneTask(MeasuredTask):
         notes = [_resonance_note(found, centres)]
         if not measured.all():
             notes.append(f"Left out for a missing value: {(~measured).sum():,} of the points.")
-        super().__init__(str(path), data, options, details, notes)
+        super().__init__(path, data, options, details, notes)
 
 
 def _measured_points(
-    path: Path, sweep: FrequencyResponse, entries: dict[str, tuple[int, int]], drop_missing: bool
+    path: str, sweep: FrequencyResponse, entries: dict[str, tuple[int, int]], drop_missing: bool
 ) -> np.ndarray:
     """Return the points at which all the entries were measured, or refuse to go without any."""
     measured = np.ones(len(sweep.frequency), bool)
@@ -97,7 +107,7 @@ def _resonance_note(found: list[Resonances], centres: np.ndarray) -> str:
     )
 
 
-def _entries(path: Path, targets: list[str] | None, ports: int) -> dict[str, tuple[int, int]]:
+def _entries(path: str, targets: list[str] | None, ports: int) -> dict[str, tuple[int, int]]:
     """Return the row and column of each named S-parameter."""
     entries = {}
     for target in ",".join(targets or ["S21" if ports > 1 else "S11"]).split(","):

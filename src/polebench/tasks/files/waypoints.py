@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from polebench.errors import InputError
-from polebench.readers.columns import DataColumn
+from polebench.readers.columns import DataColumn, DataTable
 from polebench.readers.table import read_table
 from polebench.robots import ROWS, Arm, Pose, rotations
 from polebench.robots.files.description import errors_at
@@ -41,13 +41,14 @@ class OwnPath:
     notes: Sequence[str]
 
 
-def read_path(file: Path, arm: Arm, unit_mm: float, start: Sequence[float] | None) -> OwnPath:
+def read_path(source: object, arm: Arm, unit_mm: float, start: Sequence[float] | None) -> OwnPath:
     """Read a path from a table. `unit_mm` is the robot file's unit of length, in millimetres.
 
     Columns of positions or orientations make it a path of the tip. It begins at `start`, or else
     at the joint values in the first row, or else at a pose that is searched for.
     """
-    table = _Waypoints(file, arm, unit_mm)
+    table = _Waypoints(source, arm, unit_mm)
+    file = table.file
     if table.has_poses:
         arrays = _tip_path(table, _start(table, start))
     elif start is None:
@@ -64,16 +65,21 @@ def read_path(file: Path, arm: Arm, unit_mm: float, start: Sequence[float] | Non
     if unused := table.unused():
         table.notes.append(f"these columns are not used: {', '.join(unused)}")
     digest = hash_arrays(table.read | {"--start": np.array(start or [], float)})
-    return OwnPath(arrays, digest, [f"The path {file.name}: {note}." for note in table.notes])
+    return OwnPath(arrays, digest, [f"{table.title}: {note}." for note in table.notes])
 
 
 class _Waypoints:
     """A table whose columns are found by what they mean, and read in the robot's own units."""
 
-    def __init__(self, file: Path, arm: Arm, unit_mm: float) -> None:
+    def __init__(self, source: object, arm: Arm, unit_mm: float) -> None:
         # A last waypoint is never a row of totals, however much it looks like one.
-        self.table = read_table(file, ReadingOptions(skip_footer=0))
-        self.file, self.arm = file, arm
+        if isinstance(source, str):
+            self.table = read_table(source, ReadingOptions(skip_footer=0))
+            self.title = f"The path {Path(source).name}"
+        else:
+            self.table, self.title = _in_memory(source, arm), "The path"
+        file = self.file = self.table.file
+        self.arm = arm
         self.rows = self.table.rows
         self.notes = list(self.table.notes)
         self.read: Arrays = {}
@@ -159,6 +165,19 @@ class _Waypoints:
             raise self.table.cell_error(column, row, "is not a usable number; correct it")
         self.read[name] = column.values[rows] * units.get(unit, 1.0)
         return self.read[name]
+
+
+def _in_memory(source: object, arm: Arm) -> DataTable:
+    """Return a DataFrame, a mapping or an array as a table. An array holds joint values."""
+    table, joints = read_table(source), list(arm.chain.joint_names)
+    if hasattr(source, "keys"):
+        return table
+    if len(table.columns) != len(joints):
+        raise InputError(
+            f"path: an array holds joint values, so it needs {len(joints)} columns; for poses of "
+            "the tip, give a DataFrame or a dict with the columns x, y, z"
+        )
+    return read_table(source, ReadingOptions(names=joints))
 
 
 def _start(table: _Waypoints, given: Sequence[float] | None) -> np.ndarray | None:
