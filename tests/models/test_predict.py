@@ -3,7 +3,6 @@
 import io
 
 import numpy as np
-import pandas
 import pandas as pd
 import pytest
 import skrf
@@ -143,7 +142,7 @@ def test_incomplete_rows_are_dropped_on_request(drugs):
 
 
 def test_the_default_model_is_one_and_takes_arrays_and_frames(finished_run, cli, capsys):
-    frame = pandas.DataFrame(polebench.predict(finished_run)).iloc[:4, :4].set_axis([*"dcba"])
+    frame = pd.DataFrame(polebench.predict(finished_run)).iloc[:4, :4].set_axis([*"dcba"])
     name = polebench.load(finished_run).plan.spec(capsys.readouterr().err.split()[0]).name
     print_summary(polebench.load(finished_run), make_console())
     assert capsys.readouterr().out.endswith(f"FILE   # with {name}\n")

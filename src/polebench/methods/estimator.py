@@ -141,21 +141,28 @@ class EstimatorModel(ArrayModel):
 
     def _estimate(self, inputs: np.ndarray, side: Arrays) -> Prediction:
         encoder = self.encoder
-        given = self.estimator.predict(_seen(encoder, inputs))
+        seen = _seen(encoder, inputs)
+        readable = np.isfinite(seen).all(axis=1)  # A logarithm of zero or less is not.
+        given = self.estimator.predict(np.where(readable[:, None], seen, 0.0))
         prediction = as_prediction(given, len(inputs), encoder.outputs)
         value = prediction.value * encoder.target_scale.item() + encoder.target_shift.numpy()
-        return replace(prediction, value=value)
+        return replace(prediction, value=value, valid=prediction.valid & readable)
 
     def poles(self, along: int, at: np.ndarray, low: float, high: float) -> np.ndarray | None:
-        middle, half = (high + low) / 2, (high - low) / 2
+        is_log = along in self.encoder.features.log
+        low, high = np.log([low, high]) if is_log else (low, high)
+
+        def raw(t: np.ndarray) -> np.ndarray:
+            position = (high + low) / 2 + (high - low) / 2 * t
+            return np.exp(position) if is_log else position
 
         def line(t: np.ndarray) -> np.ndarray:
             rows = np.tile(np.asarray(at, np.float64), (len(t), 1))
-            rows[:, along] = middle + half * t
+            rows[:, along] = raw(t)
             return _seen(self.encoder, rows)
 
         named = self.estimator.poles(line) if hasattr(self.estimator, "poles") else None
-        return None if named is None else middle + half * _distinct_poles(named)
+        return None if named is None else raw(_distinct_poles(named))
 
 
 def _distinct_poles(named: Any) -> np.ndarray:

@@ -37,6 +37,8 @@ class NewRows:
     """Side information: what the method needs beside the inputs, such as the Jacobian."""
     notes: list[str]
     """What to tell the user about how the source was read."""
+    kept: np.ndarray
+    """The positions of these rows in the source."""
 
 
 def read_new_rows(

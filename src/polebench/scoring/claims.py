@@ -72,7 +72,8 @@ def _comparison(
     scores: Scores, spec: MethodSpec, other: MethodSpec, obstacle: str | None
 ) -> Verdict:
     on_paths = scores.plan.rollout_claim
-    refusal = f"its {'failure_rate' if on_paths else 'false_bottom_rate'} is above {FALSE_BOTTOM_LIMIT:.0%}"
+    rate = "failure_rate" if on_paths else "false_bottom_rate"
+    refusal = f"its {rate} is above {FALSE_BOTTOM_LIMIT:.0%}"
     return Verdict(
         method=spec.label,
         against=other.label,

@@ -38,7 +38,8 @@ _IN_SCALED_UNITS = {
 _BRIEF_FAMILY = "crossing"
 _BRIEF_OWN = (
     *("tracking_error_mm", "tracking_error_max_mm", "tracking_error_max_deg"),
-    *("within_tolerance_rate", _NEAR, "least_distance", "failure_rate", "joint_step_max"),
+    *("within_tolerance_rate", _NEAR, "least_distance", "failure_rate"),
+    *("joint_step_max", "chatter_rate"),
 )
 _PURPOSES = {
     "clear": "They keep away from singularities.",
