@@ -8,7 +8,7 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 from polebench._version import __version__
-from polebench.api import export, load, load_model, predict, report, run, verify
+from polebench.api import export, load, load_model, predict, report, run, submit, verify
 from polebench.errors import InputError
 
 if TYPE_CHECKING:
@@ -35,6 +35,7 @@ __all__ = [
     "report",
     "run",
     "scm",
+    "submit",
     "verify",
 ]
 

@@ -196,7 +196,6 @@ def test_the_public_api_is_what_was_released():
     released = (
         "Dataset InputError Results Task Verification export load load_model report run scm verify"
     )
-    assert {*released.split(), "__version__", "methods", "predict", "SuiteResults"} == set(
-        polebench.__all__
-    )
+    added = {"__version__", "methods", "predict", "submit", "SuiteResults"}
+    assert {*released.split(), *added} == set(polebench.__all__)
     assert all(getattr(polebench, name) for name in polebench.__all__)

@@ -1,7 +1,8 @@
 """The commands, as functions. Each imports what it needs late: only some need torch."""
 
+from polebench.api.leaderboard import submit
 from polebench.api.models import export, load_model, predict
 from polebench.api.reading import load, report, verify
 from polebench.api.running import run
 
-__all__ = ["export", "load", "load_model", "predict", "report", "run", "verify"]
+__all__ = ["export", "load", "load_model", "predict", "report", "run", "submit", "verify"]

@@ -9,7 +9,7 @@ import click
 from polebench import api
 from polebench._version import __version__
 from polebench.api.arguments import listed
-from polebench.cli import arms, models, tables
+from polebench.cli import arms, leaderboard, models, tables
 from polebench.cli.flags import FAILED, count, flag, given, workers_flag
 from polebench.cli.inspection import inspect
 from polebench.cli.listing import list_names
@@ -90,5 +90,5 @@ def report(folders: tuple[Path, ...], out: Path | None) -> None:
     print(api.report(*folders, out=out))
 
 
-for command in (inspect, verify, list_names, *models.COMMANDS):
+for command in (inspect, verify, list_names, *models.COMMANDS, *leaderboard.COMMANDS):
     app.add_command(command)
