@@ -16,7 +16,7 @@ from polebench.schema.record import Cell
 from polebench.scoring.errors import invalid_policy
 from polebench.scoring.scores import default_model
 from polebench.search.searching import setup_of
-from polebench.store.folder import RunFolder, array_file, cell_path
+from polebench.store.folder import RunFolder, array_file, cell_path, seed_path
 from polebench.store.seed import StoredSeed
 
 
@@ -49,6 +49,8 @@ class Choice:
         stored, label = self.stored, self.spec.label
         if stored.cells[label].reloads is False:
             return False
+        if not stored.folder.has(f"{seed_path(stored.seed)}/{array_file('dataset')}"):
+            return True  # A model may be handed on without its data. Then the record has to do.
         policy = invalid_policy(stored.plan, stored.data.take(stored.split.train))
         scored = []
         for part in ("validation", "test"):
