@@ -28,7 +28,7 @@ from polebench.reporting.suites.tables import ranking_table
 from polebench.reporting.summary import Summary
 from polebench.reporting.text import NULL, interval, number, percent
 from polebench.schema.plan import FALLBACK
-from polebench.scoring.ranking import standings, typical
+from polebench.scoring.ranking import typical
 from polebench.scoring.statistics import compare, compare_spreads, geometric_mean
 
 HERE = Path(__file__).parent
@@ -129,7 +129,7 @@ class Page:
     def suite_verdict(self, suite: str, method: str, other: str) -> str:
         """Return a verdict over a suite's tasks, adjusted over all networks against `other`."""
         board = self.board(suite)
-        found = standings(board.sheet, list(board.sheet.methods), other, board.obstacle)
+        found = board.ranking.verdicts([(each, other) for each in board.sheet.methods])
         return _short(board.statement(next(each for each in found if each.method == method)).text)
 
     def table(
@@ -158,8 +158,9 @@ class Page:
 
     def without(self, suite: str, task: str, method: str) -> str:
         """Return a method's headline ratio if one task were left out."""
-        [standing] = [each for each in self.board(suite).standings if each.method == method]
-        return number(geometric_mean([r for name, r in standing.ratios.items() if name != task]))
+        board = self.board(suite)
+        ratios = board.ranking.ratios(method, board.baseline)
+        return number(geometric_mean([ratio for name, ratio in ratios.items() if name != task]))
 
     def errors(self, suite: str, methods: Sequence[str]) -> str:
         """Return a table with a line for each task of a suite, and its lowest error."""
