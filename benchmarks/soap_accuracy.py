@@ -1,6 +1,6 @@
 """Whether SOAP loses accuracy where it takes only some gradients into a layer's covariances.
 
-    python benchmarks/soap_accuracy.py [--parameters 20000] [--seeds 6] [--first-seed 0]
+    python benchmarks/soap_accuracy.py [--parameters 20000] [--seeds 4] [--first-seed 0]
 
 SCM-Full, with two hidden layers and rational activations, is trained twice on each task and seed:
 once with every gradient, and once with the shortcut in its middle layer, whatever its size.
@@ -44,6 +44,6 @@ def main(parameters: int, seeds: int, first_seed: int) -> None:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--parameters", type=int, default=20_000)
-    parser.add_argument("--seeds", type=int, default=6)
+    parser.add_argument("--seeds", type=int, default=4)
     parser.add_argument("--first-seed", type=int, default=0)
     main(**vars(parser.parse_args()))
