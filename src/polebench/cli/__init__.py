@@ -1,5 +1,7 @@
 """The `polebench` command."""
 
+import atexit
+import gc
 import io
 import sys
 from typing import NoReturn
@@ -9,9 +11,14 @@ from polebench.cli.flags import FAILED
 from polebench.errors import InputError, printable
 
 BAD_INPUT = 2
+YOUNG_OBJECTS = 50_000
 
 
 def main(arguments: list[str] | None = None) -> NoReturn:
+    # Importing torch makes millions of lasting objects, which the collector would search in vain,
+    # and once more at exit.
+    gc.set_threshold(YOUNG_OBJECTS)
+    atexit.register(gc.freeze)
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):  # Not every terminal can show ε or ⊥.
             stream.reconfigure(errors="replace")

@@ -36,10 +36,12 @@ def main() -> NoReturn:
     inbox: queue.SimpleQueue[bytes] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(from_parent, inbox), daemon=True).start()
 
+    gc.disable()  # The import makes no garbage worth looking for.
     importlib.import_module("polebench.runner.cells.cell")  # Slow, so it does not wait for a job.
     from polebench.runner.cells.resources import memory_in_use
 
     gc.freeze()  # Else each look at the memory would search all of torch for garbage.
+    gc.enable()
     at_start = memory_in_use()
 
     def report(message: Any) -> None:
