@@ -99,6 +99,12 @@ def test_narrow_resonances_in_noise_are_complex_poles():
     np.testing.assert_allclose(poles_of_first_input(model), poles, atol=2e-3)
 
 
+def test_an_input_that_spans_decades_is_answered_at_its_low_end():
+    f = np.logspace(-2, 6, 200)[:, None]
+    impedance = 10 + 100 / (1 + (1j * f / 3) ** 0.8) + 200 / (1 + 1j * f / 1e4)
+    assert fitted(f, impedance.view(float)).predict(f).valid.all()
+
+
 def test_a_pole_that_the_numerator_cancels_is_not_named():
     x = uniform(100, 2)
     model = fitted(x, x[:, 1] / x[:, 0])

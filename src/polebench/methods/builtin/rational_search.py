@@ -10,7 +10,14 @@ from typing import NamedTuple
 import numpy as np
 
 from polebench.methods.builtin.rational_basis import Arnoldi
-from polebench.methods.builtin.rational_solver import Ratio, Solution, Solver, Targets, norms
+from polebench.methods.builtin.rational_solver import (
+    ROUNDING,
+    Ratio,
+    Solution,
+    Solver,
+    Targets,
+    norms,
+)
 from polebench.methods.builtin.rational_spikes import Gaps
 
 _SEARCH_ROWS = 1500
@@ -232,6 +239,8 @@ class Search:
         ratio, values = solution.ratio, self.targets.values
         # To first order, this is each row's error under a fit to all the other rows.
         left_out = ratio.errors / np.maximum(1 - solution.leverage, 1e-9)
+        # Where q is lost in rounding, as it can be on inputs that span decades, there is no answer.
+        left_out[np.abs(ratio.q) < 10 * ROUNDING] = 2.0
         error = float(np.mean(2 * np.arcsinh(left_out / 2)))
         # With more rows than the sample has, some lie nearer to a pole, and feel a weaker one.
         noise = error * min(1.0, _SEARCH_ROWS / len(values))
