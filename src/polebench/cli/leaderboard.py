@@ -1,11 +1,12 @@
 """The commands of the leaderboard."""
 
+import sys
 from pathlib import Path
 
 import click
 
-from polebench import api
-from polebench.cli.flags import flag
+from polebench.api import leaderboard as api
+from polebench.cli.flags import FAILED, count, flag, workers_flag
 
 
 @click.command()
@@ -22,4 +23,31 @@ def submit(run: Path, out: Path | None, method: str | None) -> None:
         print(file)
 
 
-COMMANDS = (submit,)
+@click.command()
+@click.argument("file", type=Path)
+@count("--first-seed", "To resume an earlier attempt. Default: a random one.")
+@workers_flag
+def repeat(file: Path, first_seed: int | None, workers: int | None) -> None:
+    """Run the code in a leaderboard entry, to confirm its scores.
+
+    For maintainers. This runs a contributor's code with your permissions, so read it first. It runs
+    beside EpsEnsemble on fresh seeds. If the result agrees, FILE is marked as repeated; otherwise
+    FILE stays as it is, and the exit status is 1.
+    """
+    if not api.repeat(file, first_seed, workers):
+        sys.exit(FAILED)
+
+
+@click.command()
+@click.argument("folder", metavar="[DIR]", required=False, type=Path)
+@flag("--out", "DIR", "Default: runs/leaderboard.", Path)
+def leaderboard(folder: Path | None, out: Path | None) -> None:
+    """Check the leaderboard's entries, and write it as HTML and Markdown.
+
+    The entries in DIR (default: leaderboard/) are ranked among the built-in methods. None of their
+    code is run.
+    """
+    print(api.build_page(folder, out))
+
+
+COMMANDS = (submit, repeat, leaderboard)

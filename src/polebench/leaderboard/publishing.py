@@ -1,0 +1,74 @@
+"""The leaderboard as one HTML page that needs no script or network, and as Markdown."""
+
+from base64 import b64encode
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from polebench.leaderboard.board import Leaderboard
+from polebench.reporting.formats.markdown import escape, markdown_table
+from polebench.reporting.text import printable
+from polebench.schema.study import PRESETS
+from polebench.schema.suite import LeaderboardEntry
+from polebench.store.files import write_whole
+from polebench.suites import BUILTIN_SUITES
+from polebench.suites.entries import shipped_entries
+
+TITLE = "The polebench leaderboard"
+LEGEND = (
+    "The ratio is a method's error divided by EpsEnsemble's, as a geometric mean over seeds and "
+    "tasks; lower is better. Its interval and the verdict take tasks as their unit. The fitting "
+    "time is that of one whole search, as a mean over tasks; a dash means that it is unknown.",
+    "A contributed entry is its author's word until it is marked repeated: then a maintainer ran "
+    "its code on fresh seeds, and found the ratio in brackets. Retuned means that it was changed "
+    "after it had been scored on the published seeds.",
+)
+
+
+def publish(contributed: Sequence[LeaderboardEntry], out: Path) -> Path:
+    """Write `index.html`, `leaderboard.md` and its figures, and return the page's path."""
+    boards = []
+    for suite in BUILTIN_SUITES:
+        for preset in reversed(PRESETS):  # The largest budget leads, as it gives verdicts.
+            added = [e for e in contributed if (e.scores.suite, e.preset) == (suite, preset)]
+            if shipped := shipped_entries(suite, preset):
+                boards.append(Leaderboard([*shipped, *added]))
+    for picture in filter(None, (board.picture for board in boards)):
+        write_whole(out / f"{picture.key}.png", picture.png)
+    write_whole(out / "leaderboard.md", ("\n\n".join(_markdown(boards)) + "\n").encode())
+    write_whole(out / "index.html", _page(boards).encode())
+    return out / "index.html"
+
+
+def _page(boards: Sequence[Leaderboard]) -> str:
+    packages = ("polebench.leaderboard", "polebench.reporting.formats")
+    environment = Environment(
+        loader=ChoiceLoader([PackageLoader(package) for package in packages]),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+        finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
+    )
+    environment.filters["base64"] = lambda content: Markup(b64encode(content).decode())
+    template = environment.get_template("leaderboard.html")
+    return template.render(title=TITLE, legend=LEGEND, boards=boards)
+
+
+def _markdown(boards: Sequence[Leaderboard]) -> Iterator[str]:
+    yield f"# {TITLE}"
+    yield from LEGEND
+    for board in boards:
+        yield f"## {escape(board.title)}"
+        yield escape(board.introduction)
+        yield from map(markdown_table, board.tables)
+        if picture := board.picture:
+            yield f"### {picture.title}"
+            yield f"![{picture.title}]({picture.key}.png)"
+            yield escape(picture.caption)
+        if board.notes:
+            yield "### Notes"
+            yield "\n".join(f"- {escape(note)}" for note in board.notes)

@@ -1,0 +1,78 @@
+"""Running an entry again on fresh seeds. Here alone is a contributor's code run."""
+
+import secrets
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from polebench.errors import InputError
+from polebench.leaderboard.agreement import BASELINE, Claim, ratio_to_baseline
+from polebench.leaderboard.checking import checked_entry
+from polebench.leaderboard.submitting import scores_of
+from polebench.reporting.text import listed, number
+from polebench.schema.suite import LeaderboardEntry, Repetition, Scoresheet
+from polebench.store.files import dump_model, write_whole
+from polebench.suites.entries import shipped_references
+
+FRESH_SEEDS = range(10_000, 1_000_000)
+"""The first seed is drawn from these, so that no contributor can have tuned for it."""
+
+
+def repeat(
+    file: Path, first_seed: int | None, run: Callable[..., Any], tell: Callable[[str], None]
+) -> bool:
+    """Run an entry beside the baseline, mark its file if the result agrees, and return whether.
+
+    `run` is `polebench.run`, and `tell` hears what is about to happen and what was found.
+    """
+    entry = checked_entry(file)
+    suite, source = str(entry.scores.suite), entry.source
+    assert source
+    if first_seed is None:
+        first_seed = secrets.choice(FRESH_SEEDS)
+    if first_seed not in FRESH_SEEDS:
+        raise InputError(f"--first-seed: give one from {FRESH_SEEDS[0]} to {FRESH_SEEDS[-1]}")
+    tell(f"This RUNS THE CODE in {file} with your permissions, from --first-seed {first_seed}.")
+    with tempfile.TemporaryDirectory() as folder:
+        for name, text in source.files.items():
+            write_whole(Path(folder, name), text.encode())
+        methods = [f"{Path(folder, source.file)}:{source.name}", BASELINE]
+        results = run(suite, preset=entry.preset, first_seed=first_seed, methods=methods)
+
+    fresh, name = scores_of(results), entry.scores.methods[entry.key].name
+    key = next((key for key, each in fresh.methods.items() if each.name == name), "")
+    if difference := _difference(entry, fresh, key):
+        tell(f"Not repeated: {difference}. {file} is unchanged.")
+        return False
+    claim = Claim.of(entry, shipped_references(suite)[entry.preset])
+    ratio = float(f"{ratio_to_baseline(fresh, key):.6g}")
+    found = (
+        f"{name} has {number(ratio)} times the baseline's error, and its entry has "
+        f"{number(claim.ratio)}; they may differ by a factor of {number(claim.factor)}"
+    )
+    if not claim.agrees_with(ratio):
+        tell(f"Not repeated: {found}. {file} is unchanged.")
+        return False
+    seeds = next(iter(fresh.tasks.values())).seeds
+    marked = entry.model_copy(update={"repeated": Repetition(seeds=seeds, ratio=ratio)})
+    write_whole(file, dump_model(marked))
+    tell(f"Repeated: {found}. {file} now says so.")
+    return True
+
+
+def _difference(entry: LeaderboardEntry, fresh: Scoresheet, key: str) -> str | None:
+    """Return why the ratio of the fresh run's method `key` cannot confirm the entry, if so."""
+    stated = entry.scores.methods[entry.key]
+    if key not in fresh.methods:
+        return f"its code gives no method called {stated.name}"
+    if any(task.unfinished for task in fresh.tasks.values()):
+        return "some cells crashed"
+    if (found := fresh.methods[key]).division != stated.division or found.kind != stated.kind:
+        return "its code is of another kind or division than the entry says"
+    tasks = [
+        name
+        for name, task in entry.scores.tasks.items()
+        if (entry.key in task.scores) != (key in fresh.tasks[name].scores)
+    ]
+    return f"only one of the two runs has scores on {listed(tasks, most=4)}" if tasks else None
