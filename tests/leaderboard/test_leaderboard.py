@@ -178,6 +178,7 @@ def test_an_imported_class_can_be_submitted_and_a_notebooks_cannot(tmp_path, mon
         ("source|files|a\\..\\mean.py", "", "should match pattern"),
         ("source|files|C:mean.py", "", "should match pattern"),
         pytest.param("source|files|mean.py", "#" * 2**20, "past the limit", id="large"),
+        pytest.param("source|files|mean.py", "\ud800", "valid string", id="not text"),
         ("source", None, "not a user's method"),
         ("preset", "paper", "no reference scores"),
         ("scores|suite", "../poles-1", "not a built-in suite"),

@@ -18,7 +18,7 @@ from polebench.scoring.ranking import Ranking
 from polebench.scoring.verdicts import Verdict
 from polebench.suites.entries import scoresheet_of
 
-_MARKERS = {"matched": ("o", "#332288"), "open": ("D", "#EE7733")}
+_MARKERS = {"matched": ("o", "#332288"), "open": ("D", "#CC3311")}
 _LONGEST_LABEL = 36
 
 
@@ -72,28 +72,38 @@ class Leaderboard:
     @cached_property
     def picture(self) -> Picture | None:
         """Return the figure of error against fitting time, if any method's time is known."""
-        timed = [each for each in self._complete if self._seconds[each.method]]
+        places = enumerate(self._complete, 1)
+        timed = [(place, each) for place, each in places if self._seconds[each.method]]
         if not timed:
             return None
         caption = (
-            "Lower left is better. Circles are in the matched division, and diamonds only in the "
-            "open one. Each time is from its contributor's machine, so compare them roughly."
+            "Lower left is better. Numbers are places in the open division; circles are also in "
+            "the matched one. Each time is from its contributor's machine, so compare them roughly."
         )
         if untimed := len(self._complete) - len(timed):
             caption += f" Not drawn, for lack of a recorded time: {counted(untimed, 'method')}."
         with house_style():
             figure, [axes] = panels(max(2.6, 0.9 + 0.17 * len(timed)))
             axes.axhline(1, color="black", linewidth=0.6)
-            for place, each in enumerate(timed):
+            for row, (place, each) in enumerate(timed):
                 method = self.sheet.methods[each.method]
                 point = tuple(loggable([self._seconds[each.method] or 0, each.ratio]))
                 marker, colour = _MARKERS[method.division or "open"]
-                axes.plot(*point, marker=marker, color=colour, markersize=5, zorder=3)
+                axes.plot(*point, marker=marker, color=colour, markersize=9, zorder=3)
+                axes.annotate(
+                    str(place),
+                    point,
+                    color="white",
+                    size=6,
+                    ha="center",
+                    va="center_baseline",
+                    zorder=3,
+                )
                 # The names stand beside the axes in the order of the errors, so none overlap.
                 axes.annotate(
-                    _shortened(printable(method.name)),
+                    _shortened(f"{place}. {printable(method.name)}"),
                     point,
-                    xytext=(1.03, (place + 0.5) / len(timed)),
+                    xytext=(1.03, (row + 0.5) / len(timed)),
                     textcoords="axes fraction",
                     verticalalignment="center",
                     arrowprops={"arrowstyle": "-", "color": "#ccc", "relpos": (0, 0.5), "lw": 0.5},

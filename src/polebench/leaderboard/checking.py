@@ -108,7 +108,7 @@ def _task_problems(task: TaskScores, published: TaskScores, method: str) -> Iter
     if FALLBACK not in task.scores or named - {method, FALLBACK}:
         yield "its scores are not those of its own method and the fallback"
     by_bucket = [scores for buckets in task.by_bucket.values() for scores in buckets.values()]
-    lengths = {len(each) for each in (task.datasets, *task.scores.values(), *by_bucket)}
+    lengths = {len(task.datasets), *map(len, [*task.scores.values(), *by_bucket])}
     if lengths != {len(task.seeds)} or any(None in each for each in task.scores.values()):
         yield "it does not have one score and one dataset for each seed"
 

@@ -166,7 +166,9 @@ class MethodSource(Strict):
 
     file: SourceName
     name: Label
-    files: dict[SourceName, str] = Field(max_length=100)
+    files: dict[SourceName, Annotated[str, Field(max_length=limits.STUDY_BYTES)]] = Field(
+        max_length=100
+    )
 
     def digest(self) -> str:
         """Return the SHA-256 of the files, and of which class in them is meant."""
