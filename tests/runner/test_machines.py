@@ -112,3 +112,22 @@ def test_a_cluster_is_shown_more_cells_than_it_has_workers(monkeypatch, room, se
     client = OneWorker()
     next(run_on_cluster([SimpleNamespace()] * 20, pickle.dumps, client, None))
     assert client.submitted == sent
+
+
+@pytest.mark.parametrize("noticed", [True, False])
+def test_a_lost_scheduler_fails_no_cell(noticed):
+    """Dask ends all futures once it notices the loss. Until then, its calls fail."""
+
+    class Lost(OneWorker):
+        def submit(self, *arguments, key):
+            if noticed:
+                self.status = "connecting"
+            return super().submit(key=key)
+
+        def nthreads(self):
+            if self.submitted and not noticed:
+                raise OSError("Connection reset by peer")
+            return super().nthreads()
+
+    with pytest.raises(ConnectionError, match="the Dask scheduler was lost"):
+        next(run_on_cluster([SimpleNamespace()], pickle.dumps, Lost(), None))

@@ -11,7 +11,7 @@ from types import SimpleNamespace
 
 import psutil
 import pytest
-from support import TINY, TINY_FLAGS, repeatable_rows, run_in_process, write_net
+from support import TINY, TINY_FLAGS, repeatable_rows, run_in_process, strict_json, write_net
 
 import polebench
 from polebench.runner.workers.local import LocalPool
@@ -188,16 +188,35 @@ def test_a_model_that_ends_its_process_fails_a_rerun(tmp_path, monkeypatch):
     assert any("cannot predict: its worker died" in str(check.problems) for check in checks)
 
 
-def test_dask_with_a_worker_killed_midway(start, tmp_path, undisturbed):
+def start_cluster(start, tmp_path, workers):
+    """Start a Dask cluster on this machine, and return its scheduler and its address."""
     pytest.importorskip("distributed")
-    from support import strict_json
-
+    file = tmp_path / "scheduler.json"
     loopback = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
-    start("-m", "dask", "scheduler", *loopback, "--port", "0", "--scheduler-file", "scheduler.json")
-    eventually(lambda: (file := tmp_path / "scheduler.json").exists() and file.stat().st_size)
-    address = strict_json(tmp_path / "scheduler.json")["address"]
-    for _ in range(2):
+    scheduler = start("-m", "dask", "scheduler", *loopback, "--port", "0", "--scheduler-file", file)
+    eventually(lambda: file.exists() and file.stat().st_size)
+    address = strict_json(file)["address"]
+    for _ in range(workers):
         start("-m", "dask", "worker", address, *loopback, "--no-nanny", "--nthreads", "1")
+    return scheduler, address
+
+
+def test_a_dead_dask_scheduler_is_told_in_one_line(start, tmp_path):
+    scheduler, address = start_cluster(start, tmp_path, workers=0)
+    command = ["run", "slit", "--methods", "mlp", *TINY_FLAGS, "--scheduler", address]
+    run = start("-m", "polebench", *command, stderr=subprocess.PIPE, text=True)
+    with pytest.importorskip("distributed").Client(address, set_as_default=False) as client:
+        eventually(client.who_has)  # The cell has reached the scheduler, and waits for a worker.
+    scheduler.kill()
+    _, errors = run.communicate(timeout=180)
+    _, announcement, *rest = errors.splitlines()
+    assert "1 of 1 cells to run on the cluster" in announcement
+    assert (run.returncode, len(rest)) == (1, 1), errors
+    assert rest[0].startswith("error: the connection to the Dask scheduler was lost")
+
+
+def test_dask_with_a_worker_killed_midway(start, tmp_path, undisturbed):
+    _, address = start_cluster(start, tmp_path, workers=2)
     run = start_run(start, tmp_path, "--scheduler", address)
     worker = paused_worker(tmp_path)
     shutil.rmtree(tmp_path / "code")  # The other worker has only what the job carries.

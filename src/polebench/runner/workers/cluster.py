@@ -18,6 +18,8 @@ from polebench.runner.workers.local import LocalPool, Pack
 _CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.1
 _QUEUED_BYTES = 256 * limits.MIB
+_DASK_LOGS = ("distributed", "distributed.client")
+"""Dask gives the client's log a level of its own, so it does not follow its parent's."""
 
 
 def compute_packed(packed: bytes, timeout: float | None) -> bytes:
@@ -36,15 +38,12 @@ def connect(address: str) -> Iterator[Any]:
         client = distributed.Client(address, timeout=_CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise InputError(f"no Dask scheduler answers at {address} ({error}); check it") from None
-    # If the scheduler dies, Dask logs tracebacks before we can say so in one line.
-    log = logging.getLogger("distributed")
-    level = log.level
-    log.setLevel(logging.CRITICAL + 1)
-    try:
-        with client:
-            yield client
-    finally:
-        log.setLevel(level)
+    with contextlib.ExitStack() as stack:
+        # If the scheduler dies, Dask logs tracebacks before we can say so in one line.
+        for log in map(logging.getLogger, _DASK_LOGS):
+            stack.callback(log.setLevel, log.level)
+            log.setLevel(logging.CRITICAL + 1)
+        yield stack.enter_context(client)
 
 
 def run_on_cluster(
@@ -56,10 +55,14 @@ def run_on_cluster(
     largest = 0
     try:
         while waiting or running:
-            if client.status != "running":
-                raise ConnectionError("the connection to the Dask scheduler was lost")
+            finished = [future for future in running if future.done()]
+            # A lost scheduler ends every future, which must not be taken for failed cells.
+            workers = _count_workers(client)
+            for future in finished:
+                place = running.pop(future)
+                yield place, _outcome(future, jobs[place])
             # An adaptive cluster grows only for cells that wait, but each carries its dataset.
-            least = 2 * len(client.nthreads()) + 1
+            least = 2 * workers + 1
             while waiting and (len(running) < least or len(running) * largest < _QUEUED_BYTES):
                 place = waiting.popleft()
                 packed, key = pack(jobs[place]), f"polebench-{uuid.uuid4().hex}"
@@ -67,12 +70,18 @@ def run_on_cluster(
                 with warnings.catch_warnings(action="ignore", category=UserWarning):
                     running[client.submit(compute_packed, packed, timeout, key=key)] = place
             time.sleep(_POLL_SECONDS)
-            for future in [future for future in running if future.done()]:
-                place = running.pop(future)
-                yield place, _outcome(future, jobs[place])
     finally:
-        with contextlib.suppress(Exception):
-            client.cancel(list(running))
+        if client.status == "running":
+            with contextlib.suppress(Exception):
+                client.cancel(list(running))
+
+
+def _count_workers(client: Any) -> int:
+    """Return the number of workers, or raise a `ConnectionError` if the scheduler has gone."""
+    with contextlib.suppress(OSError):
+        if client.status == "running":
+            return len(client.nthreads())
+    raise ConnectionError("the connection to the Dask scheduler was lost")
 
 
 def _outcome(future: Any, job: Job) -> Computed:
