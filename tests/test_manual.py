@@ -1,11 +1,13 @@
 """Every example in the manual runs, with a tiny budget where it has a large one."""
 
+import itertools
 import re
 import runpy
 import shlex
 import shutil
 import sys
 from unittest import mock
+from urllib.parse import unquote
 
 import pytest
 from support import REPOSITORY
@@ -15,6 +17,8 @@ from polebench import api, limits, suites
 from polebench.runner.planning.request import make_request
 
 PAGES = [REPOSITORY / "README.md", *sorted((REPOSITORY / "docs").glob("*.md"))]
+LINKING = sorted({*PAGES, *REPOSITORY.glob("*.md")})
+"""CONTRIBUTING.md is among these. Its commands are for a clone, so only its links are checked."""
 SMALL = {"samples": 400, "steps": 3, "epochs": None, "trials": 1, "parameters": 400}
 
 
@@ -42,7 +46,7 @@ def checkout(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_a_pages_examples_run_and_its_links_lead_somewhere(page, checkout, cli):
+def test_a_pages_examples_run(page, checkout, cli):
     for line in "".join(blocks(page, "sh")).splitlines():
         if line.startswith("polebench "):
             status, _, errors = cli(*shlex.split(line, comments=True)[1:])
@@ -54,8 +58,48 @@ def test_a_pages_examples_run_and_its_links_lead_somewhere(page, checkout, cli):
     names = {"__name__": "__main__"}
     for code in blocks(page, "python"):
         exec(code, names)
-    for target in re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text("utf-8")):
-        assert (page.parent / target).exists(), target
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text("utf-8"), flags=re.M | re.S)
+
+
+def anchors(page):
+    """Return the anchors that GitHub gives to a page's headings."""
+    found = []
+    for heading in re.findall(r"^#{1,6} +(.+?) *$", prose(page), re.M):
+        shown = re.sub(r"\[(.*?)\]\(.*?\)", r"\1", heading)
+        anchor = first = re.sub(r"[^\w\- ]", "", shown.lower()).replace(" ", "-")
+        repeats = itertools.count(1)
+        while anchor in found:
+            anchor = f"{first}-{next(repeats)}"
+        found.append(anchor)
+    return found
+
+
+def broken_links(page):
+    broken = []
+    for link in re.findall(r"\]\((?!https?:|mailto:)([^)\s]+)", prose(page)):
+        path, _, anchor = map(unquote, link.partition("#"))
+        target = page.parent / path if path else page
+        if not target.exists() or (anchor and anchor not in anchors(target)):
+            broken.append(link)
+    return broken
+
+
+@pytest.mark.parametrize("page", LINKING, ids=lambda page: page.name)
+def test_a_pages_links_lead_to_files_and_headings_that_exist(page):
+    assert broken_links(page) == []
+
+
+def test_links_are_checked_by_githubs_rules(tmp_path):
+    (page := tmp_path / "a.md").write_text(
+        "# What's `as_module()`?\n## ε + [δ](a.md)\n## Twice\n## Twice\n```sh\n# Comment\n```\n"
+        "[1](#whats-as_module) [2](a.md#ε--δ) [3](#twice) [4](#twice-1)\n"
+        "[5](#twice-2) [6](a.md#comment) [7](b.md)",
+        "utf-8",
+    )
+    assert broken_links(page) == ["#twice-2", "a.md#comment", "b.md"]
 
 
 def test_the_scm_example_finds_the_pole(capsys):
@@ -71,9 +115,32 @@ def test_the_published_studies_use_the_published_seeds():
     assert {study.first_seed for study in studies} == {0}
 
 
-def test_the_manual_states_the_limits():
-    text = (REPOSITORY / "docs" / "running.md").read_text("utf-8")
-    for name, value in vars(limits).items():
-        if name.isupper() and name != "MIB":
-            stated = f"{value // limits.MIB:,} MiB" if name.endswith("BYTES") else f"{value:,}"
-            assert stated in text, name
+LIMITS = {
+    "URDF": ["{URDF_BYTES} MiB", "{XML_DEPTH} deep", "{CHAIN_JOINTS} joints"],
+    "Table": ["{TABLE_BYTES} MiB", "{TABLE_ROWS} rows", "{TABLE_COLUMNS} columns"],
+    "Study file": ["{STUDY_BYTES} MiB", "{PARTS} studies"],
+    "Study": [
+        "{SAMPLES} samples",
+        "{SEEDS} seeds",
+        "{TRIALS} trials",
+        "{STEPS} steps",
+        "{PARAMETERS} parameters",
+    ],
+    "Memory": ["{STUDY_MEMORY_BYTES} MiB"],
+    "A JSON file": ["{RECORD_BYTES} MiB", "{ARRAY_BYTES} MiB"],
+}
+"""How each row of the manual's table of limits begins, and all the numbers that it states."""
+
+
+def test_the_manual_states_each_limit_in_its_row():
+    values = {
+        name: f"{value // limits.MIB if name.endswith('BYTES') else value:,}"
+        for name, value in vars(limits).items()
+        if name.isupper() and name != "MIB"
+    }
+    assert set(re.findall(r"{(\w+)}", str([*LIMITS.values()]))) == set(values)
+    section = prose(REPOSITORY / "docs" / "running.md").partition("\n## Limits\n")[2]
+    _, *rows = re.findall(r"^\| (.+?) \| (.+) \|$", section.partition("\n## ")[0], re.M)
+    for (subject, stated), (beginning, numbers) in zip(rows, LIMITS.items(), strict=True):
+        assert subject.startswith(beginning)
+        assert re.findall(r"\d[\d,.]* \w+", stated) == [each.format(**values) for each in numbers]
