@@ -2,6 +2,7 @@ import os
 
 os.environ.setdefault("OMP_NUM_THREADS", "1")
 
+import gc
 import re
 import shutil
 
@@ -13,6 +14,20 @@ import polebench
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Else every full collection searches all of torch for garbage.
+
+
+@pytest.fixture(scope="session", autouse=True)
+def few_timings():
+    """Time each model on a few calls. No test reads a real time, and timing is slow."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("polebench.runner.cells.resources._WARM_UP", 1)
+        patch.setattr("polebench.runner.cells.resources._REPEATS", 1)
+        patch.setattr("polebench.robots.rollouts.following.TIMED_STEPS", 2)
+        yield
 
 
 @pytest.fixture

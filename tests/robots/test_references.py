@@ -113,6 +113,7 @@ def test_latency_is_that_of_single_steps_against_the_budget(monkeypatch):
         assert inputs.shape == (1, 4)
         clock.now += next(durations)
 
+    monkeypatch.setattr(following, "TIMED_STEPS", 20)
     monkeypatch.setattr(following, "perf_counter", lambda: clock.now)
     assert robots.time_steps(arm, paths, trajectories, step)["own"] == {
         "step_latency_p95_seconds": pytest.approx(0.003),
