@@ -120,7 +120,7 @@ class ModuleMethod(NetworkMethod):
         self._widths: dict[str, int] = {}
         self._inner_layers: dict[str, list[str]] = {}
         self.built_with = arguments(source.__init__, self.own_space)
-        loss = getattr(source, "loss", lambda: None)
+        loss = getattr(source, "loss", None) or (lambda: None)
         self.loss_settings = arguments(loss, self.own_space)
         self.loss_takes_emitted = "emitted" in list(inspect.signature(loss).parameters)[3:]
         self.from_ground = names(self.declared("from_ground", ()))

@@ -4,6 +4,7 @@ It is given the task's features. If the answer is linear in some inputs (`drive`
 tip motion, the module returns a matrix, and that is multiplied by those inputs here.
 """
 
+import inspect
 from collections.abc import Mapping, Sequence
 from typing import Any
 
@@ -20,6 +21,7 @@ class UserNetwork(nn.Module):
 
     Args:
         module: the user's. It returns a tensor, a tensor and a mask, a `Pair` or a `Decoded`.
+            After that it may return a dict, whose entries its loss gets by keyword.
         entries: how many numbers it returns for each row.
         inference_side: the side information that its `forward` takes.
         loss_takes_emitted: whether its loss also wants what `forward` returned, untouched.
@@ -37,7 +39,7 @@ class UserNetwork(nn.Module):
         self.loss_takes_emitted = loss_takes_emitted
 
     def forward(self, features: Tensor, drive: Tensor, side: Mapping[str, Tensor]) -> scm.Decoded:
-        emitted = self._emit(features, side)
+        emitted, _ = self._emit(features, side)
         answer = _with_linear_inputs(emitted, drive)
         if isinstance(answer, scm.Decoded):
             return answer
@@ -52,28 +54,34 @@ class UserNetwork(nn.Module):
 
     def soft_value(self, features: Tensor, drive: Tensor, side: Mapping[str, Tensor]) -> Tensor:
         """Return the answers as in training, where the model cannot refuse."""
-        return _trainable(_with_linear_inputs(self._emit(features, side), drive))
+        return _trainable(_with_linear_inputs(self._emit(features, side)[0], drive))
 
     def loss(self, batch: Batch, settings: Mapping[str, Any]) -> Tensor:
-        emitted = self._emit(batch.features, batch.side)
+        emitted, extras = self._emit(batch.features, batch.side)
         answer = _with_linear_inputs(emitted, batch.drive)
         own = getattr(self.module, "loss", None)
+        if extras:
+            _check_extras(self.module.forward, own, extras)
         if own is None:
             return batch.error(_trainable(answer))
         if self.loss_takes_emitted:
             settings = {**settings, "emitted": emitted}
-        loss = own(answer, batch, **settings)
+        loss = own(answer, batch, **settings, **extras)
         check_tensor(own, "loss", loss, (), "one number")
         return loss
 
-    def _emit(self, features: Tensor, side: Mapping[str, Tensor]) -> Any:
+    def _emit(self, features: Tensor, side: Mapping[str, Tensor]) -> tuple[Any, Mapping[str, Any]]:
+        """Return the module's answer, checked, and what else it passes on to its loss."""
         # A dense copy, as a data loader would give: the module may view it, or change it in place.
         features = features.clone(memory_format=torch.contiguous_format)
         emitted = self.module(features, **{name: side[name] for name in self.inference_side})
+        extras: Mapping[str, Any] = {}
+        if isinstance(emitted, tuple) and len(emitted) > 1 and isinstance(emitted[-1], Mapping):
+            emitted, extras = emitted[0] if len(emitted) == 2 else emitted[:-1], emitted[-1]
         forward, shape = self.module.forward, (features.shape[0], self.entries)
         if isinstance(emitted, scm.Decoded):
             check_decoded(forward, emitted, shape)
-            return emitted
+            return emitted, extras
         answer = emitted.p if isinstance(emitted, scm.Pair) else emitted
         if isinstance(emitted, tuple):
             if len(emitted) != 2:
@@ -81,7 +89,15 @@ class UserNetwork(nn.Module):
             answer, mask = emitted
             _check_second_output(forward, mask, shape[0])
         check_tensor(forward, "answer", answer, shape, "(batch, outputs)")
-        return emitted
+        return emitted, extras
+
+
+def _check_extras(forward: Any, loss: Any, extras: Mapping[str, Any]) -> None:
+    try:
+        inspect.signature(loss).bind_partial(None, None, **extras)
+    except TypeError:
+        cure = f"give it a method loss(self, value, batch, {', '.join(map(str, extras))})"
+        raise fault(forward, f"it returns a dict that no loss takes; {cure}") from None
 
 
 def _check_second_output(forward: Any, mask: Any, rows: int) -> None:
@@ -90,8 +106,8 @@ def _check_second_output(forward: Any, mask: Any, rows: int) -> None:
     if is_real and (mask.requires_grad or not ((mask == 0) | (mask == 1)).all()):
         raise fault(
             forward,
-            "its second output is not a mask; compare it with a threshold, or return a "
-            "scm.Pair or a scm.Decoded to give a confidence",
+            "its second output is not a mask; compare it with a threshold, return a scm.Pair or "
+            "a scm.Decoded to give a confidence, or put it in a dict to pass it to the loss",
         )
     check_tensor(forward, "invalid mask", mask, (rows,), "(batch,)")
 
