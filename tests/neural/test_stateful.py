@@ -136,10 +136,16 @@ def test_built_in_networks_are_spared_the_check(method):
     assert not Snapshot(*Bench(method).cohort().networks).reaches_user_code
 
 
-def test_a_head_is_checked_too_even_if_its_class_is_made_at_run_time():
+def test_a_head_is_checked_too():
     calls = []
-    head = type("Counting", (Head,), {"value": lambda _, out, settings: calls.append(0) or out.p})
-    bench = Bench(head)
+
+    class Counting(Head):
+        def value(self, emitted, settings):
+            calls.append(0)
+            return emitted.p
+
+    assert Snapshot(type("MadeAtRunTime", (Head,), {"value": Counting.value})).reaches_user_code
+    bench = Bench(Counting)
     assert (bench.engine("fused").name, calls) == ("loop", [])
     assert "the closure variable 'calls'" in bench.notices[0]
 
