@@ -1,4 +1,4 @@
-"""The one door through which every method enters, built-in or not."""
+"""Turning a method's id, file or class into a `Method`, the same way for built-in and own ones."""
 
 import functools
 import inspect
@@ -27,7 +27,7 @@ from polebench.neural.modules import MODULE_INTERFACE, ModuleMethod
 
 @dataclass(frozen=True)
 class Entrant:
-    """A method, with the code to send to workers if it is the user's."""
+    """A method that enters a study. If it is the user's, `code` is what workers load it from."""
 
     method: Method
     code: UserCode | None = None

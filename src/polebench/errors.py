@@ -17,11 +17,11 @@ _LONGEST_MESSAGE = 300
 
 
 class InputError(ValueError):
-    """Bad input. The message is one line that names the file, the place and the cure."""
+    """Bad input. The message is one line that names the file, the place and how to fix it."""
 
 
 def choices(given: str, valid: Iterable[str], most: int = 14) -> str:
-    """The end of an error about an unknown name: the nearest valid one, then the others."""
+    """Return the end of an error about an unknown name: the closest match, and the valid names."""
     names = list(valid)
     folded = {name.casefold(): name for name in names}
     near = difflib.get_close_matches(given.casefold(), folded, n=1)
@@ -41,7 +41,7 @@ def import_extra(module: str, extra: str, purpose: str) -> ModuleType:
 
 
 def describe(error: BaseException) -> str:
-    """Return one line on an exception and its place in the user's code, with no folder names."""
+    """Describe an exception in one line, with its place in the user's code but no folder names."""
     text = str(error).replace(home, "~") if len(home := str(Path.home())) > 1 else str(error)
     message = _FOLDERS.sub(lambda found: found["address"] or "", " ".join(text.split()))
     if len(message) > _LONGEST_MESSAGE:  # It is cut between words, so an address stays whole.
@@ -64,5 +64,5 @@ def _is_users(file: str) -> bool:
 
 
 def printable(text: str) -> str:
-    """The text on one line, without the control codes that a terminal would obey."""
+    """Return the text on one line, without control codes that a terminal would act on."""
     return "".join(character if character.isprintable() else " " for character in text)

@@ -25,7 +25,7 @@ STUDY_MEMORY_BYTES = 16_384 * MIB
 
 
 def read_limited(path: Path, limit: int) -> bytes:
-    """The bytes of a regular file of at most `limit` bytes."""
+    """Return the contents of a regular file. One of more than `limit` bytes is refused."""
     try:
         if not path.is_file():
             problem = "is not a regular file" if path.exists() else "does not exist"

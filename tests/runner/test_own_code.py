@@ -88,7 +88,7 @@ def test_a_loss_a_space_a_mask_and_side_information(tmp_path, in_process, capsys
         ("return x\n    space = {'rate': (1, 0.1, 2)}", "an argument of neither"),
         ("return x\n    space = {'rate': 3}", "three positive numbers"),
         ("return x\n    space = 3", "space must be"),
-        ("return x\n    name = 'mlp'", "two rows would be called 'mlp'"),
+        ("return x\n    name = 'mlp'", "two methods would be called 'mlp'"),
         ("return x\n    def __init__(self): pass", "Name(inputs, outputs, width)"),
     ],
 )

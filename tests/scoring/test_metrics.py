@@ -12,7 +12,7 @@ from polebench.schema.study import Refusal
 from polebench.scoring.buckets import PROTOCOL_EDGES, bucket_of
 from polebench.scoring.errors import Errors
 from polebench.scoring.metrics import METRICS, Metric, bucket_metrics
-from polebench.search.calibration import calibrate
+from polebench.search.selection import calibrate
 from polebench.tasks.splits import stratified_split
 
 

@@ -144,7 +144,7 @@ def test_a_comparator_marked_as_diverged_behind_another_cpu(run):
     [
         ({"custom": True}, "sources/ does not hold its code"),
         ({"method": "mlp ", "role": "ablation"}, "there is no method 'mlp '"),
-        ({"method": "smooth"}, "not labelled as its method"),
+        ({"method": "smooth"}, "is not a variant, so its label"),
         ({"outside_r3": "it is special"}, "mlp is not exempt from R3"),
     ],
 )

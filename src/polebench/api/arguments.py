@@ -1,4 +1,4 @@
-"""What the arguments of the public functions may be, and their defaults."""
+"""The types, checks and defaults of the public functions' arguments."""
 
 import os
 from collections.abc import Sequence

@@ -11,7 +11,7 @@ from polebench.errors import InputError, choices, import_extra, printable
 if TYPE_CHECKING:
     from torch import nn
 
-    from polebench.models.loading import Choice
+    from polebench.models.loading import SelectedCell
 
 
 def load_model(
@@ -21,18 +21,19 @@ def load_model(
     variant: str | None = None,
     seed: int | None = None,
 ) -> "nn.Module":
-    """Return a stored winner, as a module from raw inputs (B, I) to a `polebench.scm.Decoded`.
+    """Return a trained model, as a module from raw inputs (B, I) to a `polebench.scm.Decoded`.
 
-    The module takes a tensor or a NumPy array, and answers in the same kind.
+    The model is the best trial of the method's search. Given a tensor it returns tensors, and given
+    a NumPy array it returns arrays.
 
     Args:
         path: the run folder.
         method: a method's label or, for a user's method, its class or `file.py:Name`. By default
             it is the network or estimator that is best on validation rows.
         variant: the label of one of its variants.
-        seed: by default the first that has a winner.
+        seed: by default the first on which the method finished without diverging.
     """
-    return _choose(path, method, variant, seed).trained_model()
+    return _select(path, method, variant, seed).trained_model()
 
 
 def predict(
@@ -47,15 +48,15 @@ def predict(
     as_frame: bool = False,
     **reading: Any,
 ) -> Any:
-    """Answer new rows with a stored model, and return columns that `pandas.DataFrame` takes.
+    """Predict new rows with a stored model, and return columns that `pandas.DataFrame` takes.
 
-    The columns are the inputs, the answers under the targets' names, `valid`, `gap` and
-    `outside_range`.
+    The columns are the inputs, the predictions under the targets' names, and three flags: `valid`
+    (not refused), `gap` (the denominator is nearly zero) and `outside_range` (extrapolated).
 
     Args:
         path: the run folder.
         data: a file, a DataFrame or a mapping with the inputs by name, or an array of them in
-            order. Without it, the stored answers to the test rows are given beside their truth.
+            order. Without it, the stored predictions of the test rows are given with their targets.
         method: as for `load_model`.
         variant: as for `load_model`.
         seed: as for `load_model`.
@@ -75,14 +76,16 @@ def predict(
         if data is None:
             raise InputError(f"{key} says how to read new rows; give a file, or leave it out")
     options = TableOptions.parse(reading, "")
-    choice = _choose(path, method, variant, seed)
-    answers = predicting.predict(choice, data, options)
+    selected = _select(path, method, variant, seed)
+    answers = predicting.predict(selected, data, options)
     if out is not None:
         text = io.StringIO()
         predicting.write_csv(answers.columns, text)
         write_whole(_csv_path(out, data), text.getvalue().encode())
     if method is None:
-        best = f"{choice.spec.label} is best on the validation rows of seed {choice.stored.seed}"
+        best = (
+            f"{selected.spec.label} is best on the validation rows of seed {selected.stored.seed}"
+        )
         _say([f"{best}; --method chooses another."], quiet)
     _say(answers.notes, quiet)
     if not as_frame:
@@ -109,17 +112,19 @@ def export(
     """
     from polebench.models.export import export_onnx
 
-    choice = _choose(path, method, variant, seed)
-    file, findings = export_onnx(choice, dtype, None if out is None else Path(out))
+    selected = _select(path, method, variant, seed)
+    file, findings = export_onnx(selected, dtype, None if out is None else Path(out))
     _say(findings, quiet)
     return file
 
 
-def _choose(path: PathLike, method: object, variant: str | None, seed: int | None) -> "Choice":
-    from polebench.models.loading import choose
+def _select(
+    path: PathLike, method: object, variant: str | None, seed: int | None
+) -> "SelectedCell":
+    from polebench.models.loading import select_cell
     from polebench.store.folder import RunFolder
 
-    return choose(RunFolder(Path(path)), method, variant, seed)
+    return select_cell(RunFolder(Path(path)), method, variant, seed)
 
 
 def _csv_path(out: PathLike, data: object) -> Path:

@@ -32,9 +32,9 @@ def verify(
 ) -> "Verification":
     """Check the folder of a run or a suite against the protocol's rules.
 
-    With `rerun`, a folder that passes is also drawn again from its seeds, predicted again from its
-    weights and retrained. A user's method is rerun only if its code is given in `methods`; the
-    result's `reservations` say what was not repeated bit for bit.
+    With `rerun`, a folder that passes is also reproduced: its data is drawn again, its stored
+    models predict again, and its methods are retrained. A user's method is rerun only if it is
+    given in `methods`. The result's `reservations` say what was not repeated bit for bit.
     """
     from polebench.audit import suites
     from polebench.audit import verify as checking

@@ -43,13 +43,14 @@ def run(
         task: a built-in task or suite, a file (robot, table or study), `file.py:Name`, a `Task`,
             a table as a pandas DataFrame or as arrays, or a `skrf.Network`.
         out: the run folder; by default one under `runs/` that is named after the study.
-        methods: the methods to run, as ids, `file.py:Name`, classes or `all`. Default: the ten.
-        extra_methods: more of the same, beside those.
-        workers: processes on this machine; by default one per core, up to eight.
+        methods: the methods to run, as ids, `file.py:Name`, classes or `all`. By default the
+            protocol's ten, and on measured data the classical fits too.
+        extra_methods: methods to run in addition to those.
+        workers: how many processes to run on this machine; by default one per core, up to eight.
         device: `cpu`, `cuda` or `cuda:N`.
         engine: `auto`, `fused` or `torch`.
         scheduler: the address of a Dask scheduler to run cells on.
-        cell_timeout: the seconds after which a cell fails; by default there is no limit.
+        cell_timeout: the most seconds for one method on one seed; by default there is no limit.
         dry_run: print the cells and an estimated time, write nothing, and return no rows.
         quiet: print nothing.
         **study: any key of a study file, such as `preset`, `seeds`, `target` or `ground.depth`.

@@ -1,4 +1,4 @@
-"""The checks of one seed. Each yields its problems, and nothing if the fact holds."""
+"""The checks of one seed. Each yields the problems that it finds; `verify.py` describes them."""
 
 import math
 from collections.abc import Iterator
@@ -16,8 +16,7 @@ from polebench.schema.plan import LARGEST_EXCESS, MethodSpec, Plan
 from polebench.schema.record import Cell, RunRecord, Search, Trial
 from polebench.schema.settings import LEARNING_RATE, Options, Range, Value
 from polebench.scoring.metrics import claim_score
-from polebench.search.calibration import calibrate
-from polebench.search.selection import at_edge, choose_winner
+from polebench.search.selection import at_edge, calibrate, choose_winner
 from polebench.search.validation_paths import path_score
 from polebench.store.folder import array_file, cell_path, notes_path
 from polebench.tasks.base import Task
@@ -41,19 +40,17 @@ class SeedChecks(ScoredSeed):
             elif (cell.label, cell.seed) != (spec.label, self.seed):
                 yield f"the cell of {spec.label} is that of {cell.label}, seed {cell.seed}"
             elif cell.key.get("method") != spec.source_digest:
-                yield f"{spec.label} was trained from other source than the study names"
+                yield f"{spec.label} was trained from source code other than the study's"
             elif cell.key.get("settings") != self.plan.settings_digest(spec):
                 yield f"{spec.label} was trained with other settings than the study states"
             elif (bool(cell.search), bool(cell.capacity)) != (spec.has_trials, spec.learned):
-                yield f"{spec.label} has no record of training that fits its kind"
-            elif set(cell.files) != _array_names(self.plan, spec, cell) or bool(
-                cell.cause
-            ) == _is_ok(cell):
-                yield f"{spec.label} has not the files or the cause of a cell that is {cell.status}"
-            elif not (_is_ok(cell) or spec.searched):
+                yield f"{spec.label} has a training record that does not fit its kind of method"
+            elif not _fits_its_status(self.plan, spec, cell):
+                yield f"{spec.label} is marked {cell.status}, but its files or its cause disagree"
+            elif cell.status != "ok" and not spec.searched:
                 yield f"{spec.label} is analytic, and so cannot diverge"
             elif cell.tuning != (spec.tuning if self.plan.format_version > 1 else None):
-                yield f"{spec.label} was trained with another tuning than the study states"
+                yield f"{spec.label} was trained with another configuration than the study states"
 
     def consistent(self) -> Problems:
         stated = (self.stated.seed, self.stated.study, self.stated.violations, self.stated.notes)
@@ -82,7 +79,7 @@ class SeedChecks(ScoredSeed):
             yield "the labels before noise do not have the hash in run.json"
         labelled = self._sampling.labelled(self.data.without_noise(), self.split, self.seed)
         if not np.allclose(labelled.targets, self.data.targets, rtol=1e-9, atol=0):
-            yield "the labels do not have the study's noise, on training and validation rows alone"
+            yield "the labels' noise is not the study's, or is not confined to non-test rows"
 
     def one_split(self) -> Problems:
         parts = {k: np.array(v, np.int64) for k, v in self.stated.split.model_dump().items()}
@@ -104,7 +101,7 @@ class SeedChecks(ScoredSeed):
                 yield from self._unchanged(cell, "weights")
                 weights = self.folder.cell_arrays(self.seed, spec.label, "weights")
                 if cell.resources.stored_numbers not in (None, stored_numbers(weights)):
-                    yield f"{spec.label} does not store as many numbers as it says"
+                    yield f"{spec.label} stores another count of numbers than its record says"
             if not spec.searched or (capacity := cell.capacity) is None:
                 continue
             count = sum(array.size for array in unnest("parameter", weights).values())
@@ -118,7 +115,7 @@ class SeedChecks(ScoredSeed):
             if oversized or (missed and not capacity.infeasible):
                 yield f"{spec.label} has {count:,} parameters, too far from {spec.parameters:,}"
             elif capacity.infeasible and not missed:
-                yield f"{spec.label} is within the tolerance, yet that is called infeasible"
+                yield f"{spec.label} is within the tolerance, but its record says otherwise"
 
     def steps(self) -> Problems:
         for spec, _, search in self._searches():
@@ -197,24 +194,20 @@ class SeedChecks(ScoredSeed):
         yield from differences(
             self.stated.invalid_policy.model_dump(), self.policy.model_dump(), "policy"
         )
-        stated, found_buckets = (
-            {b.name: b.model_dump() for b in each} for each in (self.stated.buckets, self.buckets())
-        )
-        yield from differences(stated, found_buckets, "buckets")
+        stated = {each.name: each.model_dump() for each in self.stated.buckets}
+        yield from differences(stated, {b.name: b.model_dump() for b in self.buckets()}, "buckets")
 
     def version(self) -> Problems:
-        for version in {
-            each.protocol_version for each in (self.plan, self.stated, self.stated.study)
-        }:
-            if version != PROTOCOL_VERSION:
-                yield f"the protocol version is {version!r}, not {PROTOCOL_VERSION!r}"
+        versions = {each.protocol_version for each in (self.plan, self.stated, self.stated.study)}
+        for version in versions - {PROTOCOL_VERSION}:
+            yield f"the protocol version is {version!r}, not {PROTOCOL_VERSION!r}"
 
     @property
     def _sampling(self) -> Sampling:
         return Sampling.of(self.plan.task)
 
     def _kept_apart(self, parts: Arrays) -> Problems:
-        """Only rows beyond the gap may train. Among those, a group stays in one part."""
+        """Check that only rows beyond the gap train, and that each group of them is in one part."""
         gap, group = self.plan.task.gap, self.data.group
         is_far = self.data.distance > (-math.inf if gap is None else gap)
         if not (is_far[parts["train"]].all() and is_far[parts["validation"]].all()):
@@ -222,7 +215,7 @@ class SeedChecks(ScoredSeed):
         if group is not None:
             in_parts = sum(len(np.unique(group[rows[is_far[rows]]])) for rows in parts.values())
             if in_parts > len(np.unique(group[is_far])):
-                yield "a group straddles the split"
+                yield "a group has rows in more than one part of the split"
 
     def _finished_cells(self) -> Iterator[tuple[MethodSpec, Cell]]:
         """Yield each cell as `cell.json` has it, and as `run.json` does where that differs."""
@@ -233,14 +226,11 @@ class SeedChecks(ScoredSeed):
                     yield spec, cell
 
     def _searches(self) -> Iterator[tuple[MethodSpec, Cell, Search]]:
-        return ((row, cell, cell.search) for row, cell in self._finished_cells() if cell.search)
+        return ((spec, cell, cell.search) for spec, cell in self._finished_cells() if cell.search)
 
     def _same_for_all(self, name: str) -> Problems:
-        if others := [
-            spec.label
-            for spec, cell in self._finished_cells()
-            if cell.key.get(name) != self.hashes[name]
-        ]:
+        cells, stored = self._finished_cells(), self.hashes[name]
+        if others := [spec.label for spec, cell in cells if cell.key.get(name) != stored]:
             yield f"{', '.join(dict.fromkeys(others))} did not see the stored {name}"
 
     def _unchanged(self, cell: Cell, name: str) -> Problems:
@@ -249,31 +239,27 @@ class SeedChecks(ScoredSeed):
             yield f"{cell_path(self.seed, cell.label)}/{array_file(name)} changed after the run"
 
 
-def _is_ok(cell: Cell) -> bool:
-    return cell.status == "ok"
-
-
-def _array_names(plan: Plan, spec: MethodSpec, cell: Cell) -> set[str]:
+def _fits_its_status(plan: Plan, spec: MethodSpec, cell: Cell) -> bool:
+    """Tell whether a cell has the expected array files, and a cause only if it failed."""
     names = {"weights"} if spec.searched else set()
-    if _is_ok(cell):
+    if is_ok := cell.status == "ok":
         names |= {"predictions", "rollouts", *(["search"] if plan.search_claim(spec) else [])}
-    return names
+    return set(cell.files) == names and bool(cell.cause) != is_ok
 
 
 def _check_trial(spec: MethodSpec, trial: Trial, is_first: bool) -> Problems:
     if bool(trial.diverged) != (trial.score is None):
         yield "must have either a score or a cause of divergence"
-    if {
-        name: value for name, value in trial.settings.items() if name not in spec.space
-    } != spec.fixed:
+    fixed = {name: value for name, value in trial.settings.items() if name not in spec.space}
+    if fixed != spec.fixed:
         yield "has other fixed settings than the study"
     for name, setting in spec.space.items():
         value = trial.settings.get(name, math.nan)
         if not (value == setting.first if is_first else _can_draw(setting, value)):
-            yield f"has a {name} that its space does not"
+            yield f"has a {name} outside its search space"
 
 
 def _can_draw(setting: Range | Options, value: Value) -> bool:
-    """Tell whether a search can give a value. In format 1, rounding could take it past a bound."""
+    """Tell whether a search can draw a value. In format 1, rounding could take it past a bound."""
     bounds = (setting.low, setting.high) if isinstance(setting, Range) else ()
     return setting.holds(value) or value in [float(f"{bound:.4g}") for bound in bounds]

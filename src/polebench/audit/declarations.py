@@ -1,7 +1,8 @@
-"""What the built-in methods declare, for checking rows without torch.
+"""Checking built-in methods against their declarations (search space and so on), without torch.
 
-`builtin_methods.json` holds, by id, every declaration that a method has had, since the runs of an
-earlier release must keep passing. `python -m polebench.audit.declaring` adds today's.
+`builtin_methods.json` lists, by method id, every declaration that the method has ever had, because
+the runs of earlier releases must still pass. `python -m polebench.audit.declaring` adds the current
+ones.
 """
 
 import functools
@@ -15,30 +16,30 @@ from polebench.schema.settings import LEARNING_RATE
 
 FILE = Path(__file__).with_name("builtin_methods.json")
 ANY_LEARNING_RATE = (1e-12, 1e3)
-"""The range under which methods are declared, so that it moves no method's default."""
+"""Methods are recorded under this range of learning rates, which is too wide to clip a default."""
 _DECLARED = {
     *("name", "kind", "space", "fixed", "side", "inference_side", "caveat"),
     *("own_optimizer", "raw_inputs", "raw_targets", "max_rows", "inner_search"),
 }
 
-Declaration = dict[str, Any]
+DeclaredFields = dict[str, Any]
 
 
 @functools.cache
-def known_declarations() -> dict[str, list[Declaration]]:
+def known_declarations() -> dict[str, list[DeclaredFields]]:
     return json.loads(FILE.read_text("utf-8"))
 
 
-def declaration_of(spec: MethodSpec, parameters: int) -> Declaration:
-    """Return what a method decides of its row, in a study with this parameter count."""
+def declaration_of(spec: MethodSpec, parameters: int) -> DeclaredFields:
+    """Return the fields of `spec` that the method itself sets. `parameters` is the study's."""
     declared = spec.model_dump(mode="json", include=_DECLARED, exclude_defaults=True)
     return declared | ({"size_factor": spec.parameters // parameters} if spec.outside_r3 else {})
 
 
-def check_row(plan: Plan, spec: MethodSpec) -> Problems:
-    """Yield how a row differs from what its method makes of the study."""
+def check_method(plan: Plan, spec: MethodSpec) -> Problems:
+    """Yield each way in which a stored method differs from its declaration."""
     if spec.role == "method" and spec.label != spec.method:
-        yield f"{spec.label} is no variant, yet it is not labelled as its method, {spec.method}"
+        yield f"{spec.label} is not a variant, so its label should be {spec.method}"
     if spec.learned and (rates := spec.space.get(LEARNING_RATE)):
         searched = tuple(getattr(rates, end, None) for end in ("low", "high"))
         if searched != plan.training.learning_rates:
@@ -58,7 +59,7 @@ def check_row(plan: Plan, spec: MethodSpec) -> Problems:
         yield from min(reversed(found), key=len)
 
 
-def _departures(plan: Plan, spec: MethodSpec, declared: Declaration) -> Problems:
+def _departures(plan: Plan, spec: MethodSpec, declared: DeclaredFields) -> Problems:
     expected = MethodSpec.model_validate(
         {name: declared[name] for name in declared.keys() & _DECLARED}
         | {"label": spec.label, "method": spec.method, "source_digest": ""}
@@ -73,7 +74,7 @@ def _departures(plan: Plan, spec: MethodSpec, declared: Declaration) -> Problems
         expected["space"] = {k: v for k, v in expected["space"].items() if k not in spec.fixed}
     stated = spec.model_dump(mode="json", include=_DECLARED)
     if plan.format_version == 1 or plan.training.distance_weight:
-        del expected["side"], stated["side"]  # There the study, too, has a say in it.
+        del expected["side"], stated["side"]  # In these cases the study can add to it.
     yield from differences(stated, expected, spec.label)
     factor = declared.get("size_factor")
     if bool(spec.outside_r3) != bool(factor):

@@ -5,7 +5,7 @@ import json
 from polebench.audit.declarations import (
     ANY_LEARNING_RATE,
     FILE,
-    Declaration,
+    DeclaredFields,
     declaration_of,
     known_declarations,
 )
@@ -32,10 +32,10 @@ _TRAINING = Training(
 )
 
 
-def unrecorded() -> dict[str, Declaration]:
+def unrecorded() -> dict[str, DeclaredFields]:
     """Return, by id, today's declarations that the file does not hold yet."""
-    rows = (make_spec(enter(method), _TRAINING, None) for method in BUILTIN)
-    today = {spec.method: declaration_of(spec, _TRAINING.parameters) for spec in rows}
+    specs = (make_spec(enter(method), _TRAINING, None) for method in BUILTIN)
+    today = {spec.method: declaration_of(spec, _TRAINING.parameters) for spec in specs}
     known = known_declarations()
     return {method: each for method, each in today.items() if each not in known.get(method, [])}
 

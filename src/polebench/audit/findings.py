@@ -1,4 +1,4 @@
-"""What an audit finds."""
+"""The results of `verify`."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -7,7 +7,7 @@ from typing import Literal
 from polebench.schema.compare import differing
 
 RULES = {
-    "files": "The study is finished and whole",
+    "files": "The study is finished and complete",
     "R1": "One dataset",
     "R2": "One split",
     "R3": "Matched parameters",
@@ -24,14 +24,14 @@ Problems = Iterator[str]
 
 @dataclass(frozen=True)
 class Check:
-    """One fact about a run, and what speaks against it.
+    """One statement about a run, with any problems that contradict it.
 
     Attributes:
         rule: a key of `RULES`.
         fact: what should hold, as a sentence.
-        basis: `declared` facts rest on what the run recorded of itself.
+        basis: `recomputed` from stored arrays, or only `declared` by the run's own record.
         problems: where the fact does not hold.
-        reservation: what a rerun left undone or did only loosely, for the last line.
+        reservation: what could not be confirmed exactly. The summary line repeats it.
     """
 
     rule: str

@@ -15,13 +15,13 @@ _PART_OF_A_RUN = re.compile(r"^seed-|^sources/|(^|/)(run|cell|notes|study)\.json
 
 
 def check_files(folder: RunFolder, plan: Plan) -> Problems:
-    """Yield the parts of a run that the study does not own up to."""
+    """Yield a problem for each seed, cell or source file that `study.json` does not list."""
     for file in filter(_is_part_of_a_run, _unlisted(folder, plan)):
         yield f"{file} is in the folder, but not in the study"
 
 
 def foreign_files(folder: RunFolder, plan: Plan) -> list[str]:
-    """Return the other files, such as a user's own notes, by their first folder."""
+    """Return the top-level names of files that no run writes, such as a user's own notes."""
     files = (file for file in _unlisted(folder, plan) if not _is_part_of_a_run(file))
     return list(dict.fromkeys(file.partition("/")[0] for file in files))
 
@@ -39,13 +39,13 @@ def check_sources(folder: RunFolder, plan: Plan) -> Problems:
 
 
 def check_superseded(folder: RunFolder, plan: Plan) -> Problems:
-    """Yield the replaced cells that show a row, a seed or a retuning which the study leaves out."""
-    rows = {spec.label: spec for spec in plan.rows}
+    """Yield a problem for each replaced cell whose method, seed or configuration is unlisted."""
+    specs = {spec.label: spec for spec in plan.rows}
     for place, cell in folder.superseded().items():
-        if cell.label not in rows or cell.seed not in plan.seeds:
+        if cell.label not in specs or cell.seed not in plan.seeds:
             yield f"{place} is of {cell.label} on seed {cell.seed}, which the study does not have"
-        elif cell.tuning not in (None, rows[cell.label].tuning, *plan.retuned.get(cell.label, [])):
-            yield f"{place} shows that {cell.label} was retuned, which the study does not count"
+        elif cell.tuning not in (None, specs[cell.label].tuning, *plan.retuned.get(cell.label, [])):
+            yield f"{place} shows that {cell.label} was retuned, but the study does not say so"
 
 
 def _unlisted(folder: RunFolder, plan: Plan) -> Iterator[str]:
@@ -64,7 +64,7 @@ def _study_files(folder: RunFolder, plan: Plan) -> Iterator[str]:
             if cell := folder.cell(seed, spec.label):
                 names = [layout.CELL, *map(layout.array_file, cell.files)]
                 yield from (f"{layout.cell_path(seed, spec.label)}/{name}" for name in names)
-    # A user's method may have given its label to a built-in one since.
+    # Built-in methods count too: a user's method may have had the same label earlier.
     owners = [plan.task.name, *(spec.label for spec in plan.rows)]
     for file in folder.files(layout.SOURCES):
         is_hashed = plan.format_version == 1 or file in plan.sources
@@ -77,5 +77,5 @@ def _belongs(file: str, owner: str) -> bool:
 
 
 def _is_part_of_a_run(file: str) -> bool:
-    """Tell whether a run would write such a file. What a killed run left half written is none."""
+    """Tell whether a run would write such a file. Half-written files do not count."""
     return bool(_PART_OF_A_RUN.search(file)) and PARTIAL not in file

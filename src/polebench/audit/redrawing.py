@@ -1,4 +1,4 @@
-"""What a rerun draws again from a seed's number: its data, and the points of its searches."""
+"""Drawing a seed's data and hyperparameters again, to compare them with the stored ones."""
 
 import math
 from collections.abc import Iterator
@@ -10,20 +10,20 @@ from polebench.methods.usercode.sources import digest
 from polebench.schema.compare import LEAST_ALIKE, rows_alike
 from polebench.schema.settings import Value
 from polebench.schema.streams import Stream
-from polebench.search.points import search_points
+from polebench.search.searching import draw_trial_settings
 from polebench.store.seed import StoredSeed
 from polebench.tasks.base import Task
 
 _SETTING_ROUNDING = 1e-3
-"""Format 1 let a setting's four digits carry it past its bounds, and today's draw does not."""
+"""In format 1, rounding to four digits could take a hyperparameter slightly past its bounds."""
 
 
-def check_points(stored: StoredSeed) -> Problems:
+def check_trial_settings(stored: StoredSeed) -> Problems:
     for spec in stored.plan.rows:
         if search := stored.cells[spec.label].search:
-            pairs = zip(search.trials, search_points(spec, stored.seed), strict=True)
-            for index, (trial, point) in enumerate(pairs):
-                if not all(_same(trial.settings[name], value) for name, value in point.items()):
+            pairs = zip(search.trials, draw_trial_settings(spec, stored.seed), strict=True)
+            for index, (trial, drawn) in enumerate(pairs):
+                if not all(_same(trial.settings[name], value) for name, value in drawn.items()):
                     yield f"trial {index} of {spec.label} has settings that the seed does not draw"
 
 
@@ -31,10 +31,8 @@ def check_data(stored: StoredSeed, task: Task, same_machine: bool) -> Problems:
     """Yield how a seed's data differs from what its task draws, or from the digest of its file."""
     plan, seed = stored.plan, stored.seed
     if task.fixed_size:
-        if (
-            digest({"": (stored.clean_hash or stored.hashes["dataset"]).encode()})
-            != plan.task.digest
-        ):
+        rows_hash = stored.clean_hash or stored.hashes["dataset"]
+        if digest({"": rows_hash.encode()}) != plan.task.digest:
             yield "the dataset is not the one whose digest the study holds"
         return
     drawn = task.sample(plan.samples, Stream.DATA.rng(seed))
@@ -48,7 +46,7 @@ def check_data(stored: StoredSeed, task: Task, same_machine: bool) -> Problems:
 
 
 def _other_paths(stored: StoredSeed, task: Task) -> Iterator[str]:
-    """Yield the stored curves that differ. A later release may draw further families."""
+    """Yield the names of the stored paths that differ. Families that are not stored are skipped."""
     for name, drawn in task.paths(Stream.PATHS.rng(stored.seed)).items():
         curves = stored.paths.get(name)
         if curves is None or drawn.ndim < 3:

@@ -1,4 +1,4 @@
-"""The work that a rerun gives to workers, so that no user's model runs in the verifying process."""
+"""The work that a rerun sends to workers, so that a user's model never runs in the parent."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -10,7 +10,7 @@ from polebench.errors import describe
 from polebench.methods.usercode.loading import UserCode
 from polebench.models.loading import stored_model
 from polebench.runner.cells.answering import Answerer
-from polebench.runner.cells.cell import Computed, Job, received
+from polebench.runner.cells.cell import Computed, Job, load_method
 from polebench.runner.cells.environment import repeatable
 from polebench.runner.cells.work import Progress
 from polebench.runner.records import ScoredSeed
@@ -21,12 +21,12 @@ from polebench.store.folder import RunFolder
 from polebench.tasks.catalog import restore_task
 
 _NUDGE = 1e-6
-"""About ten times the rounding of float32, so that it stands for any other machine's."""
+"""A relative change of about ten float32 roundings, which imitates another machine."""
 
 
 @dataclass(frozen=True)
 class PredictAgain:
-    """Predicting from a cell's stored weights. The result is what is wrong, or None."""
+    """Predicts from a cell's stored weights. Its result describes a mismatch, or is None."""
 
     folder: RunFolder
     plan: Plan
@@ -34,7 +34,7 @@ class PredictAgain:
     seed: int
     code: UserCode | None
     exact: bool
-    """Whether the same bits are due, in rollouts too."""
+    """Whether predictions and rollouts must be equal bit for bit."""
 
     def perform(self, progress: Progress) -> str | None:
         try:
@@ -48,7 +48,7 @@ class PredictAgain:
 
     def _agrees(self) -> bool:
         stored, label = ScoredSeed(self.folder, self.plan, self.seed), self.spec.label
-        model = stored_model(stored, self.spec, received(self.spec, self.code).method)
+        model = stored_model(stored, self.spec, load_method(self.spec, self.code).method)
         answerer = Answerer(restore_task(self.plan.task), self.spec, model)
         train, validation, test = (
             stored.data.take(getattr(stored.split, part))
@@ -67,7 +67,7 @@ class PredictAgain:
 
 
 class NudgedJob(Job):
-    """A cell whose targets are changed in their last digits, to see what rounding can do to it."""
+    """A cell with slightly perturbed targets, to measure how much rounding changes its score."""
 
     @classmethod
     def of(cls, job: Job) -> Self:

@@ -1,4 +1,4 @@
-"""`verify --rerun`: data from the seeds, predictions from the weights, and cells from the data."""
+"""`verify --rerun`: draw the data again, predict from the stored weights, and retrain."""
 
 import collections
 import contextlib
@@ -8,15 +8,15 @@ from pathlib import Path
 
 import torch
 
+from polebench.audit.agreement import RerunScore, Scored, paired_checks
 from polebench.audit.findings import Check, Problems, differences
-from polebench.audit.pairing import RerunScore, Scored, paired_checks
-from polebench.audit.redrawing import check_data, check_points
+from polebench.audit.redrawing import check_data, check_trial_settings
 from polebench.audit.repeating import NudgedJob, PredictAgain
 from polebench.audit.suites import joined, part_folders
 from polebench.entrants import Entrant, enter
 from polebench.errors import InputError
 from polebench.methods.builtin import BUILTIN
-from polebench.models.loading import own_rows
+from polebench.models.loading import own_specs
 from polebench.runner.cells.cell import Computed, Job
 from polebench.runner.cells.environment import choose_engine, environment, package_versions
 from polebench.runner.cells.keys import cell_key
@@ -78,8 +78,8 @@ class Rerun:
     Args:
         folder: the run.
         executor: runs its cells.
-        own: the user's code. Without it, the rows that were trained from it are left out.
-        studies: how many studies share the chance that an honest one fails.
+        own: the user's methods. Any that is not given here is not rerun.
+        studies: how many studies share the false-alarm rate, as the parts of a suite do.
     """
 
     def __init__(
@@ -92,22 +92,22 @@ class Rerun:
             spec.label: enter(spec.method) for spec in self.plan.rows if not spec.custom
         }
         for entrant in own:
-            rows = own_rows(self.folder, self.plan, entrant)
-            self.entrants |= {spec.label: entrant for spec in rows}
+            specs = own_specs(self.folder, self.plan, entrant)
+            self.entrants |= {spec.label: entrant for spec in specs}
 
     def checks(self) -> list[Check]:
-        rows = [spec for spec in self.plan.rows if spec.label in self.entrants]
-        repeats = [self._repeat(seed, spec) for seed in self.plan.seeds for spec in rows]
+        specs = [spec for spec in self.plan.rows if spec.label in self.entrants]
+        repeats = [self._repeat(seed, spec) for seed in self.plan.seeds for spec in specs]
         checks = [*self._redrawn(repeats), *self._predicted(repeats), *self._retrained(repeats)]
         if left_out := ", ".join(r.label for r in self.plan.rows if r.label not in self.entrants):
-            was = "were" if len(self.plan.rows) - len(rows) > 1 else "was"
+            was = "were" if len(self.plan.rows) - len(specs) > 1 else "was"
             said = f"{left_out} {was} not rerun"
             fact = f"{said}: a user's code runs only if it is given with --method."
             checks.append(Check("rerun", fact, "declared", reservation=said))
         return checks
 
     def _seed(self, seed: int) -> ScoredSeed:
-        """Return a seed afresh, so that only one dataset is held at a time."""
+        """Return a seed without caching it, so that only one dataset is in memory at a time."""
         return ScoredSeed(self.folder, self.plan, seed)
 
     def _repeat(self, seed: int, spec: MethodSpec) -> _Repeat:
@@ -129,17 +129,19 @@ class Rerun:
         info, first = self.plan.task, self._seed(self.plan.seeds[0])
         task = None if info.kind == Task.kind else restore_task(info, first.data)
         same_machine = bool(repeats) and all(each.exact for each in repeats)
-        points = list(self._declarations())
+        settings = list(self._declarations())
         data: list[str] = []
         for stored in map(self._seed, self.plan.seeds):
-            points += (f"seed {stored.seed}: {problem}" for problem in check_points(stored))
+            settings += (
+                f"seed {stored.seed}: {problem}" for problem in check_trial_settings(stored)
+            )
             if task:
                 found = check_data(stored, task, same_machine)
                 data += (f"seed {stored.seed}: {problem}" for problem in found)
         fact = "Every trial has the settings that its method and its seed give."
-        yield Check("rerun", fact, "recomputed", points)
+        yield Check("rerun", fact, "recomputed", settings)
         if data and info.kind == ArmTask.kind and not (info.digest or same_machine):
-            # One descent to a singularity that ends otherwise shifts all later draws.
+            # If rounding changes where one search for a singular pose ends, later draws change too.
             said = "the data could not be drawn again here"
             fact = f"An arm's poses can depend on the CPU, and {said} ({data[0]})."
             yield Check("rerun", fact, "declared", reservation=said)
@@ -147,7 +149,7 @@ class Rerun:
             yield Check("rerun", "The data is what the task gives each seed.", "recomputed", data)
 
     def _declarations(self) -> Problems:
-        """Yield how the study misstates the user's methods, or which methods apply."""
+        """Yield errors in the recorded search spaces of users' methods, and in `not_applicable`."""
         first = self._seed(self.plan.seeds[0])
         signature = setup_of(self.plan, self.plan.rows[0], first.seed, lambda: first.data).signature
         for label in self.plan.not_applicable:
@@ -194,7 +196,7 @@ class Rerun:
             yield from paired_checks(self._with_nudged(loose), self.studies)
 
     def _with_nudged(self, loose: Sequence[tuple[Job, RerunScore]]) -> dict[str, list[RerunScore]]:
-        """Return the pairs by label, after training once more the rows whose scores differ."""
+        """Return the pairs by label. A method whose scores differ is trained once more, nudged."""
         doubtful = {job.spec.label for job, pair in loose if not pair.is_close}
         jobs = [NudgedJob.of(job) for job, _ in loose if job.spec.label in doubtful]
         nudged = {(each.cell.seed, each.cell.label): each for each in self._train(jobs)}

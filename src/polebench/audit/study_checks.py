@@ -1,4 +1,4 @@
-"""The checks of a study as a whole. Each yields its problems, and nothing if the fact holds."""
+"""The checks of a whole study. Each yields the problems that it finds; see `verify.py`."""
 
 import collections
 import csv
@@ -9,16 +9,18 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from polebench.audit import inventory
-from polebench.audit.declarations import check_row
-from polebench.audit.description import check_description
+from polebench.audit.declarations import check_method
 from polebench.audit.findings import Problems, differences
 from polebench.schema.arrays import Dataset
-from polebench.schema.plan import Plan
+from polebench.schema.plan import Plan, TaskInfo
 from polebench.store.folder import RESULTS, RunFolder, notes_path
 from polebench.store.results import Results, TidyRows, as_csv, load
 from polebench.tasks.base import Task
-from polebench.tasks.catalog import restore_task
+from polebench.tasks.catalog import recorded_options, restore_task
+from polebench.tasks.sampling import Sampling
 from polebench.tasks.signatures import shapes_of
+
+_COMPARED = {"kind", "distance_name", "edges", "true_poles", "fallback", "split"}
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class StudyChecks:
 
     @cached_property
     def task(self) -> Task:
-        """The task, rebuilt from its record. A user's task comes back as a blank one."""
+        """The task, rebuilt from its record. For a user's task it is a plain `Task`."""
         return restore_task(self.plan.task, self._first_data)
 
     def files(self) -> Problems:
@@ -49,7 +51,7 @@ class StudyChecks:
     def description(self) -> Problems:
         info = self.plan.task
         if info.kind != Task.kind:
-            yield from check_description(info, self.task)
+            yield from _check_description(info, self.task)
         seal = info.seal() if self.plan.format_version > 1 else None
         for seed in self.plan.seeds:
             if self.folder.notes(seed).task != seal:
@@ -58,16 +60,16 @@ class StudyChecks:
             stated = self.plan.shapes and self.plan.shapes.model_dump()
             yield from differences(stated, shapes_of(info, self._first_data).model_dump(), "shapes")
 
-    def rows(self) -> Problems:
+    def methods(self) -> Problems:
         for spec in self.plan.rows:
-            yield from check_row(self.plan, spec)
+            yield from check_method(self.plan, spec)
         built_in = [r for r in self.plan.rows if r.role == "method" and r.searched and not r.custom]
-        # Format 1 gave no refusal to a method without a confidence.
+        # Format 1 recorded `refusal` only for methods that have a confidence.
         refusals = {
             spec.refusal for spec in built_in if spec.refusal or self.plan.format_version > 1
         }
         if len(refusals) > 1:
-            yield "the built-in methods are not all given the same refusal"
+            yield "the built-in methods do not all have the same refusal setting"
 
     def independent_seeds(self) -> Problems:
         records = self._results.records
@@ -78,8 +80,8 @@ class StudyChecks:
         elif is_ours and len(set(datasets.values())) > 1:
             yield "the task's data is fixed, yet the seeds have different datasets"
         for spec in self.plan.rows:
-            start = spec.start or ("own" if spec.custom else "common")
-            if spec.learned and start == "common":  # A start of its own need not be random.
+            initialisation = spec.start or ("own" if spec.custom else "common")
+            if spec.learned and initialisation == "common":  # A user's own need not be random.
                 cells = [record.cells.get(spec.label) for record in records.values()]
                 weights = [(c.seed, c.files["weights"]) for c in cells if c and c.status == "ok"]
                 yield from (
@@ -104,6 +106,28 @@ def check_table(folder: RunFolder, rows: TidyRows) -> Problems:
         if stated != found:
             yield f"line {line} of {RESULTS} does not follow from the records"
             return
+
+
+def _check_description(info: TaskInfo, task: Task) -> Problems:
+    """Yield each difference. Extra details in the record pass: they came from the task's file."""
+    sampling = Sampling.resolve(task, recorded_options(info))
+    for name in ("gap", "noise"):
+        yield from differences(getattr(info, name), getattr(sampling, name), f"task/{name}")
+    own = task.info()
+    recorded, expected = info.identity(), own.identity()
+    # An arm from a file is rebuilt from its record, so there is nothing to compare it with.
+    details = [name for name in own.details if info.builtin or name != "arm"]
+    stated, found = (
+        {name: fields[name] for name in _COMPARED}
+        | {"details": {name: fields["details"].get(name) for name in details}}
+        for fields in (recorded, expected)
+    )
+    yield from differences(stated, found, "task")
+    yield from (
+        f"the task's note is missing: {note}" for note in own.notes if note not in info.notes
+    )
+    if bool(info.digest) != bool(task.fixed_size):
+        yield f"the task's data is {'fixed' if task.fixed_size else 'drawn'}, unlike its record"
 
 
 def _copies(hashes: Iterable[tuple[int, str]]) -> list[str]:

@@ -1,4 +1,4 @@
-"""Verifying a suite: each part is an ordinary run, and the manifest must own up to them all."""
+"""Verifying a suite: each part is an ordinary run, and the manifest must list them all."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -73,7 +73,7 @@ def _check_parts(folder: RunFolder, manifest: Manifest) -> Problems:
             yield f"{slug(part.name)} holds another study than {MANIFEST} names"
         actual = {"samples": plan.samples, **plan.training.model_dump(), **plan.task.model_dump()}
         if any(actual.get(key) != value for key, value in part.point.items()):
-            yield f"{part.name} was not run at its point of the sweep"
+            yield f"{part.name} was not run with the values that the sweep gives it"
     if len(seeds) > 1:
         yield "the parts have different seeds"
     for file in folder.root.glob(f"*/{PLAN}"):

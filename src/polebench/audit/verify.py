@@ -1,4 +1,4 @@
-"""Did the rules hold? This shows that a folder is consistent, not that it is authentic."""
+"""Checking a run against the protocol. A pass shows consistency, not authenticity."""
 
 import csv
 from collections.abc import Callable, Iterator
@@ -22,7 +22,7 @@ _STUDY_CHECKS: list[tuple[str, Callable[[StudyChecks], Problems], str]] = [
     ("files", StudyChecks.seeds, "No planned seed is left out."),
     ("files", StudyChecks.description, "The task is described as it was when its data was drawn."),
     ("R1", StudyChecks.independent_seeds, "No seed is a copy of another."),
-    ("R5", StudyChecks.rows, "Every row is what its method declares, on the common ground."),
+    ("R5", StudyChecks.methods, "Every method matches its declaration and the shared settings."),
     ("R6", StudyChecks.table, f"{RESULTS} holds the numbers of the records."),
 ]
 _SEED_CHECKS: list[tuple[str, Basis, Callable[[SeedChecks], Problems], str]] = [
@@ -33,7 +33,7 @@ _SEED_CHECKS: list[tuple[str, Basis, Callable[[SeedChecks], Problems], str]] = [
         "R2",
         "recomputed",
         SeedChecks.one_split,
-        "The split is the seed's: disjoint, complete and shared.",
+        "The split follows from the seed, and is disjoint, complete and shared.",
     ),
     (
         "R3",
@@ -48,7 +48,7 @@ _SEED_CHECKS: list[tuple[str, Basis, Callable[[SeedChecks], Problems], str]] = [
         "R5",
         "recomputed",
         SeedChecks.winners,
-        "Each winner has the best validation score, which its stored predictions give.",
+        "Each winner has the best validation score, and its stored predictions give that score.",
     ),
     (
         "R6",
@@ -83,17 +83,17 @@ def verify(path: str | Path) -> Verification:
         problems = attempt(partial(check_study, study), unreadable)
         checks.append(Check(rule, fact, "recomputed", problems))
     if not unreadable and (foreign := foreign_files(folder, plan)):
-        fact = f"These are no part of the study, and were not read: {', '.join(foreign):.300}."
+        fact = f"These are not in the study, and were not read: {', '.join(foreign):.300}."
         checks.append(Check("files", fact, "declared"))
     checks.append(Check("files", "Every file can be read.", "recomputed", unreadable))
     checks += _declared(plan)
     if not unreadable:
-        checks += _lost_models(folder, plan)
+        checks += _unloadable_models(folder, plan)
     return Verification(sorted(checks, key=lambda check: list(RULES).index(check.rule)))
 
 
 def interrupted(folder: RunFolder) -> Verification:
-    """Return the one finding on a run that was stopped before it wrote its last file."""
+    """Return the only check of a run that was stopped before it wrote its last file."""
     problem = (
         f"{folder.root / RESULTS} is missing, so the run was stopped before its end; "
         "run the same command again to finish it"
@@ -101,7 +101,7 @@ def interrupted(folder: RunFolder) -> Verification:
     return Verification([Check("files", "The run has finished.", "recomputed", [problem])])
 
 
-def _lost_models(folder: RunFolder, plan: Plan) -> Iterator[Check]:
+def _unloadable_models(folder: RunFolder, plan: Plan) -> Iterator[Check]:
     for spec in plan.rows:
         cells = (folder.cell(seed, spec.label) for seed in plan.seeds)
         if any(cell and cell.reloads is False for cell in cells):
@@ -110,7 +110,7 @@ def _lost_models(folder: RunFolder, plan: Plan) -> Iterator[Check]:
 
 
 def attempt(check: Callable[[], Problems], unreadable: list[str]) -> list[str]:
-    """Return the check's problems. A check that cannot be made has failed."""
+    """Return the check's problems. If it cannot be carried out, that is a problem too."""
     try:
         with np.errstate(all="ignore"):
             return list(dict.fromkeys(check()))
@@ -125,26 +125,21 @@ def attempt(check: Callable[[], Problems], unreadable: list[str]) -> list[str]:
 
 
 def _declared(plan: Plan) -> list[Check]:
-    """Return what the study says of itself."""
+    """Return the facts that rest on the study's own word, and the rules that it says it breaks."""
     checks = [
-        Check(sentence.split()[0], "The plan gives every method the same.", "declared", [sentence])
+        Check(sentence.split()[0], "Every method has the same budget.", "declared", [sentence])
         for sentence in plan.violations()
     ]
     if plan.training.tolerance > PARAMETER_TOLERANCE:
         problem = f"it is {plan.training.tolerance:.0%}"
         checks.append(Check("R3", "The tolerance is the protocol's.", "declared", [problem]))
     checks += [
-        Check("R3", f"{spec.label} stands outside this rule: {spec.outside_r3}.", "declared")
+        Check("R3", f"{spec.label} is exempt from this rule: {spec.outside_r3}.", "declared")
         for spec in plan.rows
         if spec.outside_r3
     ]
     checks.append(Check("R4", "Times and memory are as the run measured them.", "declared"))
     if plan.task.kind == Task.kind:
-        checks.append(
-            Check(
-                "R6",
-                "The task's data, split and own metrics are as its code gave them.",
-                "declared",
-            )
-        )
+        fact = "The task's data, split and own metrics are as its code gave them."
+        checks.append(Check("R6", fact, "declared"))
     return checks

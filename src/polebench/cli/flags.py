@@ -37,4 +37,4 @@ def given(flags: dict[str, Any]) -> dict[str, Any]:
 
 
 folder_argument = click.argument("folder", metavar="DIR", type=Path)
-workers_flag = count("--workers", "Processes. Default: one per core, up to 8.")
+workers_flag = count("--workers", "Processes to run. Default: one per core, up to 8.")

@@ -9,7 +9,7 @@ from polebench.errors import printable
 
 _ARMS = {
     "planar2r": "A planar arm of two links: the default task",
-    "planar3r": "A planar arm with a joint to spare",
+    "planar3r": "A planar arm of three links, one of them redundant",
     "ur5": "An industrial arm of six joints",
 }
 _KINDS = {"analytic": "formula", "learned": "network", "projective": "projective network"}

@@ -11,8 +11,8 @@ from polebench.cli import tables
 from polebench.cli.flags import count, flag, folder_argument, given, together
 
 _cell_flags = together(
-    flag("--variant", "LABEL", "One of its variants."),
-    count("--seed", "Default: the first."),
+    flag("--variant", "LABEL", "A variant of that method."),
+    count("--seed", "The seed whose model to use. Default: the first."),
 )
 
 
@@ -24,9 +24,9 @@ _cell_flags = together(
 @flag("--out", "FILE", "A CSV file. Default: standard output.", Path)
 @tables.reading_flags
 def predict(folder: Path, **flags: Any) -> None:
-    """Answer the rows of FILE with a trained model, as CSV.
+    """Predict the rows of FILE with a trained model, as CSV.
 
-    Without FILE, give the stored answers to the test rows beside their truth.
+    Without FILE, give the stored predictions of the test rows with their targets.
     """
     from polebench.models.predicting import write_csv
 
@@ -39,7 +39,7 @@ def predict(folder: Path, **flags: Any) -> None:
 @folder_argument
 @flag("--method", "ID", "A learned method, or file.py:Name.", required=True)
 @_cell_flags
-@flag("--dtype", "float32|float64", "Of the inputs and the value. Default: float32.")
+@flag("--dtype", "float32|float64", "The type of inputs and outputs. Default: float32.")
 @flag("--out", "PATH", "A folder or an .onnx file. Default: export/ in DIR.", Path)
 def export(folder: Path, **flags: Any) -> None:
     """Write a trained model as ONNX, and check the file against it."""

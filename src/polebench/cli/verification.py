@@ -19,7 +19,7 @@ _SHOWN_PROBLEMS = 5
 @click.command()
 @folder_argument
 @click.option("--rerun", is_flag=True, help="Also predict again from the weights, and retrain.")
-@flag("--method", "file.py:Name", "Your code, to rerun it too.", multiple=True)
+@flag("--method", "file.py:Name", "Your own method, so that --rerun includes it.", multiple=True)
 @workers_flag
 def verify(folder: Path, rerun: bool, method: tuple[str, ...], workers: int | None) -> None:
     """Check that a run kept the protocol's rules."""

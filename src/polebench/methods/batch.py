@@ -1,4 +1,4 @@
-"""A training batch, and the loss on decoded values that all methods share."""
+"""A training batch, and the loss on predictions that all methods share."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -24,10 +24,10 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True)
 class Batch:
-    """B training rows, as a loss gets them. Targets are in the units that networks answer in."""
+    """B training rows, as a loss function gets them. Targets are scaled as the network's are."""
 
     packed: Tensor
-    """(columns, B). Samples are adjacent in memory: components are too few to vectorise over."""
+    """(columns, B). Samples are adjacent in memory, so that loops can vectorise over them."""
     columns: Mapping[str, Span]
     relative: bool
     """Whether `error` is the relative error."""
@@ -39,7 +39,7 @@ class Batch:
 
     @cached_property
     def drive(self) -> Tensor:
-        """(B, K): what the network's matrix multiplies; ones if the task has no drive."""
+        """(B, K): the linear inputs, which the network's matrix multiplies; ones if none."""
         return self._column("drive")
 
     @cached_property
@@ -55,17 +55,17 @@ class Batch:
 
     @cached_property
     def lifted(self) -> Pair:
-        """The targets as pairs."""
+        """The targets as pairs (P, Q): (y, 1) for a finite y, and (direction, 0) for ⊥."""
         return Pair(self._column("lifted"), self._column("finite"))
 
     @property
     def signed(self) -> Tensor:
-        """(B,): the poles whose direction has a sign."""
+        """(B,): true in the ⊥ rows whose direction has a known sign."""
         return self._column("signed") > 0
 
     @property
     def near(self) -> Tensor:
-        """(B,): 1 in the buckets B0 to B2, else 0."""
+        """(B,): 1 in rows near the pole (the buckets B0 to B2), and 0 in others."""
         return self._column("near")
 
     @property
@@ -85,10 +85,10 @@ class Batch:
         return {name.removeprefix(SIDE): self._column(name) for name in names}
 
     def error(self, value: Tensor) -> Tensor:
-        """The study's loss on answers of shape (..., B, outputs); shape (...).
+        """Return the study's loss, of shape (...), for answers of shape (..., B, outputs).
 
-        It is the mean relative error, or the root of the MSE: the root has the same minimum, and
-        a gradient that neither fades as the fit improves nor drowns in other terms.
+        It is the mean relative error, or the root of the MSE. The root has the same minimum as the
+        MSE, but its gradient does not shrink as the fit improves, so other terms cannot swamp it.
         """
         if value.shape[-2:] != self.targets.shape:
             wanted, found = tuple(self.targets.shape), tuple(value.shape)
@@ -110,7 +110,7 @@ def _norm(vectors: Tensor) -> Tensor:
 
 
 def apply_drive(matrix: Tensor, drive: Tensor) -> Tensor:
-    """Multiply flattened matrices (..., B, outputs · K) by the drive (B, K)."""
+    """Multiply flattened matrices (..., B, outputs · K) by the linear inputs (B, K)."""
     if drive.shape[-1] == 1:
         return matrix * drive
     return (matrix.unflatten(-1, (-1, drive.shape[-1])) * drive.unsqueeze(-2)).sum(-1)

@@ -1,8 +1,8 @@
-"""The one contract between the harness and a method.
+"""The interface through which polebench uses every method.
 
-The harness asks whether a method `applies`, lets it `fit` every point of its search, and later has
-it `restore` the winner. Calibration, selection, scoring and storage happen outside, once for all.
-Heads, modules, estimators and formulas each have an adapter that implements `Method`.
+A study asks whether a method `applies`, has it `fit` every trial of its search, and later has it
+`restore` the best one. Calibration, selection, scoring and storage are the same for all methods and
+happen elsewhere. Heads, modules, estimators and formulas each have an adapter to `Method`.
 """
 
 import contextlib
@@ -34,7 +34,7 @@ class Model(nn.Module, ABC):
     """The calibrated confidence below which the answer is ⊥."""
 
     def __call__(self, inputs: Any, **side: Any) -> Decoded:
-        """Answer a tensor as any module does, and anything else as NumPy arrays."""
+        """Predict: a tensor gives tensors, and any other input gives NumPy arrays."""
         if isinstance(inputs, Tensor):
             return super().__call__(inputs, **side)
         rows = np.asarray(inputs, np.float64)
@@ -83,7 +83,7 @@ class Model(nn.Module, ABC):
 
 
 class Stopwatch:
-    """Counts seconds from its making, except while it is paused."""
+    """Counts the seconds since it was created, except while it is paused."""
 
     def __init__(self) -> None:
         self._start = time.perf_counter()
@@ -103,7 +103,7 @@ class Stopwatch:
 
 @dataclass(frozen=True)
 class Setup:
-    """What a study says about one method on one seed."""
+    """The task and the settings with which one method runs on one seed."""
 
     signature: Signature
     training: Training
@@ -124,7 +124,7 @@ class Problem(Setup):
     watch: Callable[[Model], float | None]
     """Scores a model on a sample of validation rows, for its learning curve."""
     progress: Callable[[float], None]
-    """Takes the share of the whole search that is done."""
+    """A callback that is told which share of the whole search is done."""
     stopwatch: Stopwatch
     """Measures `train_seconds`. Compiling and checking pause it."""
 
@@ -146,7 +146,7 @@ class TrainingLog:
 
 @dataclass(frozen=True)
 class Fitted:
-    """One point of the search, fitted."""
+    """The model that one trial fitted."""
 
     index: int
     model: Model
@@ -176,13 +176,13 @@ class Saved:
         arrays: Arrays,
         training_rows: Callable[[], Dataset],
     ) -> Self:
-        """Return what restores the winner of a search."""
+        """Return what is needed to restore the best trial of a search."""
         index = search.winner or 0
         return cls(index, search.trials[index].settings, arrays, capacity, training_rows)
 
 
 class Method(ABC):
-    """A class of a user's, or a built-in one, as the harness sees it.
+    """The adapter of a method's class, built-in or the user's.
 
     Args:
         source: the class. Its optional attributes are the method's declarations.
@@ -191,7 +191,7 @@ class Method(ABC):
 
     kind: Kind
     matched: frozenset[str]
-    """Which of `parameters`, `steps` and `trials` the rules hold it to."""
+    """Which of the budgets `parameters`, `steps` and `trials` it must share with other methods."""
     understood: ClassVar[tuple[str, ...]] = ("name", "applies", "caveat", "inner_search")
     """The attributes that are read from a class of this kind."""
 
@@ -206,7 +206,7 @@ class Method(ABC):
         self.notices = list(misspellings(source, self.understood, self.id))
 
     def declared(self, attribute: str, default: Any) -> Any:
-        """Return an attribute of the class if this kind of method has it, and else the default."""
+        """Return an attribute of the class, or the default if this kind of method ignores it."""
         if attribute not in self.understood:
             return default
         return declared(self.source, attribute, default, self.id)
@@ -224,7 +224,7 @@ class Method(ABC):
         return reason
 
     def space(self, training: Training, start: str | None) -> Space:
-        """Return all that the search varies."""
+        """Return the search space. `start` is the weight initialisation of a network."""
         return self.own_space
 
     def spec_fields(self, training: Training) -> dict[str, Any]:
@@ -238,8 +238,8 @@ class Method(ABC):
         }
 
     @abstractmethod
-    def fit(self, problem: Problem, points: Sequence[Settings]) -> Iterator[Fitted]:
-        """Fit every point of the search, in any order. Having them all, it may stack them."""
+    def fit(self, problem: Problem, trial_settings: Sequence[Settings]) -> Iterator[Fitted]:
+        """Fit every trial, in any order. They are given at once so that they can be batched."""
 
     @abstractmethod
     def restore(self, setup: Setup, saved: Saved) -> Model:

@@ -1,4 +1,4 @@
-"""Reading the optional attributes with which a class declares itself."""
+"""Reading the optional class attributes of a method, such as `space` or `name`."""
 
 import difflib
 import inspect
@@ -29,7 +29,7 @@ _FORMS: list[tuple[Any, str, Callable[[object], bool]]] = [
 
 
 def declared(source: type, attribute: str, default: Any, owner: str) -> Any:
-    """Return an attribute of the class, which must be of the same form as its default."""
+    """Return an attribute of the class, which must be of the same type as its default."""
     value = getattr(source, attribute, None)
     if value is None:
         return default
@@ -51,7 +51,7 @@ def arguments(function: Callable[..., Any], offered: Iterable[str]) -> list[str]
 
 
 def misspellings(source: type, understood: Sequence[str], owner: str) -> Iterator[str]:
-    """Yield a notice for each attribute that is ignored, but looks as if it was meant for us."""
+    """Yield a notice for each ignored attribute that looks like a misspelling of a known one."""
     own = [base for base in source.__mro__ if base.__module__.split(".")[0] not in _LIBRARIES]
     for attribute in dict.fromkeys(name for base in own for name in vars(base)):
         if attribute in understood or attribute.startswith("_"):

@@ -1,4 +1,4 @@
-"""Raw inputs to features, and targets to the units that networks answer in."""
+"""Turning raw inputs into features, and scaling targets for networks."""
 
 import math
 
@@ -59,7 +59,7 @@ class Encoder(nn.Module):
         """Set the scalers from training rows.
 
         All outputs share one scale, so that the loss stays proportional to the claim metric.
-        Targets are centred only where neither a drive nor a relative error gives zero a meaning.
+        Targets are not centred if zero has a meaning: with linear inputs, or a relative error.
         """
         plain = self._plain(torch.tensor(train.inputs)).numpy()
         finite = train.targets[~train.bottom]
@@ -73,7 +73,7 @@ class Encoder(nn.Module):
         self.target_scale.fill_(spread)
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
-        """The features (B, F) and the drive (B, K) of float64 inputs."""
+        """Return the features (B, F) and the linear inputs (B, K) of float64 inputs."""
         features = []
         if len(self.plain):
             features.append((self._plain(inputs) - self.plain_mean) / self.plain_scale)
@@ -113,5 +113,5 @@ def fitted_encoder(problem: Problem) -> Encoder:
 
 
 def _rms(values: np.ndarray) -> float:
-    """The root mean square, or 1 where there is nothing to scale by."""
+    """Return the root mean square, or 1 if all values are zero."""
     return float(np.sqrt(np.square(values).mean())) if values.any() else 1.0

@@ -19,8 +19,8 @@ class Formula(ABC):
     Attributes:
         signature: the task that it answers for.
         inference_side: the side information that `answer` needs, such as `jacobian`.
-        constants: its settings, which a variant can change.
-        space: the settings to search. On an arm they are chosen on paths that are not scored.
+        constants: fixed hyperparameters, which a variant can change.
+        space: the hyperparameters to search. On an arm they are chosen on validation paths.
     """
 
     inference_side: ClassVar[Sequence[str]] = ()
@@ -55,8 +55,8 @@ class FormulaMethod(Method):
     def spec_fields(self, training: Any) -> dict[str, Any]:
         return super().spec_fields(training) | {"side": []}
 
-    def fit(self, problem: Problem, points: Sequence[Settings]) -> Iterator[Fitted]:
-        for index, settings in enumerate(points):
+    def fit(self, problem: Problem, trial_settings: Sequence[Settings]) -> Iterator[Fitted]:
+        for index, settings in enumerate(trial_settings):
             yield Fitted(index, self.restore(problem, Saved(index, settings)))
 
     def restore(self, setup: Setup, saved: Saved) -> Model:

@@ -1,4 +1,4 @@
-"""A head: what a method makes of the shared trunk's last layer, and how that is trained."""
+"""Heads: methods that define only the output stage and the loss of a shared network (the trunk)."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
@@ -16,14 +16,15 @@ from polebench.scm import Decoded
 
 @dataclass(frozen=True)
 class Emitted:
-    """What the trunk gives a head for B rows, in the scaled units that networks answer in.
+    """The trunk's outputs for B rows. Targets are scaled, and so are these.
 
     Attributes:
         p: (B, outputs), the numerator: `matrix` times `drive`.
         d: (B, 1), the scalar that the head asked for with `extra`; (B, 0) if it asked for none.
         scalars: (S,), the head's own trainable numbers.
-        matrix: (B, outputs, K), the last layer before the drive multiplies it.
-        drive: (B, K), the inputs in which the answer is linear, or a column of ones.
+        matrix: (B, outputs, K), the last layer's output, before it multiplies `drive`.
+        drive: (B, K), the linear inputs, which the answer is proportional to (an arm's dx). If the
+            task has none, a column of ones.
         squared: whether the study's denominator is d², and not d.
     """
 
@@ -41,19 +42,19 @@ class Emitted:
 
 
 class Head(ABC):
-    """A method on the shared trunk. A subclass needs only `value`.
+    """A method built on the hidden layers that all heads share. A subclass needs only `value`.
 
     Write it for one network, in PyTorch, and keep no state on `self`. In `settings`, real numbers
     are tensors without axes, and integers and choices are plain values.
 
     Attributes:
         signature: the task that it answers for.
-        extra: what the trunk emits beside P. A `denominator` d starts near 1, and a `logit` like
-            any other output.
-        space: the settings to search beside the learning rate.
-        constants: the settings that only a variant changes.
+        extra: what the trunk emits beside the numerator. A `denominator` d is initialised near 1,
+            and a `logit` like any other output.
+        space: the hyperparameters to search, beside the learning rate.
+        constants: fixed hyperparameters, which only a variant changes.
         learning_rate: the rate of the first trial. All methods search the same range.
-        projective: whether it trains on pairs (P, Q), and so is no baseline.
+        projective: whether it trains on pairs (P, Q). If so, it is never used as a baseline.
         size_factor: how many times the study's parameter count it gets. Tables mark more than 1.
     """
 
@@ -76,25 +77,25 @@ class Head(ABC):
         return batch.error(self.value(emitted, settings))
 
     def confidence(self, emitted: Emitted, settings: Settings) -> Tensor | None:
-        """Return how sure each answer is, of shape (B,). A calibrated refusal goes by it."""
+        """Return each answer's confidence, of shape (B,). A study's `refusal` thresholds it."""
         return None
 
     def decode(self, emitted: Emitted, settings: Settings) -> Decoded:
-        """Return the answers at inference. Override it to refuse, or to flag a gap band."""
+        """Return the answers at inference. Override it to refuse rows, or to flag doubtful ones."""
         value = self.value(emitted, settings)
         valid = torch.ones_like(value[:, 0], dtype=torch.bool)
         return Decoded(value, valid, None, self.confidence(emitted, settings))
 
     def scalars(self, settings: Settings) -> Sequence[float]:
-        """Return the starting values of the head's own trainable numbers, from plain settings."""
+        """Return the initial values of the head's own parameters. `settings` has no tensors."""
         return []
 
     def members(self, settings: Settings) -> Sequence[Settings]:
-        """Return the plain settings of each network of an ensemble. They share its size."""
+        """Return the settings of each network in an ensemble. They share one parameter budget."""
         return [settings]
 
     def combine(self, answers: Sequence[Decoded]) -> Decoded:
-        """Return an ensemble's answer: its members' mean, surer where they agree."""
+        """Return the mean of an ensemble's answers, with more confidence where they agree."""
         values = torch.stack([answer.value for answer in answers])
         mean = values.mean(0)
         spread = (values - mean).square().sum(-1).mean(0).sqrt()

@@ -1,4 +1,4 @@
-"""The kinds of setting that a method's `space` can hold."""
+"""The kinds of hyperparameter that a method's `space` can hold."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from polebench.schema.settings import LEARNING_RATE, Options, Range, Space, Valu
 
 
 class Log(NamedTuple):
-    """A positive number, drawn evenly on a logarithmic scale. A plain triple means the same."""
+    """A positive number, drawn log-uniformly. A plain tuple of three numbers means the same."""
 
     default: float
     low: float
@@ -16,7 +16,7 @@ class Log(NamedTuple):
 
 
 class Linear(NamedTuple):
-    """A number, drawn evenly between its bounds."""
+    """A number, drawn uniformly between its bounds."""
 
     default: float
     low: float
@@ -33,7 +33,7 @@ class Integer(NamedTuple):
 
 
 class Choice:
-    """One of several words, numbers or truth values. The first is the default."""
+    """One of several strings, numbers or booleans. The first is the default."""
 
     def __init__(self, *options: Value) -> None:
         self.options = options

@@ -11,7 +11,7 @@ import numpy as np
 
 from polebench.errors import InputError, describe, import_extra
 from polebench.methods.contract import Model
-from polebench.models.loading import Choice
+from polebench.models.loading import SelectedCell
 from polebench.models.onnx_graph import as_onnx, in_torch
 from polebench.schema.arrays import Dataset, Prediction
 from polebench.scoring.errors import invalid_policy
@@ -27,20 +27,20 @@ _TOLERANCE = 0.01
 _TIMINGS = 101
 
 
-def export_onnx(choice: Choice, dtype: str, out: Path | None) -> tuple[Path, list[str]]:
+def export_onnx(selected: SelectedCell, dtype: str, out: Path | None) -> tuple[Path, list[str]]:
     """Write the model, and return its path and what the user should know about the file.
 
     Args:
-        choice: the cell to export.
+        selected: the cell to export.
         dtype: the type of the file's inputs and of its value.
         out: a folder, or a file that ends in `.onnx`.
     """
     if dtype not in DTYPES:
         raise InputError(f"dtype: should be float32 or float64, not {dtype!r:.40}")
     runtime = import_extra("onnxruntime", "onnx", "Exporting")
-    model, label = choice.trained_model(), choice.spec.label
+    model, label = selected.trained_model(), selected.spec.label
     instead = "use polebench predict, or polebench.load_model in Python"
-    if needed := ", ".join(choice.spec.inference_side):
+    if needed := ", ".join(selected.spec.inference_side):
         raise InputError(
             f"{label} needs {needed} at inference, so it cannot take raw inputs alone; {instead}"
         )
@@ -48,23 +48,23 @@ def export_onnx(choice: Choice, dtype: str, out: Path | None) -> tuple[Path, lis
         raise InputError(
             f"{label} is no network and has no as_module(), so it has no ONNX form; {instead}"
         )
-    name = f"{slug(label)}-seed-{choice.stored.seed}.onnx"
+    name = f"{slug(label)}-seed-{selected.stored.seed}.onnx"
     if out is None:
-        out = choice.stored.folder.path(f"export/{name}")
+        out = selected.stored.folder.path(f"export/{name}")
     elif out.suffix.lower() != ".onnx":
         out = out / name
-    content = as_onnx(traceable, _metadata(choice), dtype)
+    content = as_onnx(traceable, _metadata(selected), dtype)
     write_whole(out, content)
     try:
-        return out, list(_check(choice, model, _session(runtime, content), dtype))
+        return out, list(_check(selected, model, _session(runtime, content), dtype))
     except Exception as error:  # onnxruntime's errors share no base class.
         return out, [f"warning: onnxruntime cannot run it, so it is unchecked: {describe(error)}"]
 
 
-def _metadata(choice: Choice) -> dict[str, str]:
-    stored, task = choice.stored, choice.stored.plan.task
+def _metadata(selected: SelectedCell) -> dict[str, str]:
+    stored, task = selected.stored, selected.stored.plan.task
     shapes = shapes_of(task, stored.data)
-    about = {"task": task.name, "method": choice.spec.label, "seed": stored.seed}
+    about = {"task": task.name, "method": selected.spec.label, "seed": stored.seed}
     details = {name: value for name, value in task.details.items() if not isinstance(value, dict)}
     return {
         **{key: str(value) for key, value in about.items()},
@@ -82,12 +82,12 @@ def _session(runtime: Any, content: bytes) -> Any:
     return runtime.InferenceSession(content, options, providers=["CPUExecutionProvider"])
 
 
-def _check(choice: Choice, model: Model, session: Any, dtype: str) -> Iterator[str]:
-    stored = choice.stored
+def _check(selected: SelectedCell, model: Model, session: Any, dtype: str) -> Iterator[str]:
+    stored = selected.stored
     rows = stored.data.take(stored.split.validation[:_CHECKED_ROWS])
     inputs = rows.inputs.astype(dtype)
     value, valid, _ = session.run(None, {"inputs": inputs})
-    yield _comparison(choice, rows, model.predict(rows.inputs), Prediction(value, valid), dtype)
+    yield _comparison(selected, rows, model.predict(rows.inputs), Prediction(value, valid), dtype)
     size = stored.plan.training.batch_size
     one, batch = (_seconds(session, inputs[np.arange(n) % len(inputs)]) for n in (1, size))
     yield (
@@ -97,10 +97,10 @@ def _check(choice: Choice, model: Model, session: Any, dtype: str) -> Iterator[s
 
 
 def _comparison(
-    choice: Choice, rows: Dataset, trained: Prediction, exported: Prediction, dtype: str
+    selected: SelectedCell, rows: Dataset, trained: Prediction, exported: Prediction, dtype: str
 ) -> str:
     """Say whether the file answers the rows as the trained model does."""
-    stored, plan = choice.stored, choice.stored.plan
+    stored, plan = selected.stored, selected.stored.plan
     policy = invalid_policy(plan, stored.data.take(stored.split.train))
     before, after = (claim_score(plan, rows, each, policy) or 0.0 for each in (trained, exported))
     slack = _TOLERANCE / 10 * (policy.relative_scale or 1.0)

@@ -1,4 +1,4 @@
-"""Stored models, back in Python."""
+"""Finding a trained model in a run folder, and loading it."""
 
 import itertools
 import math
@@ -8,8 +8,7 @@ from polebench.entrants import Entrant, enter
 from polebench.errors import InputError, choices, describe
 from polebench.methods.builtin import BUILTIN
 from polebench.methods.contract import Method, Model, Saved
-from polebench.methods.usercode.loading import entry_points
-from polebench.methods.usercode.matching import is_same_code
+from polebench.methods.usercode.loading import entry_points, is_same_code
 from polebench.models.reloading import cure, gives_scored_answers
 from polebench.schema.plan import MethodSpec, Plan
 from polebench.schema.record import Cell
@@ -21,7 +20,7 @@ from polebench.store.seed import StoredSeed
 
 
 @dataclass(frozen=True)
-class Choice:
+class SelectedCell:
     """The finished cell that a user asked for."""
 
     stored: StoredSeed
@@ -30,7 +29,7 @@ class Choice:
     """The user's code, if it was given."""
 
     def model(self) -> Model:
-        """Return the stored model, unless it answers differently from the one that was scored."""
+        """Return the stored model. It is refused if it does not repeat the scored answers."""
         spec = self.spec
         if self.entrant is None and (spec.custom or spec.method not in BUILTIN):
             raise InputError(
@@ -50,7 +49,7 @@ class Choice:
         if stored.cells[label].reloads is False:
             return False
         if not stored.folder.has(f"{seed_path(stored.seed)}/{array_file('dataset')}"):
-            return True  # A model may be handed on without its data. Then the record has to do.
+            return True  # A model may be shared without its data. Then only the record can tell.
         policy = invalid_policy(stored.plan, stored.data.take(stored.split.train))
         scored = []
         for part in ("validation", "test"):
@@ -69,7 +68,9 @@ class Choice:
         return self.model()
 
 
-def choose(folder: RunFolder, given: object, variant: str | None, seed: int | None) -> Choice:
+def select_cell(
+    folder: RunFolder, given: object, variant: str | None, seed: int | None
+) -> SelectedCell:
     """Find the cell of a label or of a user's code, or the best cell if `given` is None.
 
     The default seed is the first on which the method has a result.
@@ -78,36 +79,36 @@ def choose(folder: RunFolder, given: object, variant: str | None, seed: int | No
     if given is None:
         if variant is not None:
             raise InputError("--variant needs the --method that it is a variant of")
-        rows = [spec for spec in plan.rows if spec.searched] or plan.rows
+        specs = [spec for spec in plan.rows if spec.searched] or plan.rows
     elif not isinstance(given, str) or ".py" in given or given in entry_points("methods"):
         entrant = enter(given)
-        rows = [_named(own_rows(folder, plan, entrant), entrant.method.id, variant)]
+        specs = [_named(own_specs(folder, plan, entrant), entrant.method.id, variant)]
     else:
-        rows = [_named(plan.rows, given, variant)]
+        specs = [_named(plan.rows, given, variant)]
     if seed is None:
-        finished = (seed for seed in plan.seeds if _finished(folder, seed, rows))
+        finished = (seed for seed in plan.seeds if _finished(folder, seed, specs))
         seed = next(finished, plan.seeds[0])
     if seed not in plan.seeds:
         raise InputError(f"The run has no seed {seed}; it has {plan.seeds[0]} to {plan.seeds[-1]}.")
     stored = StoredSeed(folder, plan, seed)
-    rows = _finished(folder, seed, rows) or rows[:1]
-    spec = (default_model(plan, stored.cells) if given is None else None) or rows[0]
+    specs = _finished(folder, seed, specs) or specs[:1]
+    spec = (default_model(plan, stored.cells) if given is None else None) or specs[0]
     _finished_cell(stored, spec)
-    return Choice(stored, spec, entrant)
+    return SelectedCell(stored, spec, entrant)
 
 
-def own_rows(folder: RunFolder, plan: Plan, entrant: Entrant) -> list[MethodSpec]:
-    """Return the rows that were trained from a user's code."""
+def own_specs(folder: RunFolder, plan: Plan, entrant: Entrant) -> list[MethodSpec]:
+    """Return the specs of the methods that were trained from this code of the user's."""
     name = entrant.method.id
-    rows = [spec for spec in plan.rows if spec.custom and spec.method == name]
-    if not rows or not entrant.code:
+    specs = [spec for spec in plan.rows if spec.custom and spec.method == name]
+    if not specs or not entrant.code:
         raise InputError(f"The run has no method of your own called {name!r}.")
-    if not is_same_code(entrant.code, rows[0].source_digest, folder.sources(rows[0])):
+    if not is_same_code(entrant.code, specs[0].source_digest, folder.sources(specs[0])):
         raise InputError(
             f"the source of {name} has changed since it was trained; "
             "give the version that the run folder keeps under sources/"
         )
-    return rows
+    return specs
 
 
 def stored_model(stored: StoredSeed, spec: MethodSpec, method: Method) -> Model:
@@ -135,24 +136,24 @@ def stored_model(stored: StoredSeed, spec: MethodSpec, method: Method) -> Model:
     return model
 
 
-def _named(rows: list[MethodSpec], name: str, variant: str | None) -> MethodSpec:
+def _named(specs: list[MethodSpec], name: str, variant: str | None) -> MethodSpec:
     if variant is None:
-        return _labelled(rows, name, "method")
-    return _labelled([spec for spec in rows if spec.method == name], variant, f"variant of {name}")
+        return _labelled(specs, name, "method")
+    return _labelled([spec for spec in specs if spec.method == name], variant, f"variant of {name}")
 
 
-def _finished(folder: RunFolder, seed: int, rows: list[MethodSpec]) -> list[MethodSpec]:
+def _finished(folder: RunFolder, seed: int, specs: list[MethodSpec]) -> list[MethodSpec]:
     return [
-        spec for spec in rows if (cell := folder.cell(seed, spec.label)) and cell.status == "ok"
+        spec for spec in specs if (cell := folder.cell(seed, spec.label)) and cell.status == "ok"
     ]
 
 
-def _labelled(rows: list[MethodSpec], label: str, what: str) -> MethodSpec:
-    for spec in rows:
+def _labelled(specs: list[MethodSpec], label: str, what: str) -> MethodSpec:
+    for spec in specs:
         if spec.label == label:
             return spec
-    labels = [spec.label for spec in rows]
-    hint = " Name a variant with --variant." if any(r.method == label for r in rows) else ""
+    labels = [spec.label for spec in specs]
+    hint = " Name a variant with --variant." if any(r.method == label for r in specs) else ""
     raise InputError(f"The run has no {what} called {label!r}. {choices(label, labels)}{hint}")
 
 

@@ -1,4 +1,4 @@
-"""A stored model's answers as a table: to new rows, or to its test rows beside their truth."""
+"""A stored model's predictions as a table, for new rows or for the run's own test rows."""
 
 import csv
 from collections.abc import Iterable
@@ -8,7 +8,7 @@ from typing import TextIO
 import numpy as np
 
 from polebench.errors import InputError, describe
-from polebench.models.loading import Choice
+from polebench.models.loading import SelectedCell
 from polebench.models.new_rows import read_new_rows
 from polebench.schema.arrays import Arrays, Prediction
 from polebench.schema.fit import answered_values
@@ -29,22 +29,22 @@ class Answers:
     """Which rows of the source they answer, counted from 0. `drop_missing` leaves some out."""
 
 
-def predict(choice: Choice, source: object, options: TableOptions) -> Answers:
+def predict(selected: SelectedCell, source: object, options: TableOptions) -> Answers:
     """Answer the rows of `source` or, if it is None, give the stored answers to the test rows."""
-    stored, task = choice.stored, choice.stored.plan.task
+    stored, task = selected.stored, selected.stored.plan.task
     shapes = shapes_of(task, stored.data)
     coding = InputCoding.from_record(shapes.inputs, task.details)
     truth: Arrays = {}
     if source is None:
         test = stored.data.take(stored.split.test)
         inputs, notes, kept = test.inputs, [], np.arange(len(test))
-        prediction = stored.folder.prediction(stored.seed, choice.spec.label, "test", test)
+        prediction = stored.folder.prediction(stored.seed, selected.spec.label, "test", test)
         values = np.where(test.bottom[:, None], np.nan, test.targets)
         truth = {f"{name}_true": values[:, index] for index, name in enumerate(shapes.outputs)}
     else:
-        rows = read_new_rows(source, options, task, coding, choice.spec.inference_side)
+        rows = read_new_rows(source, options, task, coding, selected.spec.inference_side)
         inputs, notes, kept = rows.inputs, [*rows.notes], rows.kept
-        prediction = _answer(choice, inputs, rows.side)
+        prediction = _answer(selected, inputs, rows.side)
     train = stored.data.inputs[stored.split.train]
     outside = ((inputs < train.min(axis=0)) | (inputs > train.max(axis=0))).any(axis=1)
     if outside.any():
@@ -65,7 +65,7 @@ def predict(choice: Choice, source: object, options: TableOptions) -> Answers:
 
 
 def write_csv(columns: Arrays, stream: TextIO) -> None:
-    """Write numbers in full, flags as 1 and 0, and text so that no spreadsheet runs it."""
+    """Write numbers in full, flags as 1 and 0, and text so that it cannot become a formula."""
     writer = csv.writer(stream, lineterminator="\n")
     writer.writerow(map(as_spreadsheet_text, columns))
     for start in range(0, len(columns["valid"]), _WRITTEN_ROWS):
@@ -73,14 +73,16 @@ def write_csv(columns: Arrays, stream: TextIO) -> None:
         writer.writerows(zip(*chunk, strict=True))
 
 
-def _answer(choice: Choice, inputs: np.ndarray, side: Arrays) -> Prediction:
-    model = choice.model()
+def _answer(selected: SelectedCell, inputs: np.ndarray, side: Arrays) -> Prediction:
+    model = selected.model()
     try:
         return model.predict(inputs, side)
     except Exception as error:
-        if not choice.spec.custom:
+        if not selected.spec.custom:
             raise
-        raise InputError(f"{choice.spec.label} failed on these rows: {describe(error)}") from error
+        raise InputError(
+            f"{selected.spec.label} failed on these rows: {describe(error)}"
+        ) from error
 
 
 def _distinct(named: Iterable[tuple[str, np.ndarray]], reserved: Iterable[str]) -> Arrays:

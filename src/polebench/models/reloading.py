@@ -1,7 +1,7 @@
 """Checking that a stored model gives the answers that were scored.
 
-A model can keep state where storing it does not look, such as in a Python counter or an unseeded
-random generator. No list of such places would be complete, so the answers themselves are compared.
+A model can have state that is not stored, such as a Python counter or an unseeded random generator.
+No list of such state would be complete, so the answers themselves are compared.
 """
 
 import math
@@ -23,7 +23,7 @@ _SHARE_OF_ERROR = 0.05
 _ROUNDING = 1e-6
 _OTHER_ROUNDING = 1e-4
 _SENSITIVE_ROWS = 0.02
-"""Beside a pole or a threshold, other rounding can change an answer wholly."""
+"""The share of rows that is ignored: near a pole or a threshold, rounding can change anything."""
 
 
 def gives_scored_answers(
@@ -53,7 +53,7 @@ def gives_scored_answers(
 
 
 def cure(spec: MethodSpec) -> str:
-    """Return how to write the method so that its model can be stored."""
+    """Return advice on how to change the method so that its model can be stored."""
     if spec.learned:
         return "keep each counter or random value that it uses in a buffer (register_buffer)"
     return "draw from its random_state argument, and return all that it learns from arrays()"

@@ -3,7 +3,7 @@
 import bisect
 from collections.abc import Callable, Sequence
 
-from polebench.schema.plan import Start
+from polebench.schema.plan import Initialisation
 from polebench.schema.record import Capacity, Layers
 
 _WIDEST = 2**14
@@ -43,7 +43,7 @@ def capacity(
     tolerance: float,
     widths: Sequence[int],
     members: int,
-    start: Start,
+    start: Initialisation,
     layers: Layers,
 ) -> Capacity:
     """Return the record of a network's size, which says so if the size misses the target."""

@@ -86,12 +86,12 @@ class NetworkMethod(Method):
         own = {"own_optimizer": self.own_optimizer, "start": "common"}
         return super().spec_fields(training) | own
 
-    def fit(self, problem: Problem, points: Sequence[Settings]) -> Iterator[Fitted]:
+    def fit(self, problem: Problem, trial_settings: Sequence[Settings]) -> Iterator[Fitted]:
         with problem.stopwatch.paused():
             encoder = fitted_encoder(problem)
             on_device = copy.deepcopy(encoder).to(problem.device)  # Training rows use the CPU's.
-        engines, done = self._engines(problem, encoder, points), 0
-        while done < len(points):
+        engines, done = self._engines(problem, encoder, trial_settings), 0
+        while done < len(trial_settings):
             with problem.stopwatch.paused():
                 group, engine, rows, notices = next(engines)
                 optimizer = self.optimizer(problem, engine)
@@ -104,7 +104,7 @@ class NetworkMethod(Method):
                     steps.append(step)
                     losses.append(loss.tolist())
                     scores.append([problem.watch(model) for model in models])
-                    problem.progress((done + len(group) * step / total) / len(points))
+                    problem.progress((done + len(group) * step / total) / len(trial_settings))
             done += len(group)
             for place, (index, model) in enumerate(zip(group, models, strict=True)):
                 log = TrainingLog(

@@ -32,7 +32,7 @@ from polebench.neural.cohort import (
 from polebench.neural.method import NetworkMethod, Points
 from polebench.neural.snapshot import restored
 from polebench.neural.wrapping import UserNetwork
-from polebench.schema.plan import LARGEST_EXCESS, Start, Training
+from polebench.schema.plan import LARGEST_EXCESS, Initialisation, Training
 from polebench.schema.record import Layers
 from polebench.schema.settings import Settings
 from polebench.schema.streams import Stream
@@ -180,7 +180,7 @@ class ModuleMethod(NetworkMethod):
 
     def _initialised(
         self, setup: Setup, encoder: Encoder, point: Settings, width: int, trial: int
-    ) -> tuple[UserNetwork, Start]:
+    ) -> tuple[UserNetwork, Initialisation]:
         """Return a trial's network, and whether it has the built-in initialisation or its own."""
         build = partial(self._build, setup, encoder, point, width, trial)
         with initialisation.recording_defaults() as defaults:

@@ -10,7 +10,7 @@ from polebench.runner.workers.execution import duration
 
 
 def engine_names(runs: Sequence[Run], usual: str) -> list[str]:
-    """Return which engines the networks will train on, and on which of them if they differ."""
+    """Return phrases that name the engines in use, with their methods if there are several."""
     labels: dict[str, dict[str, None]] = collections.defaultdict(dict)
     for run in runs:
         for spec in (each.job.spec for each in run.pending if each.job.spec.learned):
@@ -32,7 +32,7 @@ def rerun_reasons(pending: Sequence[Pending]) -> Iterator[str]:
 
 
 def estimate(timed: Sequence[tuple[Job, float | None]], workers: int) -> Iterator[str]:
-    """Yield a line on each row's cells, and one on the whole. Each cell comes with its seconds."""
+    """Yield the estimated time of each method and of the whole. `timed` has each cell's seconds."""
     by_label = collections.defaultdict(list)
     for job, seconds in timed:
         by_label[job.spec.label].append((job, seconds))

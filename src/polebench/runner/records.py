@@ -1,4 +1,4 @@
-"""A seed's record, from its stored data and cells. Both `run` and `verify` come through here."""
+"""Computing a seed's record from its stored data and cells, for both `run` and `verify`."""
 
 import math
 from functools import cached_property
@@ -17,7 +17,7 @@ from polebench.tasks.base import Task
 
 
 class ScoredSeed(StoredSeed):
-    """A stored seed, with all that follows from its arrays."""
+    """A stored seed, with the metrics and buckets that are computed from its arrays."""
 
     @cached_property
     def policy(self) -> InvalidPolicy:
@@ -95,7 +95,7 @@ class ScoredSeed(StoredSeed):
 
 
 def check_metric_names(plan: Plan, task: Task, data: Dataset) -> None:
-    """Refuse a task whose own metrics of `data` would be lost under ours of the same name."""
+    """Refuse a task if one of its own metrics has the same name as a built-in one."""
     policy = invalid_policy(plan, data)
     answers = constant_prediction(policy, len(data))
     common = bucket_metrics(plan, Errors(data, answers, policy))

@@ -1,4 +1,4 @@
-"""What is left to do in a folder that may already hold some of the study."""
+"""Resuming: finding what is left to run in a folder that already holds part of the study."""
 
 import contextlib
 from collections.abc import Iterator, Mapping
@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from polebench.entrants import enter
 from polebench.errors import InputError
 from polebench.methods.builtin import BUILTIN
-from polebench.methods.usercode.matching import is_same_code
+from polebench.methods.usercode.loading import is_same_code
 from polebench.methods.usercode.sources import Sources, digest
 from polebench.runner.cells.cell import Job
 from polebench.runner.cells.keys import cell_key, why_stale
@@ -42,11 +42,11 @@ class Pending:
 
     job: Job
     reason: str
-    """`NEW`, or why the stored cell will not do."""
+    """`NEW`, or why the stored cell cannot be reused."""
 
 
 def merge(folder: RunFolder, prepared: Prepared) -> Plan:
-    """Return the plan, together with whatever the folder holds of the same study."""
+    """Return the plan merged with the folder's stored one. A different study is refused."""
     plan = prepared.plan.model_copy(update={"sources": _source_hashes(folder, prepared)})
     if folder.has(MANIFEST):
         raise InputError(f"{folder.root} holds a suite, and this is one study; use another --out")
@@ -69,17 +69,17 @@ def merge(folder: RunFolder, prepared: Prepared) -> Plan:
         )
     if not all(folder.has(seed_path(seed)) for seed in plan.seeds):
         _check_generator(folder, prepared.first)
-    rows = {spec.label: _refreshed(spec, prepared) for spec in stored.rows}
-    rows |= {spec.label: spec for spec in plan.rows}
+    specs = {spec.label: _refreshed(spec, prepared) for spec in stored.rows}
+    specs |= {spec.label: spec for spec in plan.rows}
     return plan.model_copy(
         update={
             # New seeds are split as the stored ones were.
             "task": plan.task.model_copy(update={"copies_together": stored.task.copies_together}),
-            "rows": list(rows.values()),
+            "rows": list(specs.values()),
             "baseline": plan.baseline or stored.baseline,
             "planned_seeds": stored.planned_seeds,
             "not_applicable": stored.not_applicable | plan.not_applicable,
-            "retuned": _retuned(folder, stored, rows, prepared),
+            "retuned": _retuned(folder, stored, specs, prepared),
             "sources": plan.sources
             | {name: old for name, old in stored.sources.items() if folder.has(name)},
         }
@@ -108,17 +108,17 @@ def _source_hashes(folder: RunFolder, prepared: Prepared) -> dict[str, str]:
 
 
 def _retuned(
-    folder: RunFolder, stored: Plan, rows: Mapping[str, MethodSpec], prepared: Prepared
+    folder: RunFolder, stored: Plan, specs: Mapping[str, MethodSpec], prepared: Prepared
 ) -> dict[str, list[str]]:
-    """Return by label the tunings that have been scored, other than the one that is now asked."""
+    """Return, for each method, the hashes of other configurations that were already scored."""
     replaced = list(folder.superseded().values())
     found = {}
     for old in stored.rows:
-        spec, cells = rows[old.label], [cell for cell in replaced if cell.label == old.label]
-        tunings = {*stored.retuned.get(old.label, []), *(cell.tuning for cell in cells)}
+        spec, cells = specs[old.label], [cell for cell in replaced if cell.label == old.label]
+        hashes = {*stored.retuned.get(old.label, []), *(cell.tuning for cell in cells)}
         for cell in _scored_cells(folder, stored, old.label):
-            tunings.add(cell.tuning or _in_todays_terms(folder, old, spec, prepared).tuning)
-        if others := sorted(filter(None, tunings - {spec.tuning})):
+            hashes.add(cell.tuning or _upgraded(folder, old, spec, prepared).tuning)
+        if others := sorted(filter(None, hashes - {spec.tuning})):
             found[old.label] = others
     return found
 
@@ -130,10 +130,10 @@ def _scored_cells(folder: RunFolder, plan: Plan, label: str) -> Iterator[Cell]:
                 yield cell
 
 
-def _in_todays_terms(
+def _upgraded(
     folder: RunFolder, old: MethodSpec, new: MethodSpec, prepared: Prepared
 ) -> MethodSpec:
-    """Return a row of format 1, which hashed source otherwise and left out an unused refusal."""
+    """Upgrade a spec of format 1, which hashed source differently and omitted unused refusals."""
     entrant = prepared.entrants.get(old.label)
     code = entrant.code if entrant else None
     is_same = code and is_same_code(code, old.source_digest, folder.sources(old))
@@ -154,7 +154,7 @@ def _check_generator(folder: RunFolder, drawn: SeedData) -> None:
 
 
 def _refreshed(spec: MethodSpec, prepared: Prepared) -> MethodSpec:
-    """Return a stored row as today's code and study would make it, if it is built in."""
+    """Return a stored built-in method's spec as the current code and study would make it."""
     if spec.custom or spec.method not in BUILTIN:
         return spec
     entrant = enter(spec.method)
@@ -168,9 +168,8 @@ def pending_cells(
 ) -> Iterator[Pending]:
     """Yield the cells to compute. A seed that has no data yet has no hashes in its keys."""
     for seed in plan.seeds:
-        hashes = (
-            _intact_hashes(StoredSeed(folder, plan, seed)) if folder.has(seed_path(seed)) else {}
-        )
+        is_drawn = folder.has(seed_path(seed))
+        hashes = _intact_hashes(StoredSeed(folder, plan, seed)) if is_drawn else {}
         for spec in plan.rows:
             key = cell_key(plan, spec, hashes, device, engine)
             if (reason := _reason(folder, seed, spec.label, key)) is None:

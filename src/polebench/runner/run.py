@@ -1,4 +1,4 @@
-"""A study in its folder: only what is missing is run, and never over another study."""
+"""A study in its folder. Only missing cells are run, and another study is never overwritten."""
 
 import hashlib
 import json
@@ -19,7 +19,7 @@ from polebench.tasks.catalog import restore_task
 from polebench.tasks.sampling import Sampling
 
 _LATER_KEYS = ("learning_rates", "optimizer", "activation", "rollout_claim")
-"""At their defaults these are no part of a folder's name, so that older folders are still found."""
+"""Keys added since format 1. At their defaults they do not affect a folder's default name."""
 
 
 def default_folder(plan: Plan) -> Path:
@@ -37,7 +37,7 @@ def default_folder(plan: Plan) -> Path:
 
 
 class Run:
-    """A study, joined with what its folder holds. Making one writes nothing, and may refuse."""
+    """A study merged with what its folder holds. The constructor validates, but writes nothing."""
 
     def __init__(self, prepared: Prepared, folder: RunFolder, device: str, engine: str) -> None:
         self.prepared, self.folder, self.device, self.engine = prepared, folder, device, engine
@@ -49,7 +49,7 @@ class Run:
         """Store the study and its data, and return the cells to compute."""
         plan, pending = self.plan, self.pending
         missing = [seed for seed in plan.seeds if not self.folder.has(seed_path(seed))]
-        # All that can refuse has done so once the new seeds are drawn, and nothing is written yet.
+        # Drawing the new seeds is the last step that can refuse, so it comes before any write.
         with writer.adding_seeds(plan, map(self._drawn, missing)):
             changed = {each.job.seed for each in pending}
             writer.withdraw([s for s in plan.seeds if s in changed or not self._recorded(s)])

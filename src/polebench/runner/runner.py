@@ -10,7 +10,7 @@ from rich.console import Console
 
 from polebench.runner.announcing import engine_names, estimate, rerun_reasons
 from polebench.runner.cells.cell import Job
-from polebench.runner.planning.prepare import Prepared, probe, rehearse
+from polebench.runner.planning.prepare import Prepared, make_rehearsal, rehearse
 from polebench.runner.run import Run, default_folder
 from polebench.runner.workers.cluster import connect
 from polebench.runner.workers.execution import Executor
@@ -41,7 +41,7 @@ class Runner:
         return "cpu" if self.scheduler else self.device
 
     def run_one(self, prepared: Prepared, out: Path | None, dry_run: bool) -> Results:
-        """Run or preview a study that is no part of a suite."""
+        """Run or preview a single study, as opposed to a suite."""
         [prepared] = self.rehearsed([prepared])
         folder, title = RunFolder(out or default_folder(prepared.plan)), prepared.plan.task.name
         if dry_run:
@@ -57,7 +57,7 @@ class Runner:
         folder: RunFolder,
         begin: Callable[[], None] = lambda: None,
     ) -> None:
-        """Compute what the studies lack. `begin` is called once none of them has been refused."""
+        """Compute the missing cells. `begin` is called after all checks, before the first write."""
         with contextlib.ExitStack() as stack:
             client = stack.enter_context(connect(self.scheduler)) if self.scheduler else None
             writers = [stack.enter_context(writing(own.root)) for _, own in studies]
@@ -81,8 +81,8 @@ class Runner:
         timed = []
         for each in self._announced(studies, title, folder):
             specs = list({p.job.spec.label: p.job.spec for p in each.pending}.values())
-            probes = [probe(each.prepared, spec, **how) for spec in specs]
-            found = {specs[place].label: findings for place, findings in self.pool.run(probes)}
+            rehearsals = [make_rehearsal(each.prepared, spec, **how) for spec in specs]
+            found = {specs[place].label: result for place, result in self.pool.run(rehearsals)}
             timed += [(p.job, found[p.job.spec.label].seconds) for p in each.pending]
         for line in estimate(timed, self.pool.size):
             self.console.print(line)

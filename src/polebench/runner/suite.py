@@ -20,7 +20,7 @@ from polebench.store.suite import SuiteResults, load_suite, part_folder, read_ma
 from polebench.store.writer import writing
 
 Prepare = Callable[[Study, bool], Prepared]
-"""Plans a study. If the second argument says that it is left out, no method applies to it."""
+"""Plans a study. The second argument says whether `--tasks` leaves it out."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Suite:
 
     @classmethod
     def plan(cls, request: Request, out: Path | None, prepare: Prepare, runner: Runner) -> Self:
-        """Plan every part. One that is left out, or to which no method applies, is only listed."""
+        """Plan every part. One that is left out, or has no method that applies, does not run."""
         asked = zip(request.parts, request.studies, strict=True)
         planned = [_planned(part, study, prepare) for part, study in asked]
         to_run = [each for each in planned if isinstance(each, Prepared)]
@@ -43,13 +43,13 @@ class Suite:
             )
             raise next(each for each in wanted if isinstance(each, NothingAppliesError))
         rehearsed = iter(runner.rehearsed(to_run))
-        grounds = [p.plan.ground_digest() if isinstance(p, Prepared) else p.ground for p in planned]
-        folder = RunFolder(out or _default_folder(request, grounds))
+        digests = [p.plan.ground_digest() if isinstance(p, Prepared) else p.digest for p in planned]
+        folder = RunFolder(out or _default_folder(request, digests))
         parts, studies = [], []
-        for part, prepared, ground in zip(request.parts, planned, grounds, strict=True):
+        for part, prepared, study_digest in zip(request.parts, planned, digests, strict=True):
             if isinstance(prepared, Prepared):
                 studies.append((next(rehearsed), part_folder(folder, part)))
-                part = part.model_copy(update={"study": ground})
+                part = part.model_copy(update={"study": study_digest})
             parts.append(part)
         tasks = len({part.task for part in parts})
         manifest = Manifest(
@@ -76,7 +76,7 @@ class Suite:
         return results
 
     def _merged(self) -> Manifest:
-        """Return the manifest, together with what the folder holds of the same suite."""
+        """Return the manifest merged with the folder's stored one. A different suite is refused."""
         root = self.folder.root
         if not self.folder.has(MANIFEST):
             if self.folder.has(PLAN) or self.folder.has(RESULTS):
@@ -120,7 +120,7 @@ def _planned(part: Part, study: Study, prepare: Prepare) -> Prepared | NothingAp
     return prepared
 
 
-def _default_folder(request: Request, grounds: list[str]) -> Path:
+def _default_folder(request: Request, digests: list[str]) -> Path:
     """Return a folder that is named after the suite, so that the same command resumes it."""
-    digest = hashlib.sha256(json.dumps([grounds, request.studies[0].first_seed]).encode())
+    digest = hashlib.sha256(json.dumps([digests, request.studies[0].first_seed]).encode())
     return Path("runs", f"{slug(request.name.lower())}-{digest.hexdigest()[:6]}")

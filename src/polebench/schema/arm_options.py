@@ -9,7 +9,7 @@ from polebench.schema.base import Names, Strict
 
 
 def _by_name(given: Any) -> Any:
-    """A dict from the `NAME=VALUE` entries of a repeated flag."""
+    """Return a dict from the `NAME=VALUE` entries of a repeated flag."""
     entries = [given] if isinstance(given, str) else given
     if not isinstance(entries, list | tuple):
         return given
@@ -51,7 +51,7 @@ _Value = Annotated[float, Field(ge=-1e9, le=1e9)]
 
 
 class ArmOptions(Strict):
-    """How to read a robot, and what to ask of it."""
+    """How to read a robot file, and which task and rollouts to make of it."""
 
     labels: Literal["damped", "exact"] | None = None
     base: str | None = None
@@ -81,4 +81,4 @@ class ArmOptions(Strict):
 
 
 PATH_OPTIONS: tuple[str, ...] = ("path",)
-"""The options that name a file, which a study file gives relative to itself."""
+"""The options that name a file. In a study file, their paths are relative to that file."""

@@ -24,18 +24,18 @@ def hash_arrays(arrays: Mapping[str, np.ndarray]) -> str:
 
 
 def nest(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
-    """The arrays, named `prefix.name`."""
+    """Return the arrays with each name changed to `prefix.name`."""
     return {f"{prefix}.{name}": array for name, array in arrays.items()}
 
 
 def unnest(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
-    """The arrays that `nest` put under `prefix`."""
+    """Return the arrays whose names begin with `prefix.`, without that prefix."""
     start = f"{prefix}."
     return {name[len(start) :]: array for name, array in arrays.items() if name.startswith(start)}
 
 
 def stored_numbers(weights: Mapping[str, np.ndarray]) -> int | None:
-    """Return the size of a stored model, without the scalers that every method has.
+    """Return how many numbers a stored model has, not counting the input and target scalers.
 
     It is None for a model that stores nothing else, and is fitted again when it is needed.
     """
@@ -50,13 +50,13 @@ class Dataset:
         inputs: (N, I) raw inputs.
         targets: (N, O) true answers; ignored where `bottom` is set.
         distance: (N,) how far each sample is from the pole. It decides the buckets.
-        bottom: (N,) where the truth is ⊥.
-        direction: (N, O) which way a ⊥ truth points; zero where that is unknown.
-        signed: (N,) where `direction` holds with its sign, and not only up to it.
-        group: (N,) integers; rows of one group never straddle the split.
+        bottom: (N,) true where the truth is ⊥ ("bottom"), which means that no finite answer exists.
+        direction: (N, O) the direction in which a ⊥ truth diverges; zero where that is unknown.
+        signed: (N,) true where the sign of `direction` is known, and not only its axis.
+        group: (N,) integers; the rows of one group stay in the same part of the split.
         side: more arrays of N rows that methods may use in training. `signed_distance`, if
             present, is the distance with a sign that changes across the pole.
-        notes: what every table must say about these samples. Not part of the hash.
+        notes: caveats about these samples, printed with the results. Not part of the hash.
     """
 
     def __init__(
@@ -91,7 +91,7 @@ class Dataset:
         return len(self.inputs)
 
     def arrays(self) -> Arrays:
-        """Everything that is stored and hashed."""
+        """Return every array that is stored and hashed."""
         names = ("inputs", "targets", "distance", *_OPTIONAL, "clean_targets")
         own = {name: array for name in names if (array := getattr(self, name)) is not None}
         return own | nest("side", self.side)
@@ -123,7 +123,7 @@ class Dataset:
         return first[copy_of.ravel()]
 
     def all_side(self) -> Arrays:
-        """The side information on offer for training, the distance included."""
+        """Return the side information that methods may use in training, with the distance."""
         return {"distance": self.distance, **self.side}
 
     def _check_shapes(self) -> None:
@@ -172,17 +172,17 @@ class Prediction:
     """(N, O); meaningless where not valid."""
     valid: np.ndarray
     gap: np.ndarray | None = None
-    """Valid answers inside the gap band, for a method that has one."""
+    """True for valid answers whose denominator is nearly zero, if the method flags those."""
     confidence: np.ndarray | None = None
-    """Higher is surer, for a method that can tell."""
+    """Higher means more confident. None if the method has no such measure."""
     nonfinite: np.ndarray | None = None
-    """The invalid answers that were NaN or infinite, and not ⊥. Only rollouts store it."""
+    """True for invalid answers that were NaN or infinite rather than ⊥. Only rollouts store it."""
     leaning: np.ndarray | None = None
-    """(N, O): the sign of each answer, refused ones too. Stored where ⊥ truths have a sign."""
+    """(N, O): the sign of each answer, even if refused. Stored only if ⊥ truths have signs."""
 
     @property
     def answered(self) -> np.ndarray:
-        """Where the answer is neither ⊥, NaN nor infinite, whatever the method says of it."""
+        """True where the method calls its answer valid and every component is finite."""
         return self.valid & np.isfinite(self.value).all(axis=1)
 
     def arrays(self) -> Arrays:

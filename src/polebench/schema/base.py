@@ -19,7 +19,7 @@ Names = Annotated[list[str], BeforeValidator(_listed)]
 
 
 class Strict(BaseModel):
-    """Immutable, finite, and never silent about an unknown key."""
+    """An immutable model that rejects unknown keys, NaN and infinity."""
 
     model_config = ConfigDict(
         extra="forbid", frozen=True, allow_inf_nan=False, use_attribute_docstrings=True

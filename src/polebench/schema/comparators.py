@@ -1,10 +1,10 @@
 """The method ids that the protocol itself names, for verdicts and reports."""
 
 COMPARATORS = {"eps-ensemble": "EpsEnsemble", "rational-eps": "Rational+ε", "smooth": "Smooth"}
-"""What every method is compared with, the baseline to beat first. Names serve for absent rows."""
+"""The baselines that every method is compared with, by id. The first is the main one."""
 
 FORMULA_BASELINE = "dls"
-"""The baseline of a claim about rollouts, in a study that has none of those."""
+"""The baseline of a claim about rollouts, if the study has none of the `COMPARATORS`."""
 
 PROTOCOL_METHODS = (
     "dls",
@@ -18,4 +18,4 @@ PROTOCOL_METHODS = (
     "scm-basic",
     "scm-full",
 )
-"""The ten, in the protocol's order. A place in it fixes a method's colour in every figure."""
+"""The protocol's ten methods, in its order. The position fixes a method's colour in figures."""

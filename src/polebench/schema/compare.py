@@ -9,7 +9,7 @@ import numpy as np
 from polebench.schema.arrays import Dataset
 
 LEAST_ALIKE = 0.9
-"""The share of a dataset's rows that survive other rounding: those on a pole may not."""
+"""Two draws of a dataset match if this share of rows does. Rounding can change rows on a pole."""
 _ROUNDING = 1e-9
 _LENGTH_ROUNDING = 1e-12
 _MISSING = "missing"
@@ -33,7 +33,7 @@ def differing(first: Any, second: Any, place: str = "") -> Iterator[tuple[str, A
 
 
 def rows_alike(first: Dataset, second: Dataset) -> np.ndarray:
-    """Return which rows of the first dataset the second has too, up to rounding."""
+    """Return which rows are equal in the two datasets, up to rounding."""
     old, new = (np.column_stack([d.inputs, d.targets, d.distance]) for d in (first, second))
     if old.shape != new.shape:
         return np.zeros(len(old), bool)

@@ -1,4 +1,4 @@
-"""What a cell stores for the picture of its fit, so that a report needs no model."""
+"""The predictions that a cell stores for plotting its fit, so that a report needs no model."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -13,9 +13,9 @@ _PREFIX = "fit"
 
 
 def shown_rows(count: int) -> np.ndarray:
-    """Return where the rows that a picture shows lie among `count` rows.
+    """Return the positions of the rows to plot, evenly spaced among `count` rows.
 
-    The rows are counted through the training, the validation and then the test part.
+    Positions count the training rows first, then the validation rows and then the test rows.
     """
     return np.linspace(0, count - 1, min(count, SHOWN_ROWS)).round().astype(np.int64)
 
@@ -34,9 +34,9 @@ class Curve:
 
 @dataclass(frozen=True)
 class Fit:
-    """A model's answers beyond the validation and test rows.
+    """The predictions that are stored only for plots.
 
-    Older folders have neither part, nor has a model that needs more than the inputs to answer.
+    Both fields are None in older folders, and for a model that needs side information.
     """
 
     shown: np.ndarray | None = None
@@ -44,7 +44,7 @@ class Fit:
     curve: Curve | None = None
 
     def arrays(self) -> Arrays:
-        """Return the arrays, named so that they can lie among the cell's predictions."""
+        """Return the arrays, with a prefix so that they can share the cell's predictions file."""
         arrays = {} if self.shown is None else {"shown": self.shown}
         return nest(_PREFIX, arrays | (nest("curve", vars(self.curve)) if self.curve else {}))
 

@@ -8,7 +8,6 @@ from pydantic import Field, JsonValue, model_validator
 
 from polebench import limits
 from polebench.schema.base import FORMAT_VERSION, PROTOCOL_VERSION, Strict
-from polebench.schema.sampling_options import Gap, Noise
 from polebench.schema.settings import Space, Value
 from polebench.schema.signature import Shapes
 from polebench.schema.study import (
@@ -19,24 +18,25 @@ from polebench.schema.study import (
     OptimizerName,
     Refusal,
 )
+from polebench.schema.table_options import Gap, Noise
 
 FALLBACK = "fallback"
-"""The label of the row that gives the task's fallback answer."""
+"""The label of the constant answer (zero, or the training mean) that every method should beat."""
 PARAMETER_TOLERANCE = 0.02
 LARGEST_EXCESS = 0.25
-"""A user's model that is larger than its target by more than this breaks R3, feasible or not."""
+"""A user's model breaks R3 if it exceeds its target size by this share, whatever the reason."""
 
 Kind = Literal["analytic", "learned", "projective", "estimator"]
 Division = Literal["matched", "open"]
 """Methods are compared on the same data, split and number of trials in both divisions. In the
 matched division they also have the same number of parameters and of steps."""
 _FIRST_FAMILIES = ["clear", "grazing", "crossing"]
-Start = Literal["common", "own"]
-"""Whether a network's weights start as the trunk's do, or as its own code sets them."""
+Initialisation = Literal["common", "own"]
+"""How a network's weights are initialised: in the built-in way, or by the user's own code."""
 
 
 class Turn(Strict):
-    """A rotation of the drive by one input angle θ: fixed + cos θ · cosine + sin θ · sine."""
+    """A rotation of the linear inputs by the angle θ: fixed + cos θ · cosine + sin θ · sine."""
 
     column: int
     fixed: list[list[float]]
@@ -52,14 +52,14 @@ class Features(Strict):
     angles: list[list[float]] = []
     """Each row a gives the two features sin(a·x) and cos(a·x)."""
     drive: list[int] = []
-    """Columns in which the answer is linear: the network emits a matrix that multiplies them."""
+    """The linear inputs: the answer is a matrix, which the network emits, times these columns."""
     turn: Turn | None = None
     log: list[int] = []
     """Those of the `plain` columns whose logarithm is taken first. Since format 4."""
 
 
 class TaskInfo(Strict):
-    """What a run folder knows of its task."""
+    """The description of a task that a run folder stores."""
 
     name: str
     kind: str
@@ -74,14 +74,14 @@ class TaskInfo(Strict):
     split: str
     """How rows are split, in words."""
     notes: list[str] = []
-    """What every table must say about this task."""
+    """Caveats about the task, which are printed with the results."""
     details: dict[str, JsonValue] = {}
     builtin: str | None = None
-    """The name that opens it, if it is built in. Format 1 has none."""
+    """The task's name on the command line, if it is built in. Format 1 has none."""
     options: dict[str, JsonValue] | None = None
-    """The task's options, but for those that tell how to read a file. Format 1 has none."""
+    """The task's options, except those for reading a file. Format 1 has none."""
     gap: Gap | None = None
-    """Rows at most this far from the pole are only tested."""
+    """Rows within this distance of the pole are used only for testing."""
     noise: Noise = 0.0
     """The relative noise on training and validation labels."""
     copies_together: bool = False
@@ -96,14 +96,14 @@ class TaskInfo(Strict):
 
     @property
     def usual_family(self) -> str | None:
-        """The paths through a singularity, or others where the arm has no such paths."""
+        """The default family for a claim: `crossing`, or else the first seeded one."""
         seeded = [name for name in self.families if name != "own"]
         return "crossing" if "crossing" in seeded else next(iter(seeded), None)
 
     def identity(self, **options: Any) -> dict[str, Any]:
-        """Return the fields that tell this task from another, as `model_dump(**options)` would.
+        """Return the fields that identify the task. `options` are passed to `model_dump`.
 
-        What later releases record beside them is left out, so that older folders still match.
+        Fields that later releases added are left out, so that older folders still match.
         """
         fields = self.model_dump(
             exclude={"notes", "builtin", "options", "copies_together"}, **options
@@ -113,7 +113,7 @@ class TaskInfo(Strict):
         return fields
 
     def seal(self) -> str:
-        """Return the digest that ties this description to the data that was drawn under it."""
+        """Return a hash of this description. Each seed stores it, so that an edit is noticed."""
         return _digest(self.model_dump(mode="json", exclude_defaults=True))
 
     @model_validator(mode="after")
@@ -131,7 +131,7 @@ class RolloutClaim(Strict):
 
 
 class Training(Strict):
-    """The common ground and budget of all learned methods; see `Ground` for the fields."""
+    """The shared settings and budget of all networks. `Ground` explains the fields."""
 
     features: Features
     denominator: Literal["squared", "signed"]
@@ -155,7 +155,7 @@ class Training(Strict):
 
 
 class MethodSpec(Strict):
-    """One row of the tables: a method, or a variant of one."""
+    """A method, or a variant of one, as it takes part in a study."""
 
     label: Label
     method: str
@@ -163,9 +163,9 @@ class MethodSpec(Strict):
     """What tables call it."""
     kind: Kind
     role: Literal["method", "ablation"] = "method"
-    """Verdicts are adjusted within each role."""
+    """A variant is an `ablation`. Each role has its own correction for multiple comparisons."""
     custom: bool = False
-    """The user's own code."""
+    """Whether the method is the user's own code."""
     source_digest: str
     space: Space = {}
     fixed: dict[str, Value] = {}
@@ -178,18 +178,18 @@ class MethodSpec(Strict):
     steps: int = Field(default=0, ge=0, le=limits.STEPS)
     trials: int = Field(default=0, ge=0, le=limits.TRIALS)
     outside_r3: str | None = None
-    """Why this comparator is not matched in size."""
-    start: Start | None = None
-    """Format 1 has none: there heads had the common start, and modules their own."""
+    """Why the method is exempt from having the study's parameter count (rule R3)."""
+    start: Initialisation | None = None
+    """The weight initialisation. Format 1 has none: heads had `common`, and modules `own`."""
     own_optimizer: bool = False
     raw_inputs: bool = False
-    """It sees the raw inputs, and not the common features."""
+    """Whether it gets the raw inputs instead of the shared features."""
     raw_targets: bool = False
-    """An estimator fits the targets in their own units."""
+    """Whether an estimator gets the targets in their own units, instead of scaled."""
     max_rows: int | None = Field(default=None, ge=1)
     """The most training rows that an estimator is given."""
     caveat: str | None = None
-    """What the method wants every table to say of it."""
+    """A caveat that the method declares, which is printed with the results."""
     inner_search: bool = False
     """Each of its trials chooses hyperparameters by a search of its own. Since format 4."""
 
@@ -200,17 +200,17 @@ class MethodSpec(Strict):
 
     @property
     def searched(self) -> bool:
-        """Whether it is fitted in trials: a network or an estimator."""
+        """Whether it is fitted to data, as a network or an estimator is and a formula is not."""
         return self.kind != "analytic"
 
     @property
     def has_trials(self) -> bool:
-        """Whether it has a search: every fitted method has, and so has a formula with a space."""
+        """Whether its hyperparameters are searched. A formula's are only if it has a space."""
         return self.trials > 0
 
     @property
     def tuning(self) -> str:
-        """The digest of what a user can change in this row, which leaves out our own code."""
+        """A hash of the method's configuration: all that a user can change, but not our code."""
         chosen = {"method", "refusal", "parameters", "steps", "trials"}
         if self.role == "ablation":
             chosen.add("fixed")
@@ -220,7 +220,7 @@ class MethodSpec(Strict):
 
 
 class Plan(Strict):
-    """A resolved study."""
+    """A study with every default filled in. `rows` are its methods, as in a table of results."""
 
     format_version: int = FORMAT_VERSION
     protocol_version: str = PROTOCOL_VERSION
@@ -237,7 +237,7 @@ class Plan(Strict):
     shapes: Shapes | None = None
     """Format 1 has none, and takes them from its data."""
     retuned: dict[str, list[str]] = {}
-    """By label, the other tunings with which a row was scored on this study's test rows."""
+    """For each method, the hashes of earlier configurations that were scored on this test set."""
     sources: dict[str, str] = {}
     """The SHA-256 of each file under `sources/`. Format 1 has none."""
     baseline: str | None = None
@@ -259,7 +259,7 @@ class Plan(Strict):
 
     @property
     def rollout_claim(self) -> RolloutClaim | None:
-        """The claim, if it is about rollouts. On an arm, that of formulas alone is by default.
+        """The claim, if it is about rollouts. That is the default for an arm with only formulas.
 
         A formula may have made the labels, so its error on the test rows would say nothing.
         """
@@ -269,7 +269,7 @@ class Plan(Strict):
 
     @property
     def claim(self) -> tuple[str, str]:
-        """The metric of the verdicts, and the slice of rows or the family that it is taken on."""
+        """The metric that decides verdicts, and the slice of rows or family of paths it is on."""
         if claim := self.rollout_claim:
             return claim.metric, claim.family
         return self.training.claim_metric, self.training.claim_bucket
@@ -280,17 +280,17 @@ class Plan(Strict):
         return [spec for spec in self.rows if spec.searched or self.rollout_claim]
 
     def search_claim(self, spec: MethodSpec) -> RolloutClaim | None:
-        """Return what chooses a method's winner, if that is rollouts and not validation rows."""
+        """Return the rollout claim that picks the best trial, or None if validation rows do."""
         claim, usual = self.training.rollout_claim, self.task.usual_family
         if not (spec.has_trials and usual) or (spec.searched and not claim):
             return None
         if claim is None:
             return RolloutClaim(family=usual)
-        # There are no further paths like the user's own.
+        # The user's own path cannot be drawn again for validation, so the usual family stands in.
         return claim if claim.family != "own" else RolloutClaim(metric=claim.metric, family=usual)
 
     def settings_digest(self, spec: MethodSpec) -> str:
-        """Return the digest of how a row trains. A new field at its default leaves it alone."""
+        """Return a hash of how a method trains. Fields at their defaults do not change it."""
         parts = [
             part.model_dump(mode="json", exclude_defaults=True) for part in (self.training, spec)
         ]
@@ -298,7 +298,7 @@ class Plan(Strict):
         return _digest(parts)
 
     def identity(self) -> dict[str, Any]:
-        """Return what makes two studies the same, whatever seeds and methods are added to them."""
+        """Return the fields that identify a study. Its seeds and methods are not among them."""
         task = self.task.identity()
         task["content"] = task.pop("digest")
         return {"task": task, "samples": self.samples, **self.training.model_dump()}
@@ -331,7 +331,7 @@ class Plan(Strict):
 
 
 def ground_digest(task: TaskInfo, training: Training, samples: int) -> str:
-    """Return the digest of a task with its common ground and budget, the same on any machine."""
+    """Return a hash of a task, its shared settings and its budget, the same on any machine."""
     parts = [
         task.identity(exclude_defaults=True),
         training.model_dump(exclude_defaults=True),

@@ -3,17 +3,17 @@
 from typing import Literal
 
 from polebench.schema.base import FORMAT_VERSION, PROTOCOL_VERSION, Strict
-from polebench.schema.plan import Plan, Start
+from polebench.schema.plan import Initialisation, Plan
 from polebench.schema.settings import Value
 
 Metrics = dict[str, dict[str, float | None]]
 """Values by bucket (or rollout family), then by metric."""
 Layers = Literal["trunk", "study depth", "own"]
-"""A head is on the shared trunk. A module is built with the study's depth, or as it likes."""
+"""A network's hidden layers: the shared trunk, a module of the study's depth, or any module."""
 
 
 class Trial(Strict):
-    """One point of the search."""
+    """One set of hyperparameters that the search tried, and its result."""
 
     settings: dict[str, Value]
     steps: int | None
@@ -31,7 +31,7 @@ class Trial(Strict):
 
 
 class Capacity(Strict):
-    """The evidence for R3."""
+    """A network's size, which rule R3 matches between methods."""
 
     parameters: int
     target: int
@@ -40,17 +40,17 @@ class Capacity(Strict):
     members: int = 1
     infeasible: str | None = None
     """Why the count cannot be brought within the tolerance."""
-    start: Start | None = None
-    """The start that the winner had."""
+    start: Initialisation | None = None
+    """The weight initialisation of the winning trial."""
     layers: Layers | None = None
     """Format 1 has none: there built-in methods had the trunk, and users' modules their own."""
 
 
 class Search(Strict):
-    """The evidence for R4 and R5."""
+    """A method's hyperparameter search. Rules R4 and R5 match its steps and its trials."""
 
     steps: int | None = None
-    """Per trial. This and the other facts of training in steps are null for an estimator."""
+    """Optimizer steps per trial. Like the other fields on training, it is null for an estimator."""
     batch_size: int | None = None
     epochs: float | None = None
     curve_steps: list[int] = []
@@ -71,7 +71,7 @@ class Resources(Strict):
     """What one method cost. A measurement that is unavailable is null, with its reason."""
 
     train_seconds: float | None = None
-    """Of the whole search."""
+    """The time of the whole search."""
     train_seconds_per_trial: float | None = None
     latency_batch_seconds: float | None = None
     latency_batch_size: int | None = None
@@ -96,9 +96,9 @@ class Cell(Strict):
     cause: str | None = None
     """Why there is no result."""
     key: dict[str, str]
-    """Everything that the result depends on, by name; `dataset` and `split` are R1's and R2's."""
+    """The cache key: all that the result depends on. R1 and R2 check `dataset` and `split`."""
     tuning: str | None = None
-    """The digest of what the user chose for its row. Format 1 has none."""
+    """A hash of the method's configuration, as the user chose it. Format 1 has none."""
     capacity: Capacity | None = None
     search: Search | None = None
     resources: Resources = Resources()
@@ -114,7 +114,7 @@ class Cell(Strict):
 
 
 class SeedNotes(Strict):
-    """What the task said of one seed's data, and the hashes that its arrays were written with."""
+    """The task's notes on one seed's data, and the hashes of that seed's arrays."""
 
     format_version: int = FORMAT_VERSION
     notes: list[str]
@@ -126,7 +126,7 @@ class SeedNotes(Strict):
 
 
 class SplitLists(Strict):
-    """MethodSpec indices into the dataset."""
+    """Row indices into the dataset."""
 
     train: list[int]
     validation: list[int]
@@ -149,7 +149,7 @@ class Bucket(Strict):
 
 
 class InvalidPolicy(Strict):
-    """The evidence for R6."""
+    """How invalid answers are scored, which rule R6 requires a run to state."""
 
     invalid: str = "any component is NaN, infinite or bottom"
     fallback: list[float]
@@ -168,19 +168,19 @@ class RunRecord(Strict):
     violations: list[str]
     dataset_hash: str
     clean_hash: str | None = None
-    """Of the dataset before noise was added to its labels, if any was."""
+    """The hash of the dataset before noise was added to its labels, if any was."""
     paths_hash: str
-    """Of the rollout paths."""
+    """The hash of the rollout paths."""
     notes: list[str] = []
     buckets: list[Bucket]
     invalid_policy: InvalidPolicy
     cells: dict[str, Cell]
-    """By label. A row without a cell has not run yet."""
+    """By the method's label. A method that is missing has not run yet."""
     metrics: dict[str, Metrics]
-    """By label, with `fallback`. A diverged cell is scored as answering nothing."""
+    """By label, `fallback` included. A diverged cell is scored as if it refused every row."""
     split: SplitLists
 
     @property
     def rows_hash(self) -> str:
-        """The dataset's hash, noise aside. Seeds that share their rows have the same."""
+        """The hash of the dataset without noise. It is equal for seeds that share their rows."""
         return self.clean_hash or self.dataset_hash

@@ -1,8 +1,8 @@
-"""The settings of a method, and the sets of values that a search draws them from."""
+"""A method's hyperparameters (`Settings`), and the search space that they are drawn from."""
 
 import math
 from collections.abc import Mapping
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, TypeGuard
 
 from pydantic import Field, model_validator
 
@@ -14,11 +14,11 @@ Settings = Mapping[str, Any]
 
 LEARNING_RATE = "learning_rate"
 EDGE = 0.1
-"""A winner is at the edge of its range within this share of an end, on the range's scale."""
+"""A winning value is at the edge if it lies within this share of its range from either end."""
 
 
 class Range(Strict):
-    """A searched number: its default, and the bounds between which it is drawn."""
+    """A numeric hyperparameter: its default, and the bounds between which it is searched."""
 
     default: float
     low: float
@@ -52,7 +52,6 @@ class Range(Strict):
     def holds(self, value: Value) -> bool:
         if not is_number(value):
             return False
-        assert isinstance(value, int | float)
         return self.low <= value <= self.high and not (self.integer and value % 1)
 
     def is_at_edge(self, value: Any) -> bool:
@@ -67,7 +66,7 @@ class Range(Strict):
 
 
 class Options(Strict):
-    """A searched setting that takes one of a few values, the first of them by default."""
+    """A hyperparameter that takes one of a few values. The first is the default."""
 
     options: list[Value] = Field(min_length=2, max_length=100)
 
@@ -90,5 +89,5 @@ class Options(Strict):
 Space = dict[str, Range | Options]
 
 
-def is_number(value: object) -> bool:
+def is_number(value: object) -> TypeGuard[int | float]:
     return isinstance(value, int | float) and not isinstance(value, bool)

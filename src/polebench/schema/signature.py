@@ -15,7 +15,7 @@ class Shapes(Strict):
     inputs: list[str] = Field(min_length=1)
     outputs: list[str] = Field(min_length=1)
     side: dict[str, list[int]]
-    """The side information on offer for training, with its shape for one row."""
+    """The side information that training may use, with its shape for one row."""
     computed_side: list[str]
     """The side information that the task can work out for any inputs."""
 
@@ -28,13 +28,13 @@ class Signature:
         kind: `arm`, `table`, `touchstone`, the name of a built-in domain, or `custom`.
         inputs: the names of the raw input columns.
         outputs: the names of the target columns.
-        drive: in how many inputs the common ground takes the answer to be linear; 0 for none.
-        side: the side information on offer for training, with its shape for one row.
+        drive: the number of linear inputs, which the answer is proportional to (an arm's dx), or 0.
+        side: the side information that training may use, with its shape for one row.
         computed_side: the side information that the task can work out for any inputs.
         true_poles: whether the answer is unbounded.
         details: what the run records about the task, such as an arm's kind of labels.
-        standardised: the input columns that, standardised, are the first of the common features.
-        angles: the angles among the common features, each as its weights on the input columns.
+        standardised: the input columns that are standardised. They come first among the features.
+        angles: the angles among the shared features, each as its weights on the input columns.
             All their sines follow the standardised columns, and then all their cosines.
     """
 

@@ -6,7 +6,7 @@ import numpy as np
 
 
 class Stream(IntEnum):
-    """The numbers are part of every result: add to them, never reorder."""
+    """One use of randomness. Results depend on these numbers, so never change an existing one."""
 
     DATA = 0
     SPLIT = 1
@@ -23,5 +23,5 @@ class Stream(IntEnum):
         return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=(self.value, index)))
 
     def integer(self, seed: int, index: int = 0) -> int:
-        """A seed for a generator of torch's."""
+        """Return an integer with which to seed a torch generator."""
         return int(self.rng(seed, index).integers(2**31))

@@ -36,7 +36,7 @@ PRESETS = {
 
 
 class Ground(Strict):
-    """Common ground: what every learned method is given. The task fills in what is unset."""
+    """The settings that all networks share: a study's `ground`. The task fills in unset ones."""
 
     features: Literal["structured", "plain"] | None = None
     """`structured` uses what the task knows of its symmetries; `plain` does not."""
@@ -52,14 +52,14 @@ class Ground(Strict):
     clip: float = Field(default=1.0, gt=0)
     """The largest gradient norm."""
     bounded_start: Share | None = None
-    """The share of the steps, at the start, whose decoded loss is the bounded relative error."""
+    """The share of the first steps that train on the relative error, because it is bounded."""
     distance_weight: float | None = Field(default=None, ge=0)
     """The weight of a loss that ties every denominator's d to the distance from the pole."""
     learning_rates: LearningRates = LEARNING_RATES
     """The range of learning rates that every network searches."""
     optimizer: OptimizerName = "adam"
     activation: Activation = "silu"
-    """That of the trunk, which all heads share."""
+    """The activation of the trunk, the hidden layers on which every head is built."""
 
 
 class Claim(Strict):
@@ -74,7 +74,7 @@ class Claim(Strict):
 
 
 class Refusal(Strict):
-    """Refuse below a confidence that is calibrated on validation rows to one target."""
+    """Refuse answers below a confidence threshold, set on validation rows to meet one target."""
 
     coverage: float | None = Field(default=None, gt=0, le=1)
     """The share of finite truths to answer."""
@@ -89,7 +89,7 @@ class Refusal(Strict):
 
 
 class Variant(Strict):
-    """An extra row: a method with some settings held fixed."""
+    """An extra entry in a study: a method with some hyperparameters held fixed."""
 
     label: Label
     method: str
@@ -107,10 +107,10 @@ class TaskOptions(TableOptions, ArmOptions):
     """How to read the task. Each kind of task takes some of these and refuses the rest."""
 
     prior: bool | None = None
-    """Give every method the form of the task's answer, where the task has one to give."""
+    """Give every method prior knowledge of the answer's form, if the task offers any."""
 
     def given(self) -> list[str]:
-        """The names of the options that are set."""
+        """Return the names of the options that are set."""
         return [name for name in TaskOptions.model_fields if getattr(self, name) is not None]
 
 
@@ -148,5 +148,5 @@ class Study(TaskOptions):
         return self
 
     def amount(self, key: str) -> int:
-        """The study's samples, seeds, trials, steps or parameters, or else its preset's."""
+        """Return the study's samples, seeds, trials, steps or parameters, or else its preset's."""
         return getattr(self, key) or PRESETS[self.preset][key]

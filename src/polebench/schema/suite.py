@@ -9,8 +9,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 from polebench import limits
 from polebench.schema.base import FORMAT_VERSION, Strict
 from polebench.schema.plan import Division, Kind
-from polebench.schema.sampling_options import Gap, Noise
 from polebench.schema.study import Label, Parameters, Samples, Steps
+from polebench.schema.table_options import Gap, Noise
 
 Number = TypeVar("Number")
 

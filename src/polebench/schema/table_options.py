@@ -1,4 +1,4 @@
-"""The options of tasks on a table or a Touchstone file."""
+"""The options for reading a table or a Touchstone file, and for splitting any task's rows."""
 
 from typing import Annotated, Any, Literal
 
@@ -6,8 +6,9 @@ from pydantic import AfterValidator, BeforeValidator, Field
 
 from polebench import limits
 from polebench.schema.base import Names, Strict
-from polebench.schema.sampling_options import SamplingOptions
 
+Gap = Annotated[float, Field(gt=0, le=1e300)]
+Noise = Annotated[float, Field(ge=0, le=10)]
 RowCount = Annotated[int, Field(ge=0, le=limits.TABLE_ROWS, strict=True)]
 
 
@@ -41,6 +42,17 @@ class ReadingOptions(Strict):
     def listed_names(self) -> list[str]:
         """Return `names` one by one; an entry may be a list with commas."""
         return [name for entry in self.names or [] for name in entry.split(",")]
+
+
+class SamplingOptions(Strict):
+    """Which rows train, and what is done to their labels."""
+
+    split: Literal["random", "ordered", "near"] | None = None
+    """With `near`, the rows within `gap` of the pole are only tested."""
+    gap: Gap | None = None
+    """A distance from the pole. Giving it chooses the split `near`."""
+    noise: Noise | None = None
+    """Each training and validation label is multiplied by 1 + noise · N(0, 1)."""
 
 
 class TableOptions(ReadingOptions, SamplingOptions):

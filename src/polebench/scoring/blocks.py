@@ -1,4 +1,4 @@
-"""What the luck of the rows adds to a comparison, where all seeds share one dataset.
+"""The sampling variance of a comparison in which all seeds share one dataset.
 
 More seeds average out training noise, but not which rows happen to be in the table. So the test
 rows are put into blocks that are about independent, and a jackknife leaves out one at a time.
@@ -11,24 +11,24 @@ import numpy as np
 from polebench.scoring.statistics import Variance, log_ratio
 
 MOST_BLOCKS = 200
-LEAST_RUNS = 4
-"""The fewest runs of neighbours to cut rows into. With fewer, a t-test has almost no power."""
+LEAST_BLOCKS = 4
+"""The fewest blocks of consecutive rows. With fewer, a t-test has almost no power."""
 
 
 def assign_blocks(tested: Sequence[np.ndarray], group: np.ndarray | None) -> list[np.ndarray]:
     """Return the block of each test row, for each seed. A group is never divided.
 
-    Where all seeds test on the same rows, the split is no random one, and neighbours may be alike.
-    Then a block is a run of neighbours, and n rows give about ∜n runs, so that runs soon grow
-    longer than any dependence. Otherwise the rows are dealt out in turn.
+    If all seeds test on the same rows, the split is not random, and neighbouring rows may be
+    correlated. A block is then a stretch of consecutive rows, and n rows give about ∜n blocks, so
+    that blocks soon outgrow any correlation. Otherwise rows are assigned to blocks in turn.
     """
     rows = np.unique(np.concatenate(tested))
     units = rows if group is None else group[rows]
     _, first_rows, unit_of_row = np.unique(units, return_index=True, return_inverse=True)
     rank, count = np.argsort(np.argsort(first_rows))[unit_of_row], len(first_rows)
     if all(len(each) == len(rows) for each in tested):
-        runs = min(count, max(LEAST_RUNS, round(len(rows) ** (1 / 4))), MOST_BLOCKS)
-        block = rank * runs // max(count, 1)
+        blocks = min(count, max(LEAST_BLOCKS, round(len(rows) ** (1 / 4))), MOST_BLOCKS)
+        block = rank * blocks // max(count, 1)
     else:
         block = rank % MOST_BLOCKS
     return [block[np.searchsorted(rows, each)] for each in tested]
@@ -44,12 +44,12 @@ def block_sums(blocks: Sequence[np.ndarray], errors: Sequence[np.ndarray]) -> np
 def row_variance(sums: np.ndarray, other_sums: np.ndarray) -> Variance:
     """Return the jackknife variance of two methods' mean log ratio, over two blocks or more."""
     blocks = sums.shape[1]
-    # Subtracting a block from the total would lose the rest where one block rules the error.
+    # Subtracting a block from the total would lose precision if that block dominates the error.
     rest = 1 - np.eye(blocks)
     estimates = np.vectorize(log_ratio)(sums @ rest, other_sums @ rest).mean(axis=0)
     deviations = estimates - estimates.mean()
     squares = deviations @ deviations
-    # Short runs are still a little alike. Centring lowers this sum by about a block's share.
+    # Adjacent blocks may still be correlated. The last term undoes the bias from centring.
     neighbours = deviations[1:] @ deviations[:-1] + squares / blocks
     value = (squares + 2 * max(neighbours, 0)) * (blocks - 1) / blocks
     return Variance(float(value), blocks - 1)

@@ -6,7 +6,7 @@ import numpy as np
 
 PROTOCOL_EDGES = (1e-5, 1e-4, 1e-3, 1e-2)
 NEAR_BUCKETS = 3
-"""`near` pools this many buckets: B0 to B2."""
+"""The slice `near` pools this many buckets: B0 to B2."""
 INSIDE, FAR = "inside", "far"
 """The slices of a study that extrapolates: the rows within its gap, and those beyond."""
 

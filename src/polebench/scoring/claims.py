@@ -20,7 +20,7 @@ class Claims:
     obstacle: str | None
     """Why the study as a whole has no verdicts."""
     against: dict[str, list[Verdict]]
-    """By the comparator's label: the user's choice, the protocol's, and the best baseline."""
+    """By the label of each baseline: the user's choice, the protocol's three, and the best one."""
     best_baseline: MethodSpec | None
     """The baseline with the lowest error on validation rows."""
     ablations: list[Verdict]

@@ -1,4 +1,4 @@
-"""The error of each answer, from which every metric on the test rows is a mean."""
+"""The error of each answer. Every metric on the test rows is a mean of these."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -29,7 +29,7 @@ def constant_prediction(policy: InvalidPolicy, count: int, valid: bool = True) -
 
 @dataclass(frozen=True)
 class Errors:
-    """One method's answers beside the truth. Each property has one entry for each row."""
+    """One method's answers compared with the truth. Each property has one entry for each row."""
 
     data: Dataset
     prediction: Prediction

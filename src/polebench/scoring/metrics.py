@@ -36,9 +36,9 @@ class Metric:
         unit: empty for a pure number, or one in the target's own units.
         better: which direction is better. None for a number that only describes.
         since: the first format version that stored it.
-        terms: for a mean over test rows, its terms; or None where the study does not record it.
-        of_rollout: for a metric of rollouts, its value on one family of paths.
-        needs: the key of `Rollout.scored_errors` without which a rollout does not have it.
+        terms: for a mean over test rows, gives the values to average, or None to leave it out.
+        of_rollout: for a metric of rollouts, gives its value on one family of paths.
+        needs: the key of `Rollout.scored_errors` that it is computed from, if any.
         claim: whether it is an error on the test rows that a study may make its claim about.
     """
 
@@ -54,13 +54,13 @@ class Metric:
 
     def on(self, rollout: Rollout) -> float | None:
         """Return its value on a family of paths, or None if `is_defined_on` says no."""
-        value = (
-            self.of_rollout(rollout) if self.of_rollout and self.is_defined_on(rollout) else None
-        )
+        if not (self.of_rollout and self.is_defined_on(rollout)):
+            return None
+        value = self.of_rollout(rollout)
         return None if value is None else float(value)
 
     def is_defined_on(self, rollout: Rollout) -> bool:
-        # A folder of format 1 keeps its paths when it is extended, and they have no standard.
+        # An extended folder of format 1 keeps its paths, which lack tolerances (`standard`).
         is_recorded = bool(self.of_rollout and (rollout.standard or self.since == 1))
         return is_recorded and (self.needs is None or self.needs in rollout.scored_errors)
 
@@ -280,7 +280,7 @@ def rollout_metrics(
 def claim_terms(plan: Plan, errors: Errors) -> tuple[np.ndarray, np.ndarray]:
     """Return the claim metric of each row, and a mask of the rows that count.
 
-    Where a study extrapolates, no validation row lies inside its gap, so all of them count.
+    A study with a gap has no validation rows inside it, so there all validation rows count.
     """
     masks = slices(errors.data.distance, plan.task.edges, plan.task.gap)
     is_validation = INSIDE in masks and not masks[INSIDE].any()

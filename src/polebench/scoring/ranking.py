@@ -14,7 +14,7 @@ from polebench.scoring.statistics import MIN_PAIRS, Paired, compare, geometric_m
 from polebench.scoring.verdicts import Verdict, common_division, decide
 
 CLIP = 10.0
-"""No seed's ratio counts for more than this or its inverse, so that no near-exact fit decides."""
+"""Each seed's ratio is clipped to between 1/CLIP and CLIP, so that no near-exact fit dominates."""
 
 
 def typical(task: TaskScores, method: str) -> float | None:
@@ -40,7 +40,7 @@ class Ranking:
 
     @cached_property
     def baseline(self) -> str:
-        """The first of the protocol's comparators that ran wherever anything did."""
+        """The first of the protocol's baselines that ran on every task that has any scores."""
         tasks = [task for task in self.sheet.tasks.values() if task.scores]
         everywhere = (key for key in COMPARATORS if all(key in task.scores for task in tasks))
         return next(everywhere, FALLBACK) if tasks else FALLBACK
@@ -54,7 +54,7 @@ class Ranking:
     def against_strongest(self) -> list[Verdict]:
         """Each user's method against the strongest built-in method of its division.
 
-        It is left out where that method is the baseline, which it has met already.
+        The comparison is skipped if that method is the baseline, as `standings` has it.
         """
         methods, pairs = self.sheet.methods, []
         rivals = [each.method for each in self.standings if not methods[each.method].is_own]

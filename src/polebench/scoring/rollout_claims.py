@@ -8,14 +8,14 @@ from polebench.schema.plan import RolloutClaim
 from polebench.scoring.metrics import COUNT, METRICS, SHARE
 
 PROGRESS = "tracking_error_relative"
-"""Holding still never chatters, so by this metric a winner must also beat holding still."""
+"""An arm that holds still does well on many metrics, so a winner must also beat it on this one."""
 
 _FLOORS = {SHARE: 0.01, COUNT: 1.0}
-"""A rate or a count is often 0, where a ratio means nothing. This is added: one step of a path."""
+"""Added to rates and counts, which are often 0 and then have no ratio: one step of a path."""
 
 
 def as_error(metric: str, value: float | None) -> float | None:
-    """Return a rollout metric as a positive number of which less is better."""
+    """Return a rollout metric as a positive number for which lower is better."""
     entry = METRICS[metric]
     if value is None or not math.isfinite(value):
         return None

@@ -1,4 +1,4 @@
-"""The numbers that claims rest on, read from a study's records, one per planned seed."""
+"""Reading from a study's records the numbers that its verdicts need."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -21,7 +21,7 @@ def winning_trial(cell: Cell) -> Trial | None:
 
 
 def default_model(plan: Plan, cells: Mapping[str, Cell]) -> MethodSpec | None:
-    """Return the method that `predict` uses: of one seed's fitted ones, the best in validation."""
+    """Return the method that `predict` uses by default: the fitted one best on validation rows."""
     winners = [
         (spec, winning_trial(cells[spec.label])) for spec in plan.rows if spec.label in cells
     ]
@@ -32,7 +32,7 @@ def default_model(plan: Plan, cells: Mapping[str, Cell]) -> MethodSpec | None:
 
 @dataclass(frozen=True)
 class Scores:
-    """A study's records, as claims read them.
+    """A study's scores, by method and seed.
 
     Args:
         plan: the study.
@@ -50,7 +50,7 @@ class Scores:
 
     @property
     def unit(self) -> str:
-        """What methods are paired by."""
+        """The unit by which two methods' errors are paired."""
         return "path" if self.by_path else "seed"
 
     @property
@@ -65,7 +65,7 @@ class Scores:
         return max((sums.shape[1] for sums in self.block_sums.values()), default=0)
 
     def cells(self, label: str) -> dict[int, Cell]:
-        """Return a row's finished cells by seed, diverged ones included."""
+        """Return a method's finished cells by seed, diverged ones included."""
         return {
             seed: cell
             for seed in self.plan.seeds
@@ -93,9 +93,9 @@ class Scores:
         return max(min(values), min(sum(value / len(values) for value in values), max(values)))
 
     def claimed(self, label: str, metric: str | None = None) -> list[float | None]:
-        """Return the error of each pair, by the claim's metric or another on the same slice.
+        """Return the error on each seed or path, by the claim's metric unless another is given.
 
-        A diverged cell takes the fallback's.
+        A diverged cell gets the fallback's error.
         """
         metric, bucket = metric or self.plan.claim[0], self.plan.claim[1]
         if self.by_path:

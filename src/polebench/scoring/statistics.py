@@ -13,13 +13,13 @@ POWER = 0.8
 MIN_PAIRS = 5
 """A verdict needs at least this many seeds, or tasks."""
 RATIO_LIMIT = 1e15
-"""No ratio counts for more than this or its inverse, so that a zero error has a logarithm."""
+"""Ratios are clipped to between this and its inverse, so that a zero error has a logarithm."""
 TIE = 1e-12
 """A log ratio nearer to zero than this is rounding, not a win."""
 FLIPS = 9_999
 """The sign-flip test tries every pattern of signs if there are no more than this, else a sample."""
-_WIDEST_REACH = 600.0
-"""Past this, the ends of an interval would overflow."""
+_LARGEST_HALF_WIDTH = 600.0
+"""The largest half-width of an interval of log ratios. Past it, the ends would overflow."""
 
 
 @dataclass(frozen=True)
@@ -36,8 +36,8 @@ class Variance:
         spread = sum((part.value / total) ** 2 / part.freedom for part in (self, other))
         return Variance(total, 1 / spread)
 
-    def reach(self, alpha: float) -> float:
-        """Return half the width of the two-sided t interval that misses with chance `alpha`."""
+    def half_width(self, alpha: float) -> float:
+        """Return the half-width of the two-sided t interval at the significance level `alpha`."""
         from scipy.special import stdtrit  # Late, to keep the command quick to start.
 
         return float(stdtrit(self.freedom, 1 - alpha / 2)) * math.sqrt(self.value)
@@ -61,7 +61,7 @@ class Paired:
     p: float
     """The unadjusted p of the two-sided t-test."""
     rows: Variance | None = None
-    """What the sampling of rows added to the variance, where the seeds share them."""
+    """The variance from the sampling of test rows, if all seeds share one dataset."""
 
     @property
     def count(self) -> int:
@@ -104,20 +104,20 @@ def compare(
         p = 2 * float(stdtr(variance.freedom, -abs(mean) / math.sqrt(variance.value)))
     else:
         p = 0.0 if mean else 1.0
-    reach = min(variance.reach(ALPHA), _WIDEST_REACH)
-    interval = math.exp(mean - reach), math.exp(mean + reach)
+    half_width = min(variance.half_width(ALPHA), _LARGEST_HALF_WIDTH)
+    interval = math.exp(mean - half_width), math.exp(mean + half_width)
     return Paired(logs, math.exp(mean), interval, p, rows)
 
 
 @dataclass(frozen=True)
 class Spread:
-    """How much one method's error varies over the seeds, beside another's.
+    """How much one method's error varies over the seeds, compared with another's.
 
     No test goes with it: with ten seeds or fewer, a test of spread can seldom succeed.
     """
 
     variance_ratio: float | None
-    """Of the errors themselves. A lower error lowers it too, so it does not show steadiness."""
+    """The ratio of the errors' variances. Lower errors lower it too, so it overstates stability."""
     factor: float
     """The geometric standard deviation of the first method's errors."""
     other_factor: float
@@ -131,7 +131,7 @@ def compare_spreads(
     if len(pairs) < MIN_PAIRS:
         return None
     own, other = np.var(pairs / pairs.max(), axis=0, ddof=1)
-    factors = np.exp(np.log(pairs).std(axis=0, ddof=1).clip(max=_WIDEST_REACH)).tolist()
+    factors = np.exp(np.log(pairs).std(axis=0, ddof=1).clip(max=_LARGEST_HALF_WIDTH)).tolist()
     return Spread(float(own / other) if other else None, *factors)
 
 
@@ -159,8 +159,9 @@ def fresh_seeds(
 ) -> int | None:
     """Return about how many seeds a new study needs to show the observed difference, with `POWER`.
 
-    It plans for Holm's strictest step. None if no study within the limit on seeds would do, as
-    when the variance of shared `rows`, which no seed lessens, is too large.
+    It assumes the strictest level of Holm's correction. The result is None if no allowed number of
+    seeds is enough, as when the variance from shared `rows` is too large: more seeds do not reduce
+    that.
     """
     from scipy.special import stdtrit
 
@@ -170,7 +171,7 @@ def fresh_seeds(
         if rows:
             variance += rows
         margin = stdtrit(variance.freedom, POWER) * math.sqrt(variance.value)
-        if effect > variance.reach(ALPHA / comparisons) + margin:
+        if effect > variance.half_width(ALPHA / comparisons) + margin:
             return seeds
     return None
 

@@ -26,7 +26,7 @@ class Verdict:
         method: the label of the method that is judged.
         against: the label of the method that it is compared with.
         unit: what a pair is: a `seed`, a `path` or a `task`.
-        division: the strictest one that both methods qualify for, if any.
+        division: the strictest division (`matched`, then `open`) that both qualify for, if any.
         paired: the ratios of their errors. None if no pair has both errors.
         to_fallback: the ratios of the method's errors to the fallback's.
         refusal: in words, how the method refuses too many rows, if it does.
@@ -61,7 +61,7 @@ def common_division(*divisions: Division | None) -> Division | None:
 def decide(comparisons: Sequence[Verdict]) -> list[Verdict]:
     """Return the comparisons with their outcomes. One that comes with a `reason` gets none.
 
-    The comparisons of one division are a family, and share Holm's adjustment.
+    Holm's correction for multiple comparisons is applied within each division.
     """
     verdicts = [replace(each, reason=each.reason or _obstacle(each)) for each in comparisons]
     for division in ("matched", "open"):

@@ -1,1 +1,1 @@
-"""The search that every method gets: its points, calibration and selection."""
+"""The hyperparameter search that every method gets."""

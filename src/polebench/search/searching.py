@@ -1,10 +1,11 @@
-"""One method's search on one seed. It never sees a test row."""
+"""One method's hyperparameter search on one seed. It never sees a test row."""
 
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
+from torch.quasirandom import SobolEngine
 
 from polebench.methods.contract import Fitted, Method, Model, Problem, Setup, Stopwatch
 from polebench.schema.arrays import Dataset, Prediction
@@ -15,18 +16,17 @@ from polebench.schema.streams import Stream
 from polebench.scoring.buckets import slices
 from polebench.scoring.errors import invalid_policy
 from polebench.scoring.metrics import claim_score
-from polebench.search.calibration import calibrate
-from polebench.search.points import search_points
-from polebench.search.selection import at_edge, choose_winner
+from polebench.search.selection import at_edge, calibrate, choose_winner
 from polebench.tasks.signatures import shapes_of, signature_of
 
 CURVE_ROWS = 1024
+_SHARED_DIMENSIONS = 8
 
 
 @dataclass(frozen=True)
 class Outcome:
     model: Model
-    """The winner; if there is none, the first trial as it ended."""
+    """The winning trial's model. If all trials diverged, it is the first trial's."""
     notices: list[str]
     search: Search | None = None
     """None for a formula that has nothing to search."""
@@ -35,13 +35,28 @@ class Outcome:
 
 
 def setup_of(plan: Plan, spec: MethodSpec, seed: int, data: Callable[[], Dataset]) -> Setup:
-    """Return what a method is told. `data` is read only for a plan that stores no shapes."""
+    """Return a method's `Setup`. `data` is called only for format 1, which stores no shapes."""
     shapes = plan.shapes or shapes_of(plan.task, data())
     return Setup(signature_of(plan.task, plan.training.features, shapes), plan.training, spec, seed)
 
 
+def draw_trial_settings(spec: MethodSpec, seed: int) -> list[Settings]:
+    """Return each trial's hyperparameters: the defaults, and then a scrambled Sobol sequence.
+
+    The sequence does not depend on the method, so that all try the same learning rates.
+    """
+    drawn = [{name: setting.first for name, setting in spec.space.items()}]
+    if spec.trials > 1:
+        dimensions = max(_SHARED_DIMENSIONS, len(spec.space))
+        sobol = SobolEngine(dimensions, scramble=True, seed=Stream.SEARCH.integer(seed))
+        for shares in sobol.draw(spec.trials - 1).tolist():
+            pairs = zip(spec.space.items(), shares, strict=False)
+            drawn.append({name: setting.at(share) for (name, setting), share in pairs})
+    return [settings | spec.fixed for settings in drawn]
+
+
 class Searcher:
-    """Has a method fit every point of its search, calibrates and scores each, and picks one.
+    """Fits a method once for each trial, calibrates and scores each fit, and picks the best.
 
     By default a trial is scored on the validation rows. `score` replaces that.
     """
@@ -60,7 +75,7 @@ class Searcher:
         self.train, self.validation = train, validation
         self.setup = setup_of(plan, spec, seed, lambda: train)
         self.policy = invalid_policy(plan, train)
-        self.points = search_points(spec, seed)
+        self.trial_settings = draw_trial_settings(spec, seed)
         order = Stream.CURVES.rng(seed).permutation(len(validation))
         self._curve_rows = validation.take(order[:CURVE_ROWS])
 
@@ -83,19 +98,21 @@ class Searcher:
         self, method: Method, device: torch.device, engine: str, progress: Callable[[float], None]
     ) -> Outcome:
         problem = self.problem(device, engine, progress)
-        # Each trial of a network has its own initial weights. Other methods have one seed for all.
+        # Trials with equal settings share one fit, except for networks, whose initial weights vary.
         originals = [
-            index if self.spec.learned else self.points.index(point)
-            for index, point in enumerate(self.points)
+            index if self.spec.learned else self.trial_settings.index(settings)
+            for index, settings in enumerate(self.trial_settings)
         ]
         distinct = sorted(set(originals))
-        fits = method.fit(problem, [self.points[index] for index in distinct])
+        fits = method.fit(problem, [self.trial_settings[index] for index in distinct])
         by_trial = {distinct[each.index]: each for each in fits}
         fitted = [by_trial[index] for index in originals]
         notices = list(dict.fromkeys(notice for each in fitted for notice in each.notices))
         if not self.spec.has_trials:
             return Outcome(fitted[0].model, notices)
-        judged = {index: self._judge(by_trial[index], self.points[index]) for index in distinct}
+        judged = {
+            index: self._judge(by_trial[index], self.trial_settings[index]) for index in distinct
+        }
         trials = [
             judged[first].model_copy(update={"same_as": None if first == index else first})
             for index, first in enumerate(originals)
@@ -127,7 +144,7 @@ class Searcher:
         return model.predict(data.inputs, side)
 
     def _judge(self, fitted: Fitted, settings: Settings) -> Trial:
-        """Calibrate the trial's refusal, if it has one, and score it."""
+        """Set the trial's confidence threshold if the study asks for one, and score the trial."""
         model, log, score = fitted.model, fitted.log, None
         if not fitted.diverged:
             model.threshold = None

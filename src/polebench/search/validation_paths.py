@@ -1,4 +1,4 @@
-"""Choosing a search's winner by rollouts, on paths that are never scored."""
+"""Choosing the best trial by rollouts, on validation paths that are not the test paths."""
 
 import sys
 from collections.abc import Callable
@@ -21,7 +21,7 @@ Answer = Callable[[np.ndarray], Prediction]
 
 @dataclass(frozen=True)
 class ValidationPaths:
-    """Further paths of the claim's family, which play the part of validation rows."""
+    """Extra paths of the claim's family, which play the part of validation rows."""
 
     task: ArmTask
     claim: RolloutClaim
@@ -29,7 +29,7 @@ class ValidationPaths:
 
     @classmethod
     def draw(cls, task: Task, claim: RolloutClaim, scored: Arrays, seed: int) -> Self:
-        """Draw them from a stream of their own, with the tolerances of the `scored` paths."""
+        """Draw them from their own random stream, with the tolerances of the `scored` paths."""
         assert isinstance(task, ArmTask)
         drawn = unnest(claim.family, make_paths(task.arm, Stream.VALIDATION_PATHS.rng(seed)))
         if not drawn:
@@ -43,7 +43,7 @@ class ValidationPaths:
 
 
 def path_score(task: Task, claim: RolloutClaim, followed: Arrays) -> float:
-    """Return the score of what `ValidationPaths.follow` gave. No score is the worst one."""
+    """Score the result of `ValidationPaths.follow`. An undefined score counts as the worst."""
     assert isinstance(task, ArmTask)
     score = family_error(claim, task.arm, unnest("paths", followed), unnest("steps", followed))
     return sys.float_info.max if score is None else score

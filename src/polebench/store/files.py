@@ -1,4 +1,4 @@
-"""Strict JSON and safetensors as bytes, and writes that are whole or absent."""
+"""Converting JSON and safetensors to and from bytes, and writing files atomically."""
 
 import errno
 import json
@@ -33,7 +33,7 @@ class NewerFormatError(InputError):
 
 
 def dump_arrays(arrays: Mapping[str, np.ndarray]) -> bytes:
-    # safetensors writes an array's buffer as it lies, whatever its strides.
+    # safetensors ignores strides and writes the raw buffer, so it must be contiguous.
     contiguous = {name: np.asarray(array, order="C") for name, array in arrays.items()}
     return safetensors.numpy.save(contiguous)
 
@@ -71,7 +71,7 @@ def parse_model(kind: type[Model], content: bytes, name: str) -> Model:
 
 
 def write_synced(path: Path, content: bytes) -> None:
-    """Write a new file through to the disk. A link in its place is replaced, not followed."""
+    """Write a new file and flush it to disk. A link at `path` is replaced, not followed."""
     path.unlink(missing_ok=True)
     with path.open("xb") as file:
         file.write(content)
@@ -80,7 +80,7 @@ def write_synced(path: Path, content: bytes) -> None:
 
 
 def write_whole(path: Path, content: bytes) -> None:
-    """Replace `path` in one step, so that a crash or a full disk leaves the old file."""
+    """Replace `path` atomically, so that a crash or a full disk leaves the old file."""
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(path.name + PARTIAL)
     try:
@@ -91,7 +91,7 @@ def write_whole(path: Path, content: bytes) -> None:
 
 
 def rename(source: Path, target: Path) -> None:
-    """Rename in one step, and sync the folder where the file system can.
+    """Rename atomically, and flush the folder to disk if the file system can.
 
     Windows and some network file systems cannot. A power cut may then undo the rename, which
     leaves a file missing, but never half written.

@@ -1,4 +1,4 @@
-"""The layout of a run folder, and reading it as if a stranger had made it.
+"""The layout of a run folder, and reading one without trusting its contents.
 
 Every path is built here from a seed and a label. None is read from the folder's own files.
 """
@@ -136,7 +136,7 @@ class RunFolder:
         return Split(**parts)
 
     def prediction(self, seed: int, label: str, part: str, data: Dataset) -> Prediction:
-        """Return a cell's answers to `data`, which are its `validation` or `test` rows."""
+        """Return a cell's predictions for `data`. `part` is `validation` or `test`."""
         arrays = unnest(part, self.cell_arrays(seed, label, "predictions"))
         rows = (len(data),)
         forms = {"value": (data.targets.shape, "f"), "valid": (rows, "b")}
@@ -163,10 +163,10 @@ class RunFolder:
         return cells
 
     def files(self, relative: str = "") -> list[str]:
-        """Return the paths of all files below a place, but for what other programs leave there."""
+        """Return the paths of all files under a folder, except clutter such as `.DS_Store`."""
         paths = (path for path in self.path(relative).rglob("*") if not _is_folder(path))
         inside = (path.relative_to(self.root) for path in paths)
-        return sorted(path.as_posix() for path in inside if not _is_litter(path))
+        return sorted(path.as_posix() for path in inside if not _is_clutter(path))
 
     def _model(self, kind: type[Model], relative: str) -> Model:
         return parse_model(kind, self.read(relative), str(self.root / relative))
@@ -179,7 +179,7 @@ def _is_folder(path: Path) -> bool:
     return path.is_dir() and not path.is_symlink()
 
 
-def _is_litter(path: Path) -> bool:
+def _is_clutter(path: Path) -> bool:
     """Tell whether a file is the lock, or comes from a file manager, an archiver or Python."""
     if path.name in (".lock", ".DS_Store", "Thumbs.db", "desktop.ini"):
         return True

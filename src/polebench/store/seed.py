@@ -1,4 +1,4 @@
-"""One seed of a run folder, read as it is needed."""
+"""One seed of a run folder. Each file is read when it is first needed."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -29,7 +29,7 @@ class StoredSeed:
 
     @cached_property
     def hashes(self) -> dict[str, str]:
-        """The parts of a cell's key that the seed's arrays decide."""
+        """The hashes of the dataset, the split and the paths, as a cell's cache key holds them."""
         arrays = {"dataset": self.data.arrays(), "split": self.split.arrays(), "paths": self.paths}
         return {name: hash_arrays(each) for name, each in arrays.items()}
 

@@ -1,4 +1,4 @@
-"""Each method's errors by block of rows, for the verdicts of a study on fixed data."""
+"""Reading each method's errors by block of test rows, which `scoring/blocks.py` explains."""
 
 import numpy as np
 

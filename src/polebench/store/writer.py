@@ -1,4 +1,4 @@
-"""Writing a run folder. Only the parent writes, under one lock; a crash leaves no half file."""
+"""Writing a run folder. Only the parent process writes, atomically and under one lock."""
 
 import contextlib
 import errno
@@ -45,35 +45,29 @@ class Writer:
         write_whole(self.folder.path(layout.PLAN), dump_model(plan))
 
     def sources(self, relative: str, files: Mapping[str, bytes]) -> None:
-        """Keep a user's source for readers. Nothing ever imports it from here."""
+        """Store a copy of a user's source for people to read. It is never imported from here."""
         if not self.folder.has(relative):
             self._directory(relative, files)
 
     @contextlib.contextmanager
     def adding_seeds(self, plan: Plan, drawn: Iterable[DrawnSeed]) -> Iterator[None]:
-        """Draw all new seeds on entry and add them on exit, so a refused one changes nothing."""
+        """Stage the new seeds on entry and add them on exit, so that an error adds none."""
         with contextlib.ExitStack() as staged:
             for seed, arrays, notes in drawn:
                 files = {layout.array_file(name): dump_arrays(arrays[name]) for name in arrays}
                 hashes = {name: hash_arrays(each) for name, each in arrays.items()}
-                files[layout.NOTES] = dump_model(
-                    SeedNotes(
-                        notes=notes,
-                        hashes=hashes,
-                        task=plan.task.seal(),
-                        study_seeds=len(plan.seeds),
-                    )
+                seed_notes = SeedNotes(
+                    notes=notes, hashes=hashes, task=plan.task.seal(), study_seeds=len(plan.seeds)
                 )
+                files[layout.NOTES] = dump_model(seed_notes)
                 staged.enter_context(self._staged(layout.seed_path(seed), files))
             yield
 
     def reseal(self, seed: int, task: TaskInfo) -> None:
-        """Tie a seed to today's description of its task, whose notes may have changed."""
+        """Update a seed's hash of the task's description, whose notes may have changed."""
         notes = self.folder.notes(seed)
-        if (notes.format_version, notes.task) != (FORMAT_VERSION, task.seal()):
-            sealed = notes.model_copy(
-                update={"format_version": FORMAT_VERSION, "task": task.seal()}
-            )
+        sealed = notes.model_copy(update={"format_version": FORMAT_VERSION, "task": task.seal()})
+        if sealed != notes:
             write_whole(self.folder.path(layout.notes_path(seed)), dump_model(sealed))
 
     def cell(self, cell: Cell, arrays: Mapping[str, bytes]) -> None:
@@ -82,7 +76,7 @@ class Writer:
         self._directory(layout.cell_path(cell.seed, cell.label), files)
 
     def supersede(self, seed: int, label: str) -> None:
-        """Move a cell out of the study, without deleting it."""
+        """Move an outdated cell to `superseded/`, which keeps it out of the study."""
         stem = f"{SUPERSEDED}/{layout.seed_path(seed)}/{layout.slug(label)}"
         names = (f"{stem}-{number}" for number in itertools.count(1))
         target = self.folder.path(next(name for name in names if not self.folder.has(name)))
@@ -90,7 +84,7 @@ class Writer:
         rename(self.folder.path(layout.cell_path(seed, label)), target)
 
     def reinstate(self, wanted: Mapping[tuple[int, str], Mapping[str, str]]) -> int:
-        """Bring back the superseded cells that have the key wanted of their seed and label."""
+        """Move back each superseded cell that has the wanted cache key, and return how many."""
         missing = dict(wanted)
         for old, cell in reversed(self.folder.superseded().items()):
             if missing.get((cell.seed, cell.label)) == cell.key and cell.status != "crashed":
@@ -116,7 +110,7 @@ class Writer:
 
     @contextlib.contextmanager
     def _staged(self, relative: str, files: Mapping[str, bytes]) -> Iterator[None]:
-        """Write a folder under another name, and give it its own unless the block raises."""
+        """Write a folder under a temporary name, and rename it if the block raises no error."""
         partial = self.folder.path(relative + PARTIAL)
         shutil.rmtree(partial, ignore_errors=True)
         try:
@@ -131,7 +125,7 @@ class Writer:
 
 @contextlib.contextmanager
 def writing(root: Path) -> Iterator[Writer]:
-    """Yield the folder's one writer. The system frees the lock however a process dies."""
+    """Lock a run folder and yield its writer. The system frees the lock if the process dies."""
     folder = RunFolder(root)
     try:
         made = [each for each in (root, *root.parents) if not each.exists()]
@@ -143,7 +137,7 @@ def writing(root: Path) -> Iterator[Writer]:
     try:
         with _locked(folder):
             yield Writer(folder)
-    except InputError as error:
+    except InputError as error:  # A refused run should leave no empty folder behind.
         ours = made and not isinstance(error, BusyError)
         if ours and {each.name for each in root.iterdir()} <= {LOCK}:
             with contextlib.suppress(OSError):
@@ -154,7 +148,7 @@ def writing(root: Path) -> Iterator[Writer]:
 
 
 def _locked(folder: RunFolder) -> contextlib.AbstractContextManager[object]:
-    # A lock that is only a file would stay behind after a kill, and block every later run.
+    # A soft lock (a file's mere existence) would outlive a killed run and block all later ones.
     lock = FileLock(folder.path(LOCK), timeout=0, fallback_to_soft=False)
     try:
         return lock.acquire()

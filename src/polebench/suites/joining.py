@@ -15,7 +15,7 @@ _BY_METHOD = ("scores", "by_bucket", "seconds", "numbers")
 
 
 def join(sheets: Sequence[Scoresheet]) -> Scoresheet:
-    """Return one scoresheet with the tasks and methods of all, which must be on the same terms.
+    """Merge scoresheets, which must have the same studies and seeds (see `has_same_terms`).
 
     Where two have a score for the same method and task, the earlier sheet's counts.
     """
@@ -60,9 +60,10 @@ def has_same_terms(sheet: Scoresheet, other: Scoresheet) -> bool:
 
 
 def other_data(sheet: Scoresheet, other: Scoresheet) -> dict[str, bool]:
-    """Return the tasks whose data are not byte-identical, each with whether they are still alike.
+    """Return the tasks whose datasets differ in their bytes, and whether each is still similar.
 
-    Another CPU may round differently. No training affects the fallback's score, so it tells.
+    Another CPU may round differently. The fallback's score depends only on the data, so similar
+    data has a similar one.
     """
     found = {}
     for name, task in sheet.tasks.items():
@@ -89,7 +90,7 @@ def _join_task(first: TaskScores, second: TaskScores) -> TaskScores:
 
 
 def _named_apart(methods: dict[str, Contestant]) -> dict[str, Contestant]:
-    """Add the end of its key, which is a hash, to the name of a method that shares it."""
+    """Where methods share a name, append the hash of each user's method to tell them apart."""
     uses = collections.Counter(method.name for method in methods.values())
     return {
         key: method.model_copy(update={"name": f"{method.name} ({key.rpartition(':')[2]})"})

@@ -1,4 +1,4 @@
-"""Placing a run among the scores that ship with its suite."""
+"""Adding a suite's shipped reference scores to a run, so that they can be ranked together."""
 
 from dataclasses import dataclass, field
 
@@ -15,7 +15,7 @@ class Placement:
     Attributes:
         sheet: the scores to rank.
         shipped: the suite's references, by preset.
-        preset: the preset whose terms the run has. None if it has other terms.
+        preset: the preset that has the same studies and seeds as the run, if any.
         borrowed: the methods whose scores are the shipped ones.
         other_data: the tasks whose data differ from the references', and whether they are alike.
     """
@@ -28,7 +28,7 @@ class Placement:
 
 
 def place(own: Scoresheet) -> Placement:
-    """Add the shipped scores to a run of a built-in suite, if it is on their terms."""
+    """Add the shipped scores to a run of a built-in suite, if its studies and seeds match."""
     if own.suite not in BUILTIN_SUITES or not own.methods:
         return Placement(own)
     shipped = shipped_references(own.suite)

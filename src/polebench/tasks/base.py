@@ -1,4 +1,4 @@
-"""The contract of a task."""
+"""The base class of all tasks."""
 
 from collections.abc import Callable, Sequence
 from typing import Literal, Self
@@ -21,22 +21,22 @@ class Task:
     kind: str = "custom"
     distance_name: str = "distance"
     distance_from_targets: bool = False
-    """Whether the distance gives the answer away, so that no method may have it at inference."""
+    """Whether the distance reveals the target, in which case no method gets it at inference."""
     edges: Sequence[float] = PROTOCOL_EDGES
     """The inner edges of the buckets."""
     true_poles: bool = False
-    """True poles get a signed denominator, and `relative_error` as their claim metric."""
+    """Whether the target diverges. Then denominators are signed and claims use relative errors."""
     fallback: Literal["zero", "mean"] = "mean"
     split_description: str = STRATIFIED
     default_split: Literal["near"] | None = None
     default_gap: float | None = None
-    """The gap of the split `near`. Without one it is the upper edge of B2."""
+    """The split `near` only tests on rows within this distance. Default: the upper edge of B2."""
     notes: Sequence[str] = ()
-    """What every table must say about this task."""
+    """Caveats about the task, which are printed with the results."""
     fixed_size: int | None = None
     """The number of rows, where the data is fixed and `sample` ignores its arguments."""
     ground: Ground = Ground()
-    """The task's defaults for the common ground."""
+    """The task's defaults for the settings that all networks share."""
     paper_parameters: int | None = None
     """The default size of models under the `paper` preset, if the usual one is too small."""
     options: tuple[str, ...] = ()
@@ -56,38 +56,38 @@ class Task:
         return (), ()
 
     def sample(self, count: int, rng: np.random.Generator) -> Dataset:
-        """`count` samples, drawn with `rng` alone."""
+        """Return `count` samples, using no randomness other than `rng`."""
         raise NotImplementedError(f"{type(self).__name__} must define sample(count, rng)")
 
     def split(self, data: Dataset, rng: np.random.Generator) -> Split:
         return stratified_split(data, self.edges, rng)
 
     def features(self, inputs: int, structured: bool) -> Features:
-        """What networks see of the `inputs` raw columns."""
+        """Return how networks encode the raw columns, of which there are `inputs`."""
         return Features(plain=list(range(inputs)))
 
     def metrics(self, data: Dataset, prediction: Prediction) -> dict[str, float | None]:
-        """Metrics of the task's own, on the test rows."""
+        """Return the task's own metrics on the test rows."""
         return {}
 
     def details(self) -> dict[str, JsonValue]:
-        """What else the record should keep. Never a path."""
+        """Return further facts for the run's record. They must not include file paths."""
         return {}
 
     def side(self, inputs: np.ndarray, wanted: Sequence[str]) -> Arrays:
-        """The wanted side information for any inputs, if the task can work it out."""
+        """Return the wanted side information for any inputs, if the task can compute it."""
         return {}
 
     def paths(self, rng: np.random.Generator) -> Arrays:
-        """The seeded paths that all methods follow in rollouts; none by default."""
+        """Return the paths that all methods follow in rollouts. By default there are none."""
         return {}
 
     def follow(self, paths: Arrays, answer: Callable[[np.ndarray], Prediction]) -> Arrays:
-        """The trajectories of a method that gives `answer`, in closed loop."""
+        """Follow the paths in closed loop with the model `answer`, and return the trajectories."""
         return {}
 
     def score_rollouts(self, paths: Arrays, trajectories: Arrays) -> Metrics:
-        """Metrics by family of paths."""
+        """Return the metrics of the trajectories, by family of paths."""
         return {}
 
     def time_steps(

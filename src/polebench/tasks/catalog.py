@@ -8,8 +8,8 @@ from polebench.readers.table import TABLE_SUFFIXES, is_table
 from polebench.readers.touchstone import is_touchstone
 from polebench.schema.arrays import Dataset
 from polebench.schema.plan import TaskInfo
-from polebench.schema.sampling_options import SamplingOptions
 from polebench.schema.study import TaskOptions
+from polebench.schema.table_options import SamplingOptions
 from polebench.suites import BUILTIN_SUITES
 from polebench.tasks.base import Task
 from polebench.tasks.builtin import physics
@@ -29,7 +29,7 @@ DOMAINS: dict[str, type[Task]] = {
         *(physics.ThinLens, physics.Coulomb, physics.Lorentz, physics.Stub, physics.Slit),
     )
 }
-"""The built-in tasks that are no arms. Each is built with the options that it lists."""
+"""The built-in tasks other than arms. Each one's `options` are its constructor's arguments."""
 BUILTIN_TASKS = (*robots.BUILTIN_ARMS, *DOMAINS)
 _FILE_TASKS: dict[str, type[Task]] = {
     task.kind: task for task in (ArmTask, TableTask, TouchstoneTask)
@@ -65,9 +65,8 @@ def restore_task(info: TaskInfo, data: Dataset | None = None) -> Task:
         return open_task(name, options)
     # A ZeroProofML dataset is recorded as an arm whose data is fixed.
     is_peer = info.kind == PeerTask.kind and info.digest
-    return (PeerTask if is_peer else _FILE_TASKS.get(info.kind, Task)).from_record(
-        info, options, data
-    )
+    task_class = PeerTask if is_peer else _FILE_TASKS.get(info.kind, Task)
+    return task_class.from_record(info, options, data)
 
 
 def recorded_options(info: TaskInfo) -> TaskOptions:
@@ -75,7 +74,7 @@ def recorded_options(info: TaskInfo) -> TaskOptions:
 
 
 def check_options(task: Task, options: TaskOptions) -> None:
-    """An option that does not apply is an error, so that nobody believes it had an effect."""
+    """Refuse an option that does not apply, so that nobody believes that it had an effect."""
     taken = dict.fromkeys([*task.options, *SamplingOptions.model_fields])
     for name in options.given():
         if name not in taken:

@@ -1,4 +1,4 @@
-"""What a study may do to any task: keep the rows near the pole for the test, and add noise."""
+"""Options for any task: reserving the rows near the pole for the test, and adding label noise."""
 
 from dataclasses import dataclass, replace
 from typing import Self
@@ -8,8 +8,8 @@ import numpy as np
 from polebench.errors import InputError
 from polebench.schema.arrays import Dataset, Split
 from polebench.schema.plan import TaskInfo
-from polebench.schema.sampling_options import SamplingOptions
 from polebench.schema.streams import Stream
+from polebench.schema.table_options import SamplingOptions
 from polebench.scoring.buckets import NEAR_BUCKETS
 from polebench.tasks.base import Task
 from polebench.tasks.files.measured import LEAST_ROWS, MeasuredTask
@@ -18,12 +18,12 @@ from polebench.tasks.splits import STRATIFIED, keep_for_test
 
 @dataclass(frozen=True)
 class Sampling:
-    """The gap, which is None where the study interpolates, and the noise on its labels."""
+    """How rows are split and labelled. Rows within `gap` of the pole, if set, are only tested."""
 
     gap: float | None
     noise: float
     copies_together: bool = False
-    """Whether to split the distinct rows, and put each copy where its original went."""
+    """Whether duplicate rows are kept in the same part of the split."""
 
     @classmethod
     def of(cls, info: TaskInfo) -> Self:
@@ -48,7 +48,7 @@ class Sampling:
         return cls(float(gap), options.noise or 0.0)
 
     def for_data(self, task: Task, data: Dataset) -> Self:
-        """Return the sampling that keeps copies together, if the data has any and allows it.
+        """Return the sampling with `copies_together` set, if the data has duplicate rows.
 
         Groups, and a split that a file or a user's task prescribes, are left as they are.
         """

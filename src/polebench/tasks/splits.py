@@ -48,7 +48,7 @@ def keep_for_test(split: Split, kept: np.ndarray) -> Split:
 
 
 def describe_split(task: TaskInfo, data: Dataset, split: Split, rng: np.random.Generator) -> str:
-    """Return how rows were split. A task that has groups or its own rule may not have said so."""
+    """Describe how the rows were really split, as a user's task may not have said."""
     if task.split != STRATIFIED or task.copies_together:
         return task.split
     usual = stratified_split(data, task.edges, rng)
@@ -62,7 +62,7 @@ def describe_split(task: TaskInfo, data: Dataset, split: Split, rng: np.random.G
 def hold_out(
     rows: np.ndarray, bucket: np.ndarray, share: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the kept and the held part of `rows`. Each bucket gives its share, to one row."""
+    """Split `rows` into a kept and a held-out part. Each bucket gives `share`, within a row."""
     shuffled = rng.permutation(rows).astype(np.int64)
     by_bucket = shuffled[np.argsort(bucket[shuffled], kind="stable")]
     count = max(1, round(share * len(rows)))

@@ -28,7 +28,7 @@ _PACKAGE = __name__.partition(".")[0]
 
 
 def is_local(module: ModuleType | None) -> bool:
-    """Whether the module is a file of the user's, and not an installed library."""
+    """Tell whether the module is a file of the user's, and not an installed library."""
     file = getattr(module, "__file__", None)
     if module is None or not file or module.__name__.partition(".")[0] in (_PACKAGE, "__main__"):
         return False
@@ -43,7 +43,7 @@ def module_sources(module: ModuleType) -> Sources:
 
 
 class ObjectSources:
-    """Walks from a live class through what it uses: a notebook has no file to read instead."""
+    """Collects the source of a class and of all that it uses, as a notebook has no file to read."""
 
     def __init__(self, start: type) -> None:
         self.files: Sources = {}
@@ -106,7 +106,7 @@ class ObjectSources:
             self._visit(key, member)
 
     def _data(self, value: object, depth: int = 0) -> str:
-        """Text that changes when the value does, and holds no address or path."""
+        """Return text that changes when the value does, and holds no memory address or path."""
         if isinstance(value, type | FunctionType | ModuleType):
             self._visit("", value)
             return value.__name__

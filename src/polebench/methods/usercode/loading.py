@@ -60,7 +60,7 @@ class FileCode:
         return getattr(module, self.name)
 
     def _root(self) -> Path:
-        """The user's folder if it still holds these sources, else a temporary copy of them."""
+        """Return the user's folder if it still holds these sources, or else a temporary copy."""
         with contextlib.suppress(OSError):
             if all(Path(self.folder, k).read_bytes() == v for k, v in self.sources.items()):
                 return Path(self.folder)
@@ -75,7 +75,7 @@ class FileCode:
 
 @dataclass(frozen=True)
 class ObjectCode:
-    """A live class. The pickle goes to our own workers only, and is never stored."""
+    """A class passed as an object. Its pickle goes only to workers, and is never stored."""
 
     sources: Sources
     pickled: bytes
@@ -91,7 +91,7 @@ UserCode = FileCode | ObjectCode
 
 
 def file_code(spec: str) -> FileCode | None:
-    """The code that `file.py:Name` names, or None if `spec` is not of that form."""
+    """Return the code that `file.py:Name` names, or None if `spec` is not of that form."""
     file, _, name = spec.rpartition(":")
     if spec.endswith(".py"):
         raise InputError(f"{spec}: say which class to use, as {spec}:Name")
@@ -120,8 +120,25 @@ def object_code(given: type) -> ObjectCode:
     return ObjectCode(found.files, pickled, found.fingerprint, found.packages)
 
 
+def is_same_code(code: UserCode, recorded: str, kept: Sources) -> bool:
+    """Tell whether this is the code that was trained, given its recorded hash and kept source.
+
+    Format 1 recorded a hash of the exact bytes. A class that is named as `file.py:Name` at one
+    time and imported at another has two digests, so then the files alone are compared.
+    """
+    if recorded in (code.fingerprint, digest(code.sources)):
+        return True
+    files, kept_files = _python_files(code.sources), _python_files(kept)
+    one_was_a_file = isinstance(code, FileCode) or kept_files == kept
+    return bool(one_was_a_file and files) and fingerprint(files) == fingerprint(kept_files)
+
+
+def _python_files(sources: Sources) -> Sources:
+    return {name: content for name, content in sources.items() if name.endswith(".py")}
+
+
 def entry_points(group: str) -> dict[str, importlib.metadata.EntryPoint]:
-    """What installed packages offer as `polebench.methods` or `polebench.tasks`."""
+    """Return what installed packages offer as `polebench.methods` or `polebench.tasks`."""
     return {
         point.name: point for point in importlib.metadata.entry_points(group=f"polebench.{group}")
     }

@@ -1,4 +1,4 @@
-"""The source that a user's class depends on. It is kept in the run folder, and keys the cache."""
+"""The source that a user's class depends on. A run stores it, and reruns cells if it changes."""
 
 import ast
 import functools
@@ -13,7 +13,7 @@ Sources = dict[str, bytes]
 
 
 def digest(sources: Mapping[str, bytes]) -> str:
-    """SHA-256 of the sources, whatever their line ends."""
+    """Return the SHA-256 of the sources, ignoring differences in line endings."""
     total = hashlib.sha256()
     for name, content in sorted(sources.items()):
         total.update(name.encode() + hashlib.sha256(content.replace(b"\r\n", b"\n")).digest())
@@ -21,7 +21,7 @@ def digest(sources: Mapping[str, bytes]) -> str:
 
 
 def fingerprint(sources: Mapping[str, bytes]) -> str:
-    """Return a digest of what the sources do, which no comment, docstring or layout changes."""
+    """Return a hash of the sources that ignores comments, docstrings and layout."""
     return digest({name: _essence(name, content) for name, content in sources.items()})
 
 
@@ -37,7 +37,7 @@ def bare_code(text: str | bytes) -> str:
 
 
 def imported_packages(sources: Mapping[str, bytes]) -> set[str]:
-    """Return the top-level names that the sources import, however late."""
+    """Return the top-level names that the sources import, also inside functions."""
     found = set()
     for content in (content for name, content in sources.items() if name.endswith(".py")):
         for node in _nodes(content):
@@ -49,7 +49,7 @@ def imported_packages(sources: Mapping[str, bytes]) -> set[str]:
 
 
 def file_sources(file: Path, root: Path) -> Sources:
-    """A file, and every module under `root` that it imports, however indirectly or late."""
+    """Return a file and every module under `root` that it imports, directly or indirectly."""
     found: Sources = {}
     waiting = [file]
     while waiting:
@@ -82,7 +82,7 @@ def _nodes(content: bytes) -> list[ast.AST]:
 
 
 def _imported(file: Path, content: bytes, root: Path) -> Iterator[Path]:
-    """The files that the imports in `content` may mean."""
+    """Yield the files that the imports in `content` could refer to."""
     for node in _nodes(content):
         start, names = root, []
         if isinstance(node, ast.Import):

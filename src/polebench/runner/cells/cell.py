@@ -63,7 +63,7 @@ class Job:
     def perform(self, progress: Progress) -> Computed:
         """Return the cell. Whatever goes wrong in it fails this cell and no other."""
         try:
-            entrant = received(self.spec, self.code)
+            entrant = load_method(self.spec, self.code)
             _check_code(self, entrant)
             with repeatable():
                 return _compute(self, entrant, progress)
@@ -72,18 +72,17 @@ class Job:
 
     def failed(self, cause: str) -> Computed:
         label, seed = self.spec.label, self.seed
-        return Computed(
-            Cell(label=label, seed=seed, status="crashed", cause=cause, key=self.key), {}
-        )
+        cell = Cell(label=label, seed=seed, status="crashed", cause=cause, key=self.key)
+        return Computed(cell, {})
 
 
-def received(spec: MethodSpec, code: UserCode | None) -> Entrant:
-    """Return a row's method, on the worker."""
+def load_method(spec: MethodSpec, code: UserCode | None) -> Entrant:
+    """Return a method on the worker: loaded from the user's code, or built in."""
     return Entrant(adapt(code.load()), code) if code else enter(spec.method)
 
 
 def _check_code(job: Job, entrant: Entrant) -> None:
-    """Refuse a job from other code. Workers may join late, so every cell checks."""
+    """Refuse a job if this worker's code differs. Workers may join late, so each cell checks."""
     for name, value in (local_code(job.plan, job.spec) | {"method": entrant.source_digest}).items():
         if job.key[name] != value:
             raise InputError(f"{REASONS[name]} differs on the worker; install the same everywhere")
@@ -98,13 +97,15 @@ def _compute(job: Job, entrant: Entrant, progress: Progress) -> Computed:
     train, validation, test = map(data.take, (split.train, split.validation, split.test))
     del data
     task, claim = restore_task(job.plan.task), job.plan.search_claim(spec)
-    unscored = claim and ValidationPaths.draw(task, claim, stored["paths"], job.seed)
+    validation_paths = claim and ValidationPaths.draw(task, claim, stored["paths"], job.seed)
 
     def score_on_paths(model: Model) -> float:
-        assert unscored
-        return path_score(task, unscored.claim, unscored.follow(Answerer(task, spec, model)))
+        assert validation_paths
+        return path_score(
+            task, validation_paths.claim, validation_paths.follow(Answerer(task, spec, model))
+        )
 
-    score = score_on_paths if unscored else None
+    score = score_on_paths if validation_paths else None
     searcher = Searcher(job.plan, spec, job.seed, train, validation, score)
     outcome = searcher.run(entrant.method, device, job.engine, progress)
     arrays: dict[str, Arrays] = {}
@@ -117,8 +118,8 @@ def _compute(job: Job, entrant: Entrant, progress: Progress) -> Computed:
             cause = f"every trial diverged; in the first, {search.trials[0].diverged}"
     if cause is None:
         answerer = Answerer(task, spec, outcome.model)
-        if unscored:
-            arrays["search"] = unscored.follow(answerer)
+        if validation_paths:
+            arrays["search"] = validation_paths.follow(answerer)
         arrays |= answerer.arrays(train, validation, test, stored["paths"])
         costs |= answerer.latencies(validation, job.plan.training.batch_size)
         costs["step_latency"] = answerer.step_latency(stored["paths"], arrays["rollouts"])
@@ -166,12 +167,12 @@ def _reloads(
 ) -> bool:
     """Load the winner as a later process would, and tell whether it gives the scored answers."""
     try:
-        method = received(job.spec, job.code).method  # Importing it again resets its globals.
+        method = load_method(job.spec, job.code).method  # Importing it again resets its globals.
         model = method.restore(searcher.setup, saved)
         model.threshold = threshold
         exact = job.device == "cpu"
         return gives_scored_answers(model, scored, searcher.policy, job.spec, exact=exact)
-    except Exception:  # Its scores stand. Loading it later will show the error.
+    except Exception:  # The scores are still valid. Loading the model later shows the error.
         return False
 
 

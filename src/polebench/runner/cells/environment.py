@@ -22,7 +22,7 @@ _ONE_CELL_AT_A_TIME = threading.Lock()
 
 
 def check_device(name: str, here: bool = True) -> torch.device:
-    """The device; if it is to be `here`, and not on a cluster, it must exist."""
+    """Return the device. It must exist if it is `here`, which a cluster's device is not."""
     if not re.fullmatch(r"cpu|cuda(:(0|[1-9][0-9]?))?", name):
         raise InputError(f"There is no device {name!r}. Choose from: cpu, cuda, cuda:N.")
     device = torch.device(name)
@@ -38,7 +38,7 @@ def check_device(name: str, here: bool = True) -> torch.device:
 def choose_engine(
     name: str, device: torch.device, tell: Callable[[str], None] | None = None
 ) -> str:
-    """Return the engine. `auto` is `fused` on a CPU with a C compiler; `tell` hears why if not."""
+    """Return the engine. `auto` is `fused` on a CPU with a C compiler; `tell` gets any notice."""
     if name not in ENGINES:
         raise InputError(f"There is no engine {name!r}. {choices(name, ENGINES)}")
     if name == "fused" and device.type != "cpu":
@@ -55,13 +55,13 @@ def choose_engine(
 
 
 def compiler_problem() -> str | None:
-    """Return why nothing can be compiled on this machine, and the cure; or None if it can."""
+    """Return why C cannot be compiled here and how to fix that, or None if it can."""
     found = find_compiler()
     return None if isinstance(found, Compiler) else str(found)
 
 
 def environment(device: torch.device, engine: str) -> dict[str, str]:
-    """What the record says of the machine: its kind, and never its name."""
+    """Return the versions and the type of machine for the record, but never the host's name."""
     found = {
         "polebench": __version__,
         "python": platform.python_version(),
@@ -87,9 +87,10 @@ _packages_by_module = functools.cache(importlib.metadata.packages_distributions)
 
 @contextlib.contextmanager
 def repeatable() -> Iterator[None]:
-    """One thread, no denormals (they can slow a step tenfold), and torch's generator to ourselves.
+    """Make training repeatable: one thread, and a private state of torch's random generator.
 
-    The lock is for Dask workers with several threads: the generator and peak memory are shared.
+    Denormal numbers are flushed to zero, as they can slow a step tenfold. The lock is for Dask
+    workers with several threads, which share the generator and the measure of peak memory.
     """
     with _ONE_CELL_AT_A_TIME, torch.random.fork_rng(devices=[]), torch.enable_grad():
         threads = torch.get_num_threads()

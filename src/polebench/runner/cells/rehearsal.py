@@ -1,4 +1,4 @@
-"""A rehearsal of a few steps on a worker: to refuse what cannot work, and to estimate the time."""
+"""Training a method for a few steps on a worker, to catch errors early and estimate the time."""
 
 from dataclasses import dataclass, field, replace
 
@@ -7,26 +7,26 @@ from polebench.methods.contract import Fitted, Method, Model, Problem, Saved
 from polebench.methods.usercode.loading import UserCode
 from polebench.models.reloading import gives_scored_answers
 from polebench.neural.method import COHORT_TRIALS
-from polebench.runner.cells.cell import received, reload_notice
+from polebench.runner.cells.cell import load_method, reload_notice
 from polebench.runner.cells.environment import check_device, repeatable
 from polebench.runner.cells.work import Progress
 from polebench.schema.arrays import Dataset
-from polebench.schema.plan import MethodSpec, Plan, Start
+from polebench.schema.plan import Initialisation, MethodSpec, Plan
 from polebench.search.searching import Searcher
 from polebench.store.files import dump_arrays, parse_arrays
 
-PROBE_ROWS = 512
+REHEARSAL_ROWS = 512
 _CHECKED_STEPS = 2
 _TIMED_STEPS = 96
 
 
 @dataclass(frozen=True)
-class Findings:
-    """What a rehearsal showed. All is unknown if it crashed, which its cells will report."""
+class RehearsalResult:
+    """What a rehearsal showed. After a crash it is empty, and the cells will report the error."""
 
-    refusal: str | None = None
+    error_message: str | None = None
     """Why the method cannot be trained as it is written."""
-    start: Start | None = None
+    initialisation: Initialisation | None = None
     has_confidence: bool | None = None
     seconds: float | None = None
     """About how long one cell trains."""
@@ -36,8 +36,8 @@ class Findings:
 
 
 @dataclass(frozen=True)
-class Probe:
-    """The rehearsal of one row, through the same contract as the real search."""
+class Rehearsal:
+    """The rehearsal of one method, which is called exactly as in the real search."""
 
     plan: Plan
     spec: MethodSpec
@@ -48,50 +48,50 @@ class Probe:
     engine: str = "torch"
     timed: bool = False
 
-    def perform(self, progress: Progress) -> Findings:
+    def perform(self, progress: Progress) -> RehearsalResult:
         try:
             with repeatable():
-                return self._rehearse(received(self.spec, self.code).method)
+                return self._rehearse(load_method(self.spec, self.code).method)
         except InputError as error:
-            return Findings(refusal=f"{self.spec.label}: {describe(error)}")
+            return RehearsalResult(error_message=f"{self.spec.label}: {describe(error)}")
         except (Exception, SystemExit):
-            return Findings()
+            return RehearsalResult()
 
-    def failed(self, cause: str) -> Findings:
-        return Findings()
+    def failed(self, cause: str) -> RehearsalResult:
+        return RehearsalResult()
 
-    def _rehearse(self, method: Method) -> Findings:
+    def _rehearse(self, method: Method) -> RehearsalResult:
         steps = _TIMED_STEPS if self.timed else _CHECKED_STEPS
         trials = min(self.spec.trials, COHORT_TRIALS) if self.spec.learned else 1
         spec = self.spec.model_copy(update={"steps": steps, "trials": trials})
         searcher = Searcher(self.plan, spec, self.plan.seeds[0], self.rows, self.rows)
         problem = searcher.problem(check_device(self.device), self.engine, lambda share: None)
         problem = replace(problem, watch=lambda model: None)
-        fits = list(method.fit(problem, searcher.points))
+        fits = list(method.fit(problem, searcher.trial_settings))
         fitted = min(fits, key=lambda each: each.index)
         seconds = problem.stopwatch.seconds * self.spec.steps * self.spec.trials / (steps * trials)
-        findings = Findings(
-            start=fitted.log.capacity.start if fitted.log else None,
+        result = RehearsalResult(
+            initialisation=fitted.log.capacity.start if fitted.log else None,
             seconds=None if spec.kind == "estimator" else seconds,
             engines=sorted({each.log.engine for each in fits if each.log}),
             notices=[notice for each in fits if each.log for notice in each.notices],
         )
         if fitted.diverged:
-            return findings
+            return result
         answers = searcher.predict(fitted.model, self.rows)
         model, scored = self._reloaded(problem, searcher, fitted), [(self.rows, answers)]
         if not gives_scored_answers(
             model, scored, searcher.policy, spec, exact=self.device == "cpu"
         ):
-            findings.notices.append(reload_notice(spec))
-        return replace(findings, has_confidence=answers.confidence is not None)
+            result.notices.append(reload_notice(spec))
+        return replace(result, has_confidence=answers.confidence is not None)
 
     def _reloaded(self, problem: Problem, searcher: Searcher, fitted: Fitted) -> Model:
         try:
             arrays = parse_arrays(dump_arrays(fitted.model.arrays()), "its state")
             capacity = fitted.log.capacity if fitted.log else None
-            saved = Saved(0, searcher.points[0], arrays, capacity, lambda: self.rows)
-            return received(self.spec, self.code).method.restore(problem, saved)
+            saved = Saved(0, searcher.trial_settings[0], arrays, capacity, lambda: self.rows)
+            return load_method(self.spec, self.code).method.restore(problem, saved)
         except InputError:
             raise
         except Exception as error:

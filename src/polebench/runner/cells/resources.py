@@ -18,7 +18,7 @@ _WARM_UP, _REPEATS = 3, 15
 
 
 class MemoryMeter:
-    """Measures the peaks since it was made, and not those of what ran earlier."""
+    """Measures peak memory from its creation on, so that earlier methods do not count."""
 
     def __init__(self, device: torch.device) -> None:
         self.device = device
@@ -48,16 +48,16 @@ class MemoryMeter:
 
 
 def _allocate_workspaces(device: torch.device) -> None:
-    """Make cuBLAS take its workspaces now. They are far larger than our networks.
+    """Make cuBLAS allocate its workspaces now, so that they do not count toward the peak.
 
-    There is one for each thread that multiplies, and autograd has a thread of its own.
+    They are far larger than our networks. Each thread has one, and so does autograd's thread.
     """
     matrix = torch.ones(32, 32, device=device, requires_grad=True)
     (torch.addmm(matrix[0], matrix, matrix) @ matrix[None]).sum().backward()
 
 
 def memory_in_use() -> int:
-    """Return the bytes that this process holds on to, files aside; 0 if the system cannot tell."""
+    """Return this process's resident bytes without mapped files, or 0 if that is unknown."""
     gc.collect()
     _release_free_memory()
     try:

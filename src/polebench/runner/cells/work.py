@@ -7,7 +7,7 @@ from typing import Any, Protocol, TypeVar
 from polebench.schema.plan import MethodSpec
 
 Progress = Callable[[float], None]
-"""Takes the share of a piece of work that is done."""
+"""A callback that is told which share of a piece of work is done."""
 
 Result = TypeVar("Result", covariant=True)
 
@@ -17,7 +17,7 @@ class Work(Protocol[Result]):
 
     @property
     def spec(self) -> MethodSpec:
-        """The row whose method it runs."""
+        """The method that it runs."""
 
     def perform(self, progress: Progress) -> Result:
         """Do the work. Whatever goes wrong in it is part of the result."""
@@ -28,8 +28,8 @@ class Work(Protocol[Result]):
 
 @dataclass(frozen=True)
 class Done:
-    """A local worker's last message on a piece of work. The earlier ones are shares of progress."""
+    """A local worker's last message about a piece of work. Earlier ones report its progress."""
 
     result: Any
     leaked: bool
-    """The worker keeps memory that would be charged to the next method, and must be replaced."""
+    """Whether the worker leaked memory. If so it is replaced, to keep later measurements fair."""

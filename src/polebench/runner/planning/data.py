@@ -13,6 +13,7 @@ from polebench.errors import InputError, describe
 from polebench.methods.usercode.live import ObjectSources
 from polebench.methods.usercode.loading import entry_points, file_code, load_entry_point
 from polebench.methods.usercode.sources import Sources, digest
+from polebench.neural.method import COHORT_TRIALS
 from polebench.readers.touchstone import is_network
 from polebench.robots import families
 from polebench.runner.records import check_metric_names
@@ -31,12 +32,11 @@ from polebench.tasks.files.touchstone import TouchstoneTask
 from polebench.tasks.sampling import Sampling
 
 _COPIES_OF_DATA = 6
-"""About how often a worker holds a dataset: as bytes, as arrays, split and packed."""
+"""About how many copies of a dataset a worker holds: as bytes, as arrays, split and packed."""
 _BYTES_PER_PARAMETER = 16
 _BYTES_PER_ACTIVATION = 16
 """A hidden unit's value for one row, before and after its activation, with both gradients."""
-_STACKED_TRIALS = 8
-_USUAL_DEPTH = 2
+DEFAULT_DEPTH = 2
 _FILE_OPTIONS = {*ReadingOptions.model_fields, *PATH_OPTIONS, "start", "xacro_arg", "joint_range"}
 """The options that are not recorded: they serve only to read a file, and some hold paths."""
 
@@ -83,7 +83,7 @@ class SeedData:
 
 @dataclass(frozen=True)
 class TaskSource:
-    """A task, with how it was asked for."""
+    """A task, together with the study that asked for it and the user's source code."""
 
     task: Task
     sources: Sources
@@ -111,7 +111,7 @@ class TaskSource:
         return cls(task, sources, study, Sampling.resolve(task, study))
 
     def draw(self, seed: int, samples: int, sampling: Sampling | None = None) -> SeedData:
-        """Draw one seed. The first decides whether copies are kept together, for all later ones."""
+        """Draw one seed's data. Later seeds are given the `sampling` that the first one chose."""
         clean = self._sample(self.task.fixed_size or samples, Stream.DATA.rng(seed))
         if sampling is None:
             is_users = self.sources or self.task.fixed_size
@@ -121,7 +121,7 @@ class TaskSource:
         return SeedData(seed, sampling.labelled(clean, split, seed), split, paths, sampling)
 
     def info(self, first: SeedData, name: str | None) -> TaskInfo:
-        """Return what identifies the task. Data that a description cannot pin down is hashed."""
+        """Return the task's description. It includes a hash of the data if that is the user's."""
         pinned = dict(self.sources)
         if self.sources or self.task.fixed_size:
             pinned[""] = hash_arrays(first.data.without_noise().arrays()).encode()
@@ -145,7 +145,7 @@ class TaskSource:
 
     @contextlib.contextmanager
     def blaming(self) -> Iterator[None]:
-        """Turn whatever a user's task raises into one line of bad input."""
+        """Turn any exception from a user's task into a one-line `InputError`."""
         try:
             yield
         except Exception as error:
@@ -154,17 +154,17 @@ class TaskSource:
             raise InputError(f"task {self.task.name}: {describe(error)}") from error
 
     def check_memory(self, study: Study) -> None:
-        """Refuse, from a few rows, a study that a worker could not hold."""
+        """Refuse a study that would need too much memory, as estimated from a few rows."""
         samples, few = self.task.fixed_size or study.amount("samples"), 20
         data = self._sample(few, Stream.DATA.rng(0))
         row_bytes = sum(array[0].nbytes for array in data.arrays().values())
         parameters, trials = study.amount("parameters"), study.amount("trials")
-        depth = study.ground.depth or self.task.ground.depth or _USUAL_DEPTH
+        depth = study.ground.depth or self.task.ground.depth or DEFAULT_DEPTH
         units = _hidden_units(parameters, depth, data.inputs.shape[1] + data.targets.shape[1])
         batch = min(study.ground.batch_size, samples)
         needed = _COPIES_OF_DATA * samples * row_bytes
         needed += _BYTES_PER_PARAMETER * parameters * trials
-        needed += _BYTES_PER_ACTIVATION * batch * units * min(trials, _STACKED_TRIALS)
+        needed += _BYTES_PER_ACTIVATION * batch * units * min(trials, COHORT_TRIALS)
         if needed > limits.STUDY_MEMORY_BYTES:
             raise InputError(
                 f"this study needs about {needed / limits.MIB:,.0f} MiB per worker, past the limit "
@@ -183,7 +183,7 @@ class TaskSource:
 
 
 def _hidden_units(parameters: int, depth: int, ends: int) -> int:
-    """Return about how many hidden units a network has, with so many inputs and outputs."""
+    """Estimate a network's hidden units. `ends` is its number of inputs plus outputs."""
     width = math.isqrt(parameters // (depth - 1)) if depth > 1 else parameters // (ends + 1)
     return depth * width
 

@@ -1,4 +1,4 @@
-"""From a study to its plan. Whatever can be refused is refused here, before any training."""
+"""From a study to its plan. Bad input is refused here, before any training."""
 
 import math
 from collections.abc import Sequence
@@ -8,8 +8,8 @@ from typing import Any
 from polebench.entrants import Entrant, enter
 from polebench.errors import InputError, choices
 from polebench.methods.builtin import BUILTIN
-from polebench.runner.cells.rehearsal import PROBE_ROWS, Findings, Probe
-from polebench.runner.planning.data import SeedData, TaskSource
+from polebench.runner.cells.rehearsal import REHEARSAL_ROWS, Rehearsal, RehearsalResult
+from polebench.runner.planning.data import DEFAULT_DEPTH, SeedData, TaskSource
 from polebench.runner.planning.specs import make_spec
 from polebench.runner.workers.local import LocalPool
 from polebench.schema.arrays import Dataset
@@ -33,18 +33,17 @@ from polebench.tasks.files.measured import MeasuredTask
 from polebench.tasks.scales import columns_spanning_decades
 from polebench.tasks.signatures import shapes_of, signature_of
 
-DEFAULT_DEPTH = 2
 ALL_METHODS = "all"
 CLASSICAL_FITS = ("interpolate", "aaa", "vector-fit", "boosting")
-"""What people use on measured data, and so the references that such a study gets unasked."""
+"""The standard tools for measured data. A study of such data includes them by default."""
 
 
 class NothingAppliesError(InputError):
-    """None of a study's methods applies to its task. `ground` is the digest it would have had."""
+    """None of a study's methods applies to its task. `digest` is the study's `ground_digest`."""
 
-    def __init__(self, message: str, ground: str) -> None:
+    def __init__(self, message: str, digest: str) -> None:
         super().__init__(message)
-        self.ground = ground
+        self.digest = digest
 
 
 @dataclass(frozen=True)
@@ -60,13 +59,13 @@ class Prepared:
     """The first seed's data, which planning had to draw."""
     notices: list[str]
     engines: dict[str, list[str]] = field(default_factory=dict)
-    """By label, the engines that a rehearsal gave a method."""
+    """By label, the engines that a method used in its rehearsal."""
 
     @property
-    def probe_rows(self) -> Dataset:
+    def rehearsal_rows(self) -> Dataset:
         """A few training rows from all over the data, to rehearse on."""
         train = self.first.split.train
-        count = max(PROBE_ROWS, self.plan.training.batch_size)
+        count = max(REHEARSAL_ROWS, self.plan.training.batch_size)
         return self.first.data.take(train[:: max(1, len(train) // count)][:count])
 
 
@@ -77,7 +76,7 @@ def prepare(
     extra: Sequence[object],
     is_part: bool = False,
 ) -> Prepared:
-    """Resolve a study. `methods` and `extra` are its own, or objects in their place.
+    """Fill in a study's defaults. `methods` and `extra` are the names or classes to run.
 
     A method that needs side information which the task lacks is refused. If the study `is_part` of
     a suite, it is only left out, as it may suit the other tasks.
@@ -96,7 +95,7 @@ def prepare(
         raise InputError("a baseline, or a claim about rollouts, is for one study; leave it out")
     shapes = shapes_of(info, first.data)
     signature = signature_of(info, training.features, shapes)
-    rows: list[MethodSpec] = []
+    specs: list[MethodSpec] = []
     notices: list[str] = []
     entered: dict[str, tuple[Entrant, Variant | None]] = {}
     not_applicable = {} if first.paths else {"rollouts": "the task has no paths to follow"}
@@ -111,16 +110,16 @@ def prepare(
             not_applicable[spec.label] = f"it {lack}"
             notices.append(f"{spec.label} is left out of {info.name}: it {lack}")
             continue
-        _check_spec(spec, rows, source, first)
-        rows.append(spec)
+        _check_spec(spec, specs, source, first)
+        specs.append(spec)
         entered[spec.label] = entrant, variant
-    if not rows:
+    if not specs:
         reasons = [
             f" ({label}: {why})" for label, why in not_applicable.items() if label != "rollouts"
         ]
         problem = f"no method applies to {info.name}{''.join(reasons[:1])}"
-        ground = ground_digest(info, training, len(first.data))
-        raise NothingAppliesError(f"{problem}; name another", ground)
+        digest = ground_digest(info, training, len(first.data))
+        raise NothingAppliesError(f"{problem}; name another", digest)
     plan = Plan(
         task=info,
         samples=len(first.data),
@@ -128,7 +127,7 @@ def prepare(
         penalty=study.penalty,
         seeds=seeds,
         planned_seeds=len(seeds),
-        rows=rows,
+        rows=specs,
         not_applicable=not_applicable,
         shapes=shapes,
     )
@@ -162,11 +161,13 @@ def rehearse(
 ) -> list[Prepared]:
     """Try the user's methods for two steps, on all studies at once, and refuse what cannot work.
 
-    The studies come back with what that showed: each module's initialisation and engine.
+    The returned studies include what was learned: each module's initialisation and engine.
     """
-    asked = [(each, spec) for each in studies for spec in each.plan.rows if _is_untried(each, spec)]
+    asked = [
+        (each, spec) for each in studies for spec in each.plan.rows if _needs_rehearsal(each, spec)
+    ]
     found = dict(
-        pool.run([probe(each, spec, device=device, engine=engine) for each, spec in asked])
+        pool.run([make_rehearsal(each, spec, device=device, engine=engine) for each, spec in asked])
     )
     by_study = [
         {spec.label: found[place] for place, (owner, spec) in enumerate(asked) if owner is each}
@@ -175,50 +176,54 @@ def rehearse(
     return [_rehearsed(*each) for each in zip(studies, by_study, strict=True)]
 
 
-def probe(prepared: Prepared, spec: MethodSpec, **how: Any) -> Probe:
+def make_rehearsal(prepared: Prepared, spec: MethodSpec, **how: Any) -> Rehearsal:
     """Return the rehearsal of one method, as work for a worker."""
     entrant = prepared.entrants.get(spec.label)
-    return Probe(prepared.plan, spec, entrant.code if entrant else None, prepared.probe_rows, **how)
+    return Rehearsal(
+        prepared.plan, spec, entrant.code if entrant else None, prepared.rehearsal_rows, **how
+    )
 
 
-def _is_untried(prepared: Prepared, spec: MethodSpec) -> bool:
+def _needs_rehearsal(prepared: Prepared, spec: MethodSpec) -> bool:
     variant = prepared.variants[spec.label]
     return spec.custom or bool(variant and variant.refusal)
 
 
-def _rehearsed(prepared: Prepared, found: dict[str, Findings]) -> Prepared:
+def _rehearsed(prepared: Prepared, found: dict[str, RehearsalResult]) -> Prepared:
     plan, notices, engines = prepared.plan, list(prepared.notices), {}
     specs = {spec.label: spec for spec in plan.rows}
-    for label, findings in found.items():
+    for label, result in found.items():
         entrant, variant = prepared.entrants[label], prepared.variants[label]
-        if findings.refusal:
-            raise InputError(findings.refusal)
-        if variant and variant.refusal and findings.has_confidence is False:
+        if result.error_message:
+            raise InputError(result.error_message)
+        if variant and variant.refusal and result.has_confidence is False:
             raise InputError(
                 f"variant {label!r}: {entrant.method.id} has no confidence to refuse by"
             )
-        specs[label] = make_spec(entrant, plan.training, prepared.refusal, variant, findings.start)
-        engines[label] = findings.engines
-        notices += findings.notices
+        specs[label] = make_spec(
+            entrant, plan.training, prepared.refusal, variant, result.initialisation
+        )
+        engines[label] = result.engines
+        notices += result.notices
     plan = plan.model_copy(update={"rows": list(specs.values())})
     return replace(prepared, plan=plan, notices=list(dict.fromkeys(notices)), engines=engines)
 
 
 def _training(study: Study, source: TaskSource, first: SeedData, info: TaskInfo) -> Training:
     task, gap = source.task, source.sampling.gap
-    ground = task.ground.model_copy(
+    shared = task.ground.model_copy(
         update=study.ground.model_dump(exclude_unset=True, exclude_none=True)
     )
     steps = study.amount("steps")
     if study.epochs is not None:
         rows = max(1, len(first.split.train))
-        steps = math.ceil(study.epochs * rows / min(ground.batch_size, rows))
+        steps = math.ceil(study.epochs * rows / min(shared.batch_size, rows))
     rollout_claim = _rollout_claim(study.claim, info)
     bucket = (None if rollout_claim else study.claim.bucket) or ("all" if gap is None else INSIDE)
     if bucket not in (known := slices(first.data.distance[:0], task.edges, gap)):
         raise InputError(f"claim: there is no bucket {bucket!r}. {choices(bucket, known)}")
-    features = task.features(first.data.inputs.shape[1], ground.features != "plain")
-    if ground.log_inputs:
+    features = task.features(first.data.inputs.shape[1], shared.features != "plain")
+    if shared.log_inputs:
         if not (wide := _wide_columns(features, first)):
             raise InputError(
                 f"no input of {task.name} is positive and spans decades; leave out --log-inputs"
@@ -228,22 +233,22 @@ def _training(study: Study, source: TaskSource, first: SeedData, info: TaskInfo)
     larger = task.paper_parameters if study.preset == "paper" else None
     fields = {
         "features": features,
-        "denominator": ground.denominator or ("signed" if task.true_poles else "squared"),
-        "depth": ground.depth or DEFAULT_DEPTH,
-        "batch_size": ground.batch_size,
-        "warmup": ground.warmup,
-        "clip": ground.clip,
-        "bounded_start": ground.bounded_start or 0.0,
-        "distance_weight": ground.distance_weight or 0.0,
+        "denominator": shared.denominator or ("signed" if task.true_poles else "squared"),
+        "depth": shared.depth or DEFAULT_DEPTH,
+        "batch_size": shared.batch_size,
+        "warmup": shared.warmup,
+        "clip": shared.clip,
+        "bounded_start": shared.bounded_start or 0.0,
+        "distance_weight": shared.distance_weight or 0.0,
         "claim_metric": usual_metric if rollout_claim else study.claim.metric or usual_metric,
         "rollout_claim": rollout_claim,
         "claim_bucket": bucket,
         "parameters": study.parameters or larger or study.amount("parameters"),
         "steps": steps,
         "trials": study.amount("trials"),
-        "learning_rates": ground.learning_rates,
-        "optimizer": ground.optimizer,
-        "activation": ground.activation,
+        "learning_rates": shared.learning_rates,
+        "optimizer": shared.optimizer,
+        "activation": shared.activation,
     }
     return Training.parse(fields, "")
 
@@ -278,7 +283,9 @@ def _check_spec(
     spec: MethodSpec, earlier: list[MethodSpec], source: TaskSource, first: SeedData
 ) -> None:
     if spec.label == FALLBACK or spec.label in (other.label for other in earlier):
-        raise InputError(f"two rows would be called {spec.label!r}; give one another name or label")
+        raise InputError(
+            f"two methods would be called {spec.label!r}; give one another name or label"
+        )
     by_poles = spec.refusal and spec.refusal.false_finite_rate is not None
     if by_poles and source.sampling.gap and not first.data.bottom[first.split.validation].any():
         raise InputError(
@@ -288,7 +295,7 @@ def _check_spec(
 
 
 def _lacking_side(spec: MethodSpec, task: Task, first: SeedData) -> str | None:
-    """Return which side information a row asks for in vain, in words that follow its label."""
+    """Return what side information a method lacks, as a phrase to follow its label."""
     if task.distance_from_targets and "distance" in spec.inference_side:
         return (
             f"asks for the distance at inference, but {task.name} works it out from the targets; "

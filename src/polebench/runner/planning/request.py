@@ -1,4 +1,4 @@
-"""From what a user names and overrides to the studies that they ask for: one, or a suite."""
+"""From a command's task and options to the studies that it asks for: one, or a suite."""
 
 import itertools
 import math
@@ -16,15 +16,15 @@ from polebench.store.suite import RESERVED_NAMES
 from polebench.suites import BUILTIN_SUITES, suite_file
 
 _WHOLE_SUITE = ("methods", "extra_methods", "variants", "preset", "seeds", "first_seed")
-"""The keys that one task of a suite cannot have for itself."""
+"""The keys that must be the same for all tasks of a suite."""
 _LAYERED_TABLES = ("ground", "claim", "presets", "presets.quick", "presets.paper")
 _ONE_METRIC = {"claim.metric": "relative_error"}
-"""It is bounded, and so suits true poles and finite peaks alike."""
+"""A suite's default metric. It is bounded, and so suits true poles and finite peaks alike."""
 
 
 @dataclass(frozen=True)
 class Request:
-    """Some studies. Where they make a suite, each has its entry in `parts`."""
+    """The studies to run. If they form a suite, `parts` has an entry for each."""
 
     studies: list[Study]
     parts: list[Part] = field(default_factory=list)
@@ -35,8 +35,8 @@ class Request:
 def make_request(task: str, overrides: Keys) -> Request:
     """Return the studies of a task, a suite or a study file.
 
-    From the weakest to the strongest, keys come from the file's `presets`, its top, its entry for
-    one task, `overrides`, and the sweep.
+    Keys come from these places, of which a later one wins: the file's `presets`, its top level, its
+    entry for one task, `overrides`, and the sweep.
     """
     given = {key: value for key, value in overrides.items() if value is not None}
     is_file = task.lower().endswith(".toml")
@@ -111,9 +111,8 @@ def _check_names(parts: tuple[Part, ...]) -> None:
 def _choose(parts: tuple[Part, ...], chosen: Any) -> list[Part]:
     """Mark the parts of the tasks that the user did not choose as left out."""
     known = list(dict.fromkeys(part.task for part in parts))
-    given = (
-        known if chosen is None else chosen if isinstance(chosen, list) else str(chosen).split(",")
-    )
+    chosen = known if chosen is None else chosen
+    given = chosen if isinstance(chosen, list) else str(chosen).split(",")
     names = [str(name).strip() for name in given]
     for name in names or [""]:
         if name not in known:
@@ -134,7 +133,7 @@ def _layered(*layers: Keys) -> Keys:
 
 
 def _dotted(keys: Keys) -> Keys:
-    """Return the keys with some tables entry by entry, so that layers add to them."""
+    """Flatten tables into keys such as `ground.depth`, so that a layer overrides single entries."""
     flat: Keys = {}
     for key, value in keys.items():
         if key in _LAYERED_TABLES and isinstance(value, dict) and value:

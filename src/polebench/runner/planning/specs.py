@@ -1,10 +1,10 @@
-"""From the methods that a user names to the rows of a study."""
+"""From the methods that a user names to the `MethodSpec`s of a study."""
 
 from polebench.entrants import Entrant
 from polebench.errors import InputError, choices
 from polebench.methods.builtin import BUILTIN
 from polebench.methods.contract import Method
-from polebench.schema.plan import MethodSpec, Start, Training
+from polebench.schema.plan import Initialisation, MethodSpec, Training
 from polebench.schema.settings import LEARNING_RATE, Options, Range, Space, Value, is_number
 from polebench.schema.study import Refusal, Variant
 
@@ -16,16 +16,16 @@ def make_spec(
     training: Training,
     refusal: Refusal | None,
     variant: Variant | None = None,
-    start: Start | None = None,
+    initialisation: Initialisation | None = None,
 ) -> MethodSpec:
-    """Return the row of a method or of its variant. `start` is what a probe found, if one ran."""
+    """Return the spec of a method or a variant. `initialisation` is what a rehearsal found."""
     method = entrant.method
     asked = variant or Variant.parse({"label": method.id, "method": ""}, f"method {method.id!r}")
     budget = {name: getattr(asked, name) for name in BUDGETS if getattr(asked, name)}
     for name in budget.keys() - method.matched:
         raise InputError(f"variant {asked.label!r}: {method.id} has no {name}; leave that out")
     budgeted = training.model_copy(update=budget)
-    own = method.spec_fields(budgeted) | ({"start": start} if start else {})
+    own = method.spec_fields(budgeted) | ({"start": initialisation} if initialisation else {})
     space = method.space(training, own.get("start"))
     fields = {
         "label": asked.label,
@@ -61,8 +61,9 @@ def _fixed_settings(variant: Variant, method: Method, space: Space) -> dict[str,
         if problem := _problem(name, value, known[name]):
             raise InputError(f"{place}: {name} is {value!r}; {problem}")
         usual = known[name].first if name in space else known[name]
-        is_listed = isinstance(known[name], Options)
-        fixed[name] = type(usual)(value) if is_number(usual) and not is_listed else value
+        if is_number(usual) and is_number(value) and not isinstance(known[name], Options):
+            value = type(usual)(value)
+        fixed[name] = value
     return fixed
 
 
@@ -71,9 +72,9 @@ def _problem(name: str, value: Value, setting: Range | Options | Value) -> str |
     if isinstance(setting, Options):
         return None if setting.holds(value) else f"choose from {setting.options}"
     usual = setting.first if isinstance(setting, Range) else setting
-    if not isinstance(usual, int | float) or isinstance(usual, bool):
+    if not is_number(usual):
         return None if usual is None or type(value) is type(usual) else f"give one like {usual!r}"
-    if not isinstance(value, int | float) or isinstance(value, bool):
+    if not is_number(value):
         return "it must be a number"
     if isinstance(usual, int) and value % 1:
         return "it must be a whole number"

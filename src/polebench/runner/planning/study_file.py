@@ -1,4 +1,4 @@
-"""Reading a study file, and laying other keys over it."""
+"""Reading a study file, and overriding its keys."""
 
 import tomllib
 from collections.abc import Mapping
@@ -16,7 +16,7 @@ Keys = dict[str, Any]
 
 
 def read_study(path: Path) -> Keys:
-    """Return the file's keys, checked, with its paths taken from the file's own folder."""
+    """Return the file's validated keys, with paths resolved against the file's folder."""
     text = decode_text(limits.read_limited(path, limits.STUDY_BYTES), str(path))
     try:
         keys = tomllib.loads(text)
@@ -27,17 +27,17 @@ def read_study(path: Path) -> Keys:
     common, many = split_keys(keys, str(path))
     if many.tasks and "task" in keys:
         raise InputError(f"{path}: give task or tasks, not both")
-    keys |= _placed(common, path.parent, str(path))
+    keys |= _with_paths(common, path.parent, str(path))
     if many.tasks:
         numbered = enumerate(many.tasks, 1)
-        keys["tasks"] = [_placed(own, path.parent, f"{path}: task {n}") for n, own in numbered]
+        keys["tasks"] = [_with_paths(own, path.parent, f"{path}: task {n}") for n, own in numbered]
     for name, own in many.presets.items():
-        keys["presets"][name] = _placed(own, path.parent, f"{path}: presets.{name}")
+        keys["presets"][name] = _with_paths(own, path.parent, f"{path}: presets.{name}")
     return keys
 
 
 def split_keys(keys: Keys, source: str) -> tuple[Keys, SuiteKeys]:
-    """Return the keys of a single study, and those that make many of it."""
+    """Separate the keys of a single study from those that make a suite or a sweep."""
     known = [*Study.model_fields, *SuiteKeys.model_fields]
     for key in keys.keys() - known:
         problem = f"unknown key {key!r}. {choices(key, known, most=50)}"
@@ -47,8 +47,8 @@ def split_keys(keys: Keys, source: str) -> tuple[Keys, SuiteKeys]:
     return common, SuiteKeys.parse(many, source)
 
 
-def _placed(keys: Keys, folder: Path, source: str) -> Keys:
-    """Check a study's keys, and return them with each file taken from `folder`."""
+def _with_paths(keys: Keys, folder: Path, source: str) -> Keys:
+    """Validate a study's keys, and return them with file names resolved against `folder`."""
     study = Study.parse(keys, source)
 
     def beside(name: str) -> str:
@@ -69,7 +69,7 @@ def _placed(keys: Keys, folder: Path, source: str) -> Keys:
 
 
 def overridden(keys: Keys, given: Mapping[str, Any]) -> Keys:
-    """Return `keys` with what is `given` over them. A key such as `ground.depth` sets one entry."""
+    """Return `keys` overridden by `given`. A key such as `ground.depth` sets one table entry."""
     keys = dict(keys)
     if {"steps", "epochs"} & given.keys():
         keys = {key: value for key, value in keys.items() if key not in ("steps", "epochs")}

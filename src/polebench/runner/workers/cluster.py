@@ -49,7 +49,7 @@ def connect(address: str) -> Iterator[Any]:
 def run_on_cluster(
     jobs: Sequence[Job], pack: Pack, client: Any, timeout: float | None
 ) -> Generator[tuple[int, Computed]]:
-    """Yield each job's place and its cell as they finish. Dask reruns that of a dead worker."""
+    """Yield each job's index and result as it finishes. Dask reruns a dead worker's job."""
     waiting = collections.deque(range(len(jobs)))
     running: dict[Any, int] = {}
     largest = 0
@@ -61,7 +61,7 @@ def run_on_cluster(
             for future in finished:
                 place = running.pop(future)
                 yield place, _outcome(future, jobs[place])
-            # An adaptive cluster grows only for cells that wait, but each carries its dataset.
+            # Queue extra cells so that an adaptive cluster grows, but few, as each holds a dataset.
             least = 2 * workers + 1
             while waiting and (len(running) < least or len(running) * largest < _QUEUED_BYTES):
                 place = waiting.popleft()

@@ -34,7 +34,7 @@ class Executor:
     """A Dask client, if cells run on a cluster."""
 
     def run(self, orders: Sequence[Order]) -> Generator[tuple[int, Computed]]:
-        """Yield each cell as it finishes, with its place in `orders`.
+        """Yield each cell as it finishes, with its index in `orders`.
 
         Close the generator, so that a cluster stops at once.
         """

@@ -25,7 +25,7 @@ from polebench.runner.workers.worker import send
 ATTEMPTS = 2
 """Work whose worker dies is tried once more."""
 STALL_SECONDS = 120.0
-"""Work that reports no progress for so long gets a warning, and another whenever that doubles."""
+"""Work that is silent for this long gets a warning, and another each time the silence doubles."""
 _LOOK_SECONDS = 0.5
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
@@ -52,7 +52,7 @@ class _Worker:
         self.closed = False
         self._attempt: _Attempt | None = None
         self._guard = threading.Lock()
-        # Linux ends the child with the thread that started it, so this one lives as long as it.
+        # Linux kills the child when the thread that started it ends, so that thread is kept.
         self._starter = ThreadPoolExecutor(1)
 
     def perform(self, work: Work[Result], pack: Pack, progress: Progress) -> Result:
@@ -140,9 +140,9 @@ class LocalPool:
     """Workers that start when they are first needed, and stop when the pool is left.
 
     Args:
-        size: the most workers.
+        size: the largest number of workers.
         timeout: the seconds after which a piece of work fails, if any.
-        warn: is told of work that makes no progress.
+        warn: called with a warning when work makes no progress.
     """
 
     def __init__(
@@ -172,7 +172,7 @@ class LocalPool:
         pack: Pack = pickle.dumps,
         on_progress: OnProgress = lambda work, share: None,
     ) -> Generator[tuple[int, Result]]:
-        """Yield each piece of work's place in `works` and its result, as they finish."""
+        """Yield each piece of work's index in `works` and its result, as they finish."""
         waiting: queue.SimpleQueue[int] = queue.SimpleQueue()
         finished: queue.SimpleQueue[tuple[int, Result] | Exception] = queue.SimpleQueue()
         for place in range(len(works)):

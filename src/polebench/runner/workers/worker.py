@@ -40,7 +40,7 @@ def main() -> NoReturn:
     importlib.import_module("polebench.runner.cells.cell")  # Slow, so it does not wait for a job.
     from polebench.runner.cells.resources import memory_in_use
 
-    gc.freeze()  # Else each look at the memory would search all of torch for garbage.
+    gc.freeze()  # Otherwise each memory check would scan all of torch's objects for garbage.
     gc.enable()
     at_start = memory_in_use()
 
@@ -60,7 +60,7 @@ def main() -> NoReturn:
 
 
 def _listen(stream: IO[bytes], inbox: queue.SimpleQueue[bytes]) -> None:
-    """Pass work on until the pipe closes, as it does however the parent dies, and then exit."""
+    """Queue incoming work, and exit when the pipe closes, as it does if the parent dies."""
     try:
         while True:
             inbox.put(pickle.load(stream))

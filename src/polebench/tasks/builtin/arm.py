@@ -1,5 +1,6 @@
 """Differential inverse kinematics: from joint values q and a displacement dx, the step dq."""
 
+import itertools
 from collections.abc import Callable, Sequence
 from typing import Self
 
@@ -10,25 +11,24 @@ from polebench import robots
 from polebench.errors import InputError
 from polebench.schema.arm_options import ArmOptions
 from polebench.schema.arrays import Arrays, Dataset, Prediction
-from polebench.schema.plan import Features, TaskInfo
+from polebench.schema.plan import Features, TaskInfo, Turn
 from polebench.schema.record import Metrics
 from polebench.schema.study import Ground, TaskOptions
 from polebench.scoring.metrics import rollout_metrics
 from polebench.tasks.base import Task
-from polebench.tasks.builtin.arm_features import plain_features, structured_features
 from polebench.tasks.files.waypoints import OwnPath
 
 DISPLACEMENT_SPREAD = 0.1
 _STANDARD_OPTIONS = {"tolerance_mm", "tolerance_deg", "latency_budget_ms"}
 
-FULL_POSE_GROUND = Ground(depth=4, bounded_start=0.5)
-"""Several kinds of singularity need depth, and the MSE alone is ruled by them from the start."""
+FULL_POSE_SETTINGS = Ground(depth=4, bounded_start=0.5)
+"""Several kinds of singularity need depth, and early in training they would dominate the MSE."""
 FULL_POSE_PARAMETERS = 20_000
 """With 5,000, most trials on the UR5 stall near a third of the fallback's error."""
 
 
 class ArmTask(Task):
-    """The task on one arm.
+    """Predict one arm's joint step.
 
     Args:
         name: what tables call it.
@@ -64,7 +64,7 @@ class ArmTask(Task):
         self.true_poles = labels == "exact"
         self.notes = self.remarks if self.true_poles else (_damped_note(self.damping), *remarks)
         if len(arm.rows) == len(robots.ROWS):
-            self.ground, self.paper_parameters = FULL_POSE_GROUND, FULL_POSE_PARAMETERS
+            self.ground, self.paper_parameters = FULL_POSE_SETTINGS, FULL_POSE_PARAMETERS
 
     @classmethod
     def from_record(cls, info: TaskInfo, options: TaskOptions, data: Dataset | None) -> Self:
@@ -96,7 +96,7 @@ class ArmTask(Task):
         return structured_features(self.arm) if structured else plain_features(self.arm)
 
     def details(self) -> dict[str, JsonValue]:
-        """These name the run folder, so an option adds its entry only where it is given."""
+        """These affect the default folder's name, so an option is listed only if it was given."""
         details: dict[str, JsonValue] = {
             "labels": self.labels,
             "length_scale": self.arm.length_scale,
@@ -148,7 +148,7 @@ class ArmTask(Task):
         return robots.time_steps(self.arm, paths, trajectories, answer)
 
     def histories(self, paths: Arrays, trajectories: Arrays) -> dict[str, robots.History]:
-        """The first rollout of each family, step by step."""
+        """Return the first rollout of each family, step by step."""
         names = robots.families(paths)
         return {name: robots.history(self.arm, paths, trajectories, name, 0) for name in names}
 
@@ -169,10 +169,50 @@ def _damped_note(damping: float) -> str:
 
 
 def training_side(jacobian: np.ndarray) -> Arrays:
-    """What every method may use in training."""
+    """Return the side information that every method may use in training."""
     side = {
         "jacobian": jacobian.astype(np.float32),
         "sigma_min": robots.singular_values(jacobian)[:, -1],
     }
     signed = robots.signed_distance(jacobian)
     return side if signed is None else side | {"signed_distance": signed}
+
+
+def plain_features(arm: robots.Arm) -> Features:
+    """Encode angles as sine and cosine, and leave sliding joints and dx as they are."""
+    inputs = len(arm.lower) + len(arm.rows)
+    periodic = np.flatnonzero(arm.chain.periodic).tolist()
+    plain = [column for column in range(inputs) if column not in periodic]
+    return Features(plain=plain, angles=np.eye(inputs)[periodic].tolist())
+
+
+def structured_features(arm: robots.Arm) -> Features:
+    """Return features that use the arm's symmetries, but neither its lengths nor its Jacobian.
+
+    The step is linear in dx, so the network sees q alone and emits a matrix. The base angle
+    rotates dx instead of being a feature. Joints that cannot change J are left out, and parallel
+    joints add the sums of their angles.
+    """
+    joints, inputs = len(arm.lower), len(arm.lower) + len(arm.rows)
+    structure = robots.find_structure(arm)
+    unseen = {*structure.idle, structure.turn_joint}
+    if unseen >= set(range(joints)):  # J is constant, but a network needs something to see.
+        unseen = set()
+    seen = [joint for joint in range(joints) if joint not in unseen]
+    periodic = [joint for joint in seen if structure.periodic[joint]]
+    unit = np.eye(inputs)
+    angles = [unit[joint] for joint in periodic]
+    for run in structure.parallel:
+        terms = [sign * unit[joint] for joint, sign in run if joint in periodic]
+        for first, last in itertools.combinations(range(len(terms)), 2):
+            angles.append(np.sum(terms[first : last + 1], axis=0))
+    turn = None
+    if unseen and structure.turn is not None and structure.turn_joint is not None:
+        fixed, cosine, sine = (structure.turn.round(12) + 0.0).tolist()  # The same on any CPU.
+        turn = Turn(column=structure.turn_joint, fixed=fixed, cosine=cosine, sine=sine)
+    return Features(
+        plain=[joint for joint in seen if joint not in periodic],
+        angles=[angle.tolist() for angle in angles],
+        drive=list(range(joints, inputs)),
+        turn=turn,
+    )

@@ -21,9 +21,9 @@ class DoseTask(Task):
     An IC50 outside the tested range is censored: the truth is ⊥, pointing up or down. The domain
     metric is `false_finite_rate`, the share of those that a method answers with a number.
 
-    The target is a logarithm because potency is compared in folds; in µM, the top decade would
-    rule the MSE. It stays bounded up to the edge of the range, where it stops and does not
-    diverge, so this task has ⊥ but no true poles: the MSE is sound, and Q need not change sign.
+    The target is a logarithm because potencies are compared as ratios; in µM, the top decade would
+    dominate the MSE. It is bounded up to the edge of the range, so this task has ⊥ but no true
+    poles: the MSE is meaningful, and the denominator need not change sign.
     """
 
     name = kind = "dose"

@@ -15,7 +15,7 @@ PEAK_KEPT = 0.9
 _PROMINENCE = 0.2
 """A resonance stands out by this share of the range of the magnitude."""
 _NOISE_DEVIATIONS = 12
-"""It also stands out by this many standard deviations of the noise, whose own peaks do not."""
+"""It must also stand out by this many standard deviations of the noise."""
 _NORMAL_MEDIAN = 0.6745
 """The median of |x| for a standard normal x."""
 

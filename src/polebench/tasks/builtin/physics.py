@@ -12,11 +12,11 @@ from polebench.tasks.base import Task
 
 NEAR_SHARE = 0.3
 NEAR_RANGE = (1e-4, 1e-1)
-"""That share of the rows is log-uniform in the distance over this range; the rest is uniform."""
+"""`NEAR_SHARE` of the distances are log-uniform over this range, and the others are uniform."""
 
 
 class FormulaTask(Task):
-    """A subclass places each row at a given offset from its singularity, and gives its answer."""
+    """A task given by a formula. A subclass defines `rows`, from offsets to its singularity."""
 
     true_poles = True
     distance_from_targets = True

@@ -28,14 +28,14 @@ def has_true_poles(data: Dataset, options: TableOptions) -> bool:
 
 
 class MeasuredTask(Task):
-    """A task whose data is fixed, so that a seed changes all but the data.
+    """A task whose rows are fixed. A seed changes the split and the training, but not the data.
 
     Args:
-        file: what errors call the data.
+        file: the name of the data in error messages.
         data: all the rows.
         options: the user's options, of which the split, the edges and the poles apply here.
         details: what the record keeps of the task.
-        notes: what every table must say about it.
+        notes: caveats, which are printed with the results.
     """
 
     def __init__(

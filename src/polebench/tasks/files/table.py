@@ -139,7 +139,7 @@ def _dataset(table: DataTable, roles: _Roles, coding: InputCoding, bottom: list[
 
 
 def _rank(truth: Targets) -> np.ndarray:
-    """Return the share of finite targets that are larger, a row counting as half; 0 at ⊥."""
+    """Return each row's quantile of ‖y‖, counted from the largest. It is 0 for ⊥."""
     size = np.linalg.norm(truth.values[~truth.bottom], axis=1)
     larger = len(size) - np.searchsorted(np.sort(size), size, side="right")
     distance = np.zeros(len(truth.values))

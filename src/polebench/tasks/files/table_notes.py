@@ -1,4 +1,4 @@
-"""What the results must say about a table: how it was bucketed, and what may mislead."""
+"""Caveats about a user's table: how it was bucketed, and what may mislead."""
 
 import math
 from collections.abc import Iterator
@@ -10,10 +10,10 @@ from polebench.schema.table_options import TableOptions
 from polebench.tasks.files.measured import FEW_ROWS, has_true_poles
 
 _SMOOTH = 0.05
-"""Neighbours are nearly equal below this share of the squared gap between random rows."""
+"""A column is smooth if its squared steps are below this share of those between random rows."""
 _RULING_ROWS = 0.05
 _RULING_ERROR = 0.9
-"""A few rows rule the error when the first share of them makes up the second share of it."""
+"""A few rows dominate if `_RULING_ROWS` of them make up this share of the squared error."""
 
 
 def table_notes(data: Dataset, options: TableOptions) -> Iterator[str]:

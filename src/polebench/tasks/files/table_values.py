@@ -114,7 +114,7 @@ def _parts(entry: str, mark: str) -> list[str]:
 
 
 def _marks(column: DataColumn, bottom: Sequence[str], mark: str) -> tuple[np.ndarray, np.ndarray]:
-    """Return which cells mean ⊥, and the sign of those that have one."""
+    """Return which cells mean ⊥, and their signs where known. `mark` is the decimal mark."""
     entries = [part for entry in bottom for part in _parts(entry, mark)]
     values = [parse_number(entry, mark) for entry in entries]
     marked = np.isin(column.values, [*values, -math.inf] if math.inf in values else values)

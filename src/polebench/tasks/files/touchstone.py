@@ -71,7 +71,7 @@ class TouchstoneTask(MeasuredTask):
 def _measured_points(
     path: str, sweep: FrequencyResponse, entries: dict[str, tuple[int, int]], drop_missing: bool
 ) -> np.ndarray:
-    """Return the points at which all the entries were measured, or refuse to go without any."""
+    """Return where all entries were measured. A missing one is an error unless `drop_missing`."""
     measured = np.ones(len(sweep.frequency), bool)
     for name, entry in entries.items():
         missing = np.isnan(sweep.scattering[:, *entry])

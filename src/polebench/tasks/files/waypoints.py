@@ -37,7 +37,7 @@ class OwnPath:
 
     arrays: Arrays
     digest: str
-    """The hash of the numbers that the user gave. Unlike `arrays`, they are alike on any CPU."""
+    """The hash of the user's numbers. Unlike a hash of `arrays`, it is the same on any CPU."""
     notes: Sequence[str]
 
 
@@ -110,7 +110,7 @@ class _Waypoints:
         return bool(self._columns.keys() & names - set(self._joints if self.has_joints else ()))
 
     def joints(self, rows: slice) -> np.ndarray:
-        """The scaled joint values in these rows."""
+        """Return the scaled joint values in these rows."""
         if not self.has_joints:
             raise InputError(
                 f"{self.file} has the columns {', '.join(self.table.columns):.200}; a path needs a "
@@ -126,7 +126,7 @@ class _Waypoints:
         return joints
 
     def positions(self, default: np.ndarray) -> np.ndarray:
-        """The positions. An axis that is not controlled may be missing, and is then `default`."""
+        """Return the positions. A missing axis that is not controlled takes its `default`."""
         positions = np.tile(default, (self.rows, 1))
         for axis, name in enumerate(_POSITION):
             if name in self._columns or name in self.arm.rows:
@@ -134,7 +134,7 @@ class _Waypoints:
         return positions
 
     def orientations(self) -> np.ndarray | None:
-        """The tip's rotation matrices, if the table gives them in one of the three ways."""
+        """Return the tip's rotation matrices, or None if the table gives no orientation."""
         given = [group for group in _ORIENTATIONS if self._columns.keys() & group]
         if not given:
             return None
@@ -181,7 +181,7 @@ def _in_memory(source: object, arm: Arm) -> DataTable:
 
 
 def _start(table: _Waypoints, given: Sequence[float] | None) -> np.ndarray | None:
-    """The scaled joint values that the user gave to start from, if any."""
+    """Return the scaled joint values that the user gave to start from, if any."""
     arm = table.arm
     if given is None:
         return table.joints(slice(1))[0] if table.has_joints else None
@@ -195,7 +195,7 @@ def _start(table: _Waypoints, given: Sequence[float] | None) -> np.ndarray | Non
 
 
 def _tip_path(table: _Waypoints, guess: np.ndarray | None) -> Arrays:
-    """The path of tip poses. Without orientations, the tip keeps the one that it starts with."""
+    """Return the path of tip poses. Without orientations, the tip keeps its first one."""
     arm, orientations = table.arm, table.orientations()
     position, rotation = arm.chain.pose((arm.lower if guess is None else guess) * arm.joint_units)
     positions, turns = arm.scaled(
@@ -212,7 +212,7 @@ def _tip_path(table: _Waypoints, guess: np.ndarray | None) -> Arrays:
 
 
 def _arrive(table: _Waypoints, arm: Arm, first: Pose, guess: np.ndarray | None) -> np.ndarray:
-    """The joint values on the first waypoint, so that no method is scored on the way there."""
+    """Return joint values that reach the first waypoint, so that getting there is not scored."""
     start = own_path.reach(arm, first, guess)
     if start is None:
         raise InputError(
