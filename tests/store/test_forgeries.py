@@ -229,7 +229,7 @@ def test_a_setting_that_format_1_rounded_past_its_bound(tmp_path, in_process, mo
     (tmp_path / "net.py").write_text(source + narrow)
     real = Range.at
     monkeypatch.setattr(Range, "at", lambda self, x: 1.0 if self.high > 0.9 else real(self, x))
-    polebench.run("dose", out=tmp_path / "run", methods=method, **SMALL)
+    polebench.run("dose", out=tmp_path / "run", methods=[method, "mlp"], **SMALL)
     monkeypatch.setattr(Range, "at", lambda self, x: 0.99999 if self.high > 0.9 else real(self, x))
     assert not problems(tmp_path / "run", rerun=True)
 
