@@ -158,7 +158,7 @@ class SeedChecks(ScoredSeed):
             yield "the networks did not all try the same learning rates"
 
     def winners(self) -> Problems:
-        validation = self.data.take(self.split.validation)
+        validation = self.part("validation")
         for spec, cell, search in self._searches():
             best = choose_winner(search.trials)
             if search.winner != best or (best is None) != (cell.status == "diverged"):

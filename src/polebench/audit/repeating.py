@@ -13,11 +13,11 @@ from polebench.runner.cells.answering import Answerer
 from polebench.runner.cells.cell import Computed, Job, load_method
 from polebench.runner.cells.environment import repeatable
 from polebench.runner.cells.work import Progress
-from polebench.runner.records import ScoredSeed
 from polebench.schema.arrays import Prediction, hash_arrays, unnest
 from polebench.schema.plan import MethodSpec, Plan
 from polebench.store.files import dump_arrays, parse_arrays
 from polebench.store.folder import RunFolder
+from polebench.store.seed import StoredSeed
 from polebench.tasks.catalog import restore_task
 
 _NUDGE = 1e-6
@@ -47,13 +47,10 @@ class PredictAgain:
         return f"it cannot predict: {cause}"
 
     def _agrees(self) -> bool:
-        stored, label = ScoredSeed(self.folder, self.plan, self.seed), self.spec.label
+        stored, label = StoredSeed(self.folder, self.plan, self.seed), self.spec.label
         model = stored_model(stored, self.spec, load_method(self.spec, self.code).method)
         answerer = Answerer(restore_task(self.plan.task), self.spec, model)
-        train, validation, test = (
-            stored.data.take(getattr(stored.split, part))
-            for part in ("train", "validation", "test")
-        )
+        train, validation, test = map(stored.part, ("train", "validation", "test"))
         arrays = answerer.arrays(train, validation, test, stored.paths if self.exact else {})
         if self.exact:
             hashes = stored.cells[label].files

@@ -20,7 +20,6 @@ from polebench.models.loading import own_specs
 from polebench.runner.cells.cell import Computed, Job
 from polebench.runner.cells.environment import choose_engine, environment, package_versions
 from polebench.runner.cells.keys import cell_key
-from polebench.runner.records import ScoredSeed
 from polebench.runner.workers.execution import Executor
 from polebench.schema.arrays import Prediction, unnest
 from polebench.schema.plan import MethodSpec
@@ -30,6 +29,7 @@ from polebench.search.searching import setup_of
 from polebench.store.files import parse_arrays
 from polebench.store.folder import RunFolder
 from polebench.store.results import load
+from polebench.store.seed import StoredSeed
 from polebench.store.suite import is_suite
 from polebench.tasks.base import Task
 from polebench.tasks.builtin.arm import ArmTask
@@ -106,9 +106,9 @@ class Rerun:
             checks.append(Check("rerun", fact, "declared", reservation=said))
         return checks
 
-    def _seed(self, seed: int) -> ScoredSeed:
+    def _seed(self, seed: int) -> StoredSeed:
         """Return a seed without caching it, so that only one dataset is in memory at a time."""
-        return ScoredSeed(self.folder, self.plan, seed)
+        return StoredSeed(self.folder, self.plan, seed)
 
     def _repeat(self, seed: int, spec: MethodSpec) -> _Repeat:
         entrant, cell = self.entrants[spec.label], self.results.records[seed].cells[spec.label]
@@ -213,7 +213,7 @@ class Rerun:
 
     def _scored(self, computed: Computed) -> Scored:
         stored = self._seed(computed.cell.seed)
-        test = stored.data.take(stored.split.test)
+        test = stored.part("test")
         answers = constant_prediction(stored.policy, len(test), valid=False)
         if computed.cell.status == "ok":
             answers = Prediction(**unnest("test", parse_arrays(computed.files["predictions"], "")))

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from polebench.audit.checks import SeedChecks
-from polebench.audit.findings import RULES, Basis, Check, Problems, Verification
+from polebench.audit.findings import RULES, Check, Problems, Verification
 from polebench.audit.inventory import foreign_files
 from polebench.audit.study_checks import StudyChecks
 from polebench.errors import InputError
@@ -25,39 +25,21 @@ _STUDY_CHECKS: list[tuple[str, Callable[[StudyChecks], Problems], str]] = [
     ("R5", StudyChecks.methods, "Every method matches its declaration and the shared settings."),
     ("R6", StudyChecks.table, f"{RESULTS} holds the numbers of the records."),
 ]
-_SEED_CHECKS: list[tuple[str, Basis, Callable[[SeedChecks], Problems], str]] = [
-    ("files", "recomputed", SeedChecks.finished, "Every method has finished on every seed."),
-    ("files", "recomputed", SeedChecks.consistent, "Each run.json agrees with its cells."),
-    ("R1", "recomputed", SeedChecks.one_dataset, "All methods saw the stored data, by its hash."),
-    (
-        "R2",
-        "recomputed",
-        SeedChecks.one_split,
-        "The split follows from the seed, and is disjoint, complete and shared.",
-    ),
-    (
-        "R3",
-        "recomputed",
-        SeedChecks.parameters,
-        "The stored weights have the recorded counts, within tolerance where that is feasible.",
-    ),
-    ("R4", "declared", SeedChecks.steps, "Every trial took the planned number of steps."),
-    ("R4", "recomputed", SeedChecks.epochs, "Epochs and batch sizes agree with the steps."),
-    ("R5", "declared", SeedChecks.trials, "Every method had the planned number of trials."),
-    (
-        "R5",
-        "recomputed",
-        SeedChecks.winners,
-        "Each winner has the best validation score, and its stored predictions give that score.",
-    ),
-    (
-        "R6",
-        "recomputed",
-        SeedChecks.scores,
-        "Every metric follows from the stored predictions and trajectories.",
-    ),
-    ("R7", "recomputed", SeedChecks.version, 'The record says protocol_version "v1".'),
+_SEED_CHECKS: list[tuple[str, Callable[[SeedChecks], Problems], str]] = [
+    ("files", SeedChecks.finished, "Every method has finished on every seed."),
+    ("files", SeedChecks.consistent, "Each run.json agrees with its cells."),
+    ("R1", SeedChecks.one_dataset, "All methods saw the stored data, by its hash."),
+    ("R2", SeedChecks.one_split, "All methods share the seed's split, which covers each row once."),
+    ("R3", SeedChecks.parameters, "Parameter counts are as recorded, and matched where feasible."),
+    ("R4", SeedChecks.steps, "Every trial took the planned number of steps."),
+    ("R4", SeedChecks.epochs, "Epochs and batch sizes agree with the steps."),
+    ("R5", SeedChecks.trials, "Every method had the planned number of trials."),
+    ("R5", SeedChecks.winners, "Each winner scores best on validation, by its stored predictions."),
+    ("R6", SeedChecks.scores, "Every metric follows from the stored predictions and trajectories."),
+    ("R7", SeedChecks.version, 'The record says protocol_version "v1".'),
 ]
+_ONLY_DECLARED = (SeedChecks.steps, SeedChecks.trials)
+"""These checks can only compare what the run recorded of itself. All others recompute."""
 
 
 def verify(path: str | Path) -> Verification:
@@ -71,12 +53,15 @@ def verify(path: str | Path) -> Verification:
         return Verification([Check("files", "The study can be read.", "recomputed", [str(error)])])
     if not folder.has(RESULTS):
         return interrupted(folder)
-    checks = [Check(rule, fact, basis) for rule, basis, _, fact in _SEED_CHECKS]
+    checks = [
+        Check(rule, fact, "declared" if method in _ONLY_DECLARED else "recomputed")
+        for rule, method, fact in _SEED_CHECKS
+    ]
     unreadable: list[str] = []
     study = StudyChecks(folder, plan)
     for seed in plan.seeds:
         subject = SeedChecks(folder, plan, seed, study)
-        for check, (_, _, method, _) in zip(checks, _SEED_CHECKS, strict=True):
+        for check, (_, method, _) in zip(checks, _SEED_CHECKS, strict=True):
             found = attempt(partial(method, subject), unreadable)
             check.problems.extend(f"seed {seed}: {problem}" for problem in found)
     for rule, check_study, fact in _STUDY_CHECKS:

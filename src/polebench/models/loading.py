@@ -12,7 +12,6 @@ from polebench.methods.usercode.loading import entry_points, is_same_code
 from polebench.models.reloading import cure, gives_scored_answers
 from polebench.schema.plan import MethodSpec, Plan
 from polebench.schema.record import Cell
-from polebench.scoring.errors import invalid_policy
 from polebench.scoring.scores import default_model
 from polebench.search.searching import setup_of
 from polebench.store.folder import RunFolder, array_file, cell_path, seed_path
@@ -50,13 +49,12 @@ class SelectedCell:
             return False
         if not stored.folder.has(f"{seed_path(stored.seed)}/{array_file('dataset')}"):
             return True  # A model may be shared without its data. Then only the record can tell.
-        policy = invalid_policy(stored.plan, stored.data.take(stored.split.train))
         scored = []
         for part in ("validation", "test"):
-            rows = stored.data.take(getattr(stored.split, part))
+            rows = stored.part(part)
             scored.append((rows, stored.folder.prediction(stored.seed, label, part, rows)))
         try:
-            return gives_scored_answers(model, scored, policy, self.spec, exact=False)
+            return gives_scored_answers(model, scored, stored.policy, self.spec, exact=False)
         except Exception as error:  # A user's code may raise anything.
             raise InputError(f"{label} failed on its stored rows: {describe(error)}") from error
 
@@ -125,9 +123,7 @@ def stored_model(stored: StoredSeed, spec: MethodSpec, method: Method) -> Model:
         least = sum(map(math.prod, itertools.pairwise([1, *widths])))
         if least > sum(array.size for array in arrays.values()):
             raise ValueError("the record's widths need more weights than are stored")
-        saved = Saved.of(
-            search, cell.capacity, arrays, lambda: stored.data.take(stored.split.train)
-        )
+        saved = Saved.of(search, cell.capacity, arrays, lambda: stored.part("train"))
         model = method.restore(setup, saved)
     except (ArithmeticError, LookupError, RuntimeError, TypeError, ValueError) as error:
         file = stored.folder.root / cell_path(stored.seed, spec.label) / array_file("weights")

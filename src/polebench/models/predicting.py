@@ -36,7 +36,7 @@ def predict(selected: SelectedCell, source: object, options: TableOptions) -> An
     coding = InputCoding.from_record(shapes.inputs, task.details)
     truth: Arrays = {}
     if source is None:
-        test = stored.data.take(stored.split.test)
+        test = stored.part("test")
         inputs, notes, kept = test.inputs, [], np.arange(len(test))
         prediction = stored.folder.prediction(stored.seed, selected.spec.label, "test", test)
         values = np.where(test.bottom[:, None], np.nan, test.targets)

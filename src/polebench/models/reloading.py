@@ -39,9 +39,8 @@ def gives_scored_answers(
         side = {name: data.all_side()[name] for name in spec.inference_side}
         after = model.predict(data.inputs, side)
         moved = relative_distance(before.value, after.value, policy.relative_scale)
-        change = np.where(
-            before.answered & after.answered, moved, before.answered != after.answered
-        )
+        refusal_differs = before.answered != after.answered
+        change = np.where(before.answered & after.answered, moved, refusal_differs)
         # On an exact pole the answer is nothing but rounding.
         changes.append(change if exact else change[~data.bottom])
         errors.append(Errors(data, before, policy).relative[~data.bottom & before.answered])

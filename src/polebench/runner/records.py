@@ -1,14 +1,13 @@
 """Computing a seed's record from its stored data and cells, for both `run` and `verify`."""
 
 import math
-from functools import cached_property
 
 import numpy as np
 
 from polebench.errors import InputError
 from polebench.schema.arrays import Arrays, Dataset, Prediction
 from polebench.schema.plan import FALLBACK, Plan
-from polebench.schema.record import Bucket, InvalidPolicy, Metrics, RunRecord, SplitLists
+from polebench.schema.record import Bucket, Metrics, RunRecord, SplitLists
 from polebench.scoring.buckets import bucket_names, bucket_of
 from polebench.scoring.errors import Errors, constant_prediction, invalid_policy
 from polebench.scoring.metrics import COSTS, bucket_metrics, stored_in
@@ -18,10 +17,6 @@ from polebench.tasks.base import Task
 
 class ScoredSeed(StoredSeed):
     """A stored seed, with the metrics and buckets that are computed from its arrays."""
-
-    @cached_property
-    def policy(self) -> InvalidPolicy:
-        return invalid_policy(self.plan, self.data.take(self.split.train))
 
     def record(self, task: Task) -> RunRecord:
         return RunRecord(
@@ -56,7 +51,7 @@ class ScoredSeed(StoredSeed):
         ]
 
     def metrics(self, task: Task) -> dict[str, Metrics]:
-        test = self.data.take(self.split.test)
+        test = self.part("test")
         answers = {
             label: self.folder.prediction(self.seed, label, "test", test)
             for label, cell in self.cells.items()
@@ -80,9 +75,8 @@ class ScoredSeed(StoredSeed):
             def answer(inputs: np.ndarray) -> Prediction:
                 return constant_prediction(self.policy, len(inputs), valid)
 
-            return scored(
-                answer(test.inputs), task.follow(self.paths, answer) if self.paths else {}
-            )
+            trajectories = task.follow(self.paths, answer) if self.paths else {}
+            return scored(answer(test.inputs), trajectories)
 
         found = {}
         for label, cell in self.cells.items():

@@ -148,12 +148,10 @@ class Searcher:
         model, log, score = fitted.model, fitted.log, None
         if not fitted.diverged:
             model.threshold = None
-            if self.spec.refusal:
+            if refusal := self.spec.refusal:
                 confidence = self.predict(model, self.validation).confidence
                 if confidence is not None:
-                    model.threshold = calibrate(
-                        self.spec.refusal, confidence, self.validation.bottom
-                    )
+                    model.threshold = calibrate(refusal, confidence, self.validation.bottom)
             score = self.score(model)
         losses = log.losses if log else []
         return Trial(

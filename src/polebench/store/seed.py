@@ -5,7 +5,8 @@ from functools import cached_property
 
 from polebench.schema.arrays import Arrays, Dataset, Split, hash_arrays
 from polebench.schema.plan import Plan
-from polebench.schema.record import Cell
+from polebench.schema.record import Cell, InvalidPolicy
+from polebench.scoring.errors import invalid_policy
 from polebench.store.folder import RunFolder
 
 
@@ -22,6 +23,14 @@ class StoredSeed:
     @cached_property
     def split(self) -> Split:
         return self.folder.split(self.seed, len(self.data))
+
+    def part(self, name: str) -> Dataset:
+        """Return the `train`, `validation` or `test` rows."""
+        return self.data.take(getattr(self.split, name))
+
+    @cached_property
+    def policy(self) -> InvalidPolicy:
+        return invalid_policy(self.plan, self.part("train"))
 
     @cached_property
     def paths(self) -> Arrays:

@@ -80,9 +80,8 @@ class Rehearsal:
             return result
         answers = searcher.predict(fitted.model, self.rows)
         model, scored = self._reloaded(problem, searcher, fitted), [(self.rows, answers)]
-        if not gives_scored_answers(
-            model, scored, searcher.policy, spec, exact=self.device == "cpu"
-        ):
+        exact = self.device == "cpu"
+        if not gives_scored_answers(model, scored, searcher.policy, spec, exact=exact):
             result.notices.append(reload_notice(spec))
         return replace(result, has_confidence=answers.confidence is not None)
 

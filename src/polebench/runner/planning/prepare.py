@@ -163,12 +163,9 @@ def rehearse(
 
     The returned studies include what was learned: each module's initialisation and engine.
     """
-    asked = [
-        (each, spec) for each in studies for spec in each.plan.rows if _needs_rehearsal(each, spec)
-    ]
-    found = dict(
-        pool.run([make_rehearsal(each, spec, device=device, engine=engine) for each, spec in asked])
-    )
+    asked = [(each, spec) for each in studies for spec in each.plan.rows if _is_untried(each, spec)]
+    rehearsals = [make_rehearsal(each, spec, device=device, engine=engine) for each, spec in asked]
+    found = dict(pool.run(rehearsals))
     by_study = [
         {spec.label: found[place] for place, (owner, spec) in enumerate(asked) if owner is each}
         for each in studies
@@ -179,12 +176,11 @@ def rehearse(
 def make_rehearsal(prepared: Prepared, spec: MethodSpec, **how: Any) -> Rehearsal:
     """Return the rehearsal of one method, as work for a worker."""
     entrant = prepared.entrants.get(spec.label)
-    return Rehearsal(
-        prepared.plan, spec, entrant.code if entrant else None, prepared.rehearsal_rows, **how
-    )
+    code = entrant.code if entrant else None
+    return Rehearsal(prepared.plan, spec, code, prepared.rehearsal_rows, **how)
 
 
-def _needs_rehearsal(prepared: Prepared, spec: MethodSpec) -> bool:
+def _is_untried(prepared: Prepared, spec: MethodSpec) -> bool:
     variant = prepared.variants[spec.label]
     return spec.custom or bool(variant and variant.refusal)
 
@@ -283,9 +279,7 @@ def _check_spec(
     spec: MethodSpec, earlier: list[MethodSpec], source: TaskSource, first: SeedData
 ) -> None:
     if spec.label == FALLBACK or spec.label in (other.label for other in earlier):
-        raise InputError(
-            f"two methods would be called {spec.label!r}; give one another name or label"
-        )
+        raise InputError(f"two methods would be called {spec.label!r}; rename or relabel one")
     by_poles = spec.refusal and spec.refusal.false_finite_rate is not None
     if by_poles and source.sampling.gap and not first.data.bottom[first.split.validation].any():
         raise InputError(
