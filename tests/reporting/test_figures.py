@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 from synthetic import make_results
@@ -9,15 +11,13 @@ from polebench.reporting.figures.risk import draw_risk, trade
 from polebench.reporting.figures.samples import Sample
 from polebench.reporting.summary import Summary
 from polebench.schema.comparators import PROTOCOL_METHODS
-from polebench.scoring.errors import Errors
 
 
 def sample(squared, *, finite=None, answered=None, confidence=None, distance=None):
     everywhere = [True] * len(squared)
     squared = np.array(squared, float)
-    errors = Errors(
-        np.array(finite or everywhere), np.array(answered or everywhere), squared, squared
-    )
+    finite, answered = np.array(finite or everywhere), np.array(answered or everywhere)
+    errors = SimpleNamespace(finite=finite, answered=answered, squared=squared)
     distance = np.linspace(0, 1, len(squared)) if distance is None else np.array(distance, float)
     return Sample(distance, errors, confidence and np.array(confidence, float), None)
 

@@ -1,4 +1,5 @@
 import html
+import re
 import shutil
 import subprocess
 from dataclasses import replace
@@ -6,18 +7,21 @@ from html.parser import HTMLParser
 
 import pytest
 from markdown_it import MarkdownIt
+from support import REPOSITORY
 from synthetic import HOSTILE, make_results
 
 from polebench.audit.findings import Check
+from polebench.reporting.bibliography import bibliography, study_topics
+from polebench.reporting.caveats import Caveat
 from polebench.reporting.document import Chapter, Section
 from polebench.reporting.evidence import Rule
 from polebench.reporting.figures.drawing import house_style, legend, panels
 from polebench.reporting.figures.ratios import draw_ratios
-from polebench.reporting.formats.latex import latex_files
+from polebench.reporting.formats.latex import latex_files, latex_table
 from polebench.reporting.formats.markdown import markdown
-from polebench.reporting.formats.page import page
+from polebench.reporting.formats.page import render
 from polebench.reporting.formats.tex_text import escape
-from polebench.reporting.sentences import findings, reservations
+from polebench.reporting.sentences import findings, headline, reservations
 from polebench.reporting.setup_paragraph import setup_paragraph
 from polebench.reporting.summary import Summary
 from polebench.reporting.tables import accuracy, claims
@@ -50,6 +54,8 @@ def chapter():
         budget=summary.budget,
         claim=summary.claim,
         caveats=summary.caveats,
+        headline=headline(summary),
+        opening=Section("Finding", [accuracy.claim_table(summary)]),
         reservations=reservations(summary),
         findings=findings(summary),
         verdicts=Section("Verdicts", claims.verdict_tables(summary)),
@@ -73,7 +79,7 @@ class Parsed(HTMLParser):
 
 
 def test_labels_stay_text_in_html(chapter):
-    parsed = Parsed(page([chapter]))
+    parsed = Parsed(render("page.html", chapters=[chapter]))
     assert set(LABELS) <= set(parsed.texts)
     assert not {"b", "script"} & set(parsed.tags)
 
@@ -84,7 +90,8 @@ def test_labels_stay_text_in_markdown(chapter):
         assert f'<td style="text-align:left">{label}</td>' in html.unescape(rendered)
         assert f"<li>{label}" in html.unescape(rendered)
     tags = Parsed(rendered).tags
-    assert not {"b", "a", "code", "em", "ol"} & set(tags)
+    assert not {"b", "a", "code", "ol"} & set(tags)
+    assert set(re.findall("<em>(.*?)</em>", rendered)) == {"Matched division"}
     assert tags.count("table") == len(chapter.tables)
 
 
@@ -96,12 +103,41 @@ def test_labels_stay_text_in_a_legend():
     assert [text.get_text() for text in figure.legends[0].get_texts()] == LABELS
 
 
-def test_every_format_puts_the_caveats_on_every_table(chapter):
-    marked = replace(chapter.caveats[0], plain="Mind this")
-    tables = [replace(table, caveats=[marked]) for table in chapter.tables]
-    plain = replace(chapter, verdicts=Section("Verdicts", tables[:1], (), tables[1:]), results=[])
-    for text in (page([plain]), markdown([plain]), "".join(latex_files([plain]).values())):
-        assert text.count("Mind this") == len(tables)
+def test_warnings_are_on_every_table_and_footnotes_stand_once_but_in_latex(chapter):
+    caveats = [Caveat("Mind this"), Caveat("Of one method", label="mlp"), Caveat("A note", False)]
+    first, *others = [replace(table, caveats=caveats) for table in chapter.tables]
+    sections = {
+        "opening": Section("", [first]),
+        "verdicts": Section("", others[:1], (), others[1:]),
+    }
+    plain, count = replace(chapter, **sections, results=[]), 1 + len(others)
+    for text in (render("page.html", chapters=[plain]), markdown([plain])):
+        assert [text.count(each.plain) for each in caveats] == [count, 1, 1]
+    text = "".join(latex_files([plain]).values())
+    assert [text.count(each.plain) for each in caveats] == [count] * 3
+
+
+def test_a_report_opens_on_its_finding(chapter):
+    for text in (render("page.html", chapters=[chapter]), markdown([chapter])):
+        assert 0 < text.index("is in place 1 of 6") < text.index("The ranking")
+        assert text.index("The ranking") < text.index("Verdicts, by")
+
+
+def test_a_wide_latex_table_is_cut_in_two_without_losing_an_entry():
+    own = {f"a long title of a metric, {index}": 7000 + index for index in range(7)}
+    [table] = accuracy.own_tables(Summary(make_results({"mlp": [0.1]}, metrics={"mlp": own})))
+    lines = [line for line in latex_table(table).splitlines() if line.startswith("mlp &")]
+    assert lines == [r"mlp & 7000 & 7001 & 7002 & 7003 \\", r"mlp & 7004 & 7005 & 7006 \\"]
+
+
+@pytest.mark.parametrize(
+    ("seeds", "tests"), [(1, []), (5, ["student1908", "holm1979", "fisher1935"])]
+)
+def test_the_bibliography_holds_only_what_was_used(seeds, tests):
+    errors = {label: [0.1] * seeds for label in ("eps-ensemble", "siren", "pade")}
+    summary = Summary(make_results(errors, rows={"pade": {"custom": True}}))
+    keys = re.findall(r"@\w+\{(\w+)", bibliography(study_topics(summary)))
+    assert keys == ["polebench", "zeroproofml", "sitzmann2020", "kingma2015", *tests]
 
 
 def test_latex_is_ascii():
@@ -113,7 +149,9 @@ def test_latex_is_ascii():
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on the PATH")
 def test_latex_compiles_with_any_text(chapter, tmp_path):
     every_character = " ".join(map(chr, [*range(0x400), *range(0x1E00, 0x2300)]))
-    for name, text in latex_files([replace(chapter, setup=every_character)]).items():
+    references = (REPOSITORY / "src/polebench/reporting/references.bib").read_text()
+    whole = replace(chapter, setup=every_character, topics=re.findall(r"[\w-]+", references))
+    for name, text in latex_files([whole]).items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_text(text)
     (tmp_path / "figures").mkdir()
@@ -121,3 +159,6 @@ def test_latex_compiles_with_any_text(chapter, tmp_path):
     command = ["pdflatex", "-halt-on-error", "-interaction=nonstopmode", "report"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout[-2000:]
+    done = subprocess.run(["bibtex", "report"], cwd=tmp_path, capture_output=True, text=True)
+    assert (done.returncode, "Warning" in done.stdout) == (0, False), done.stdout
+    assert (tmp_path / "report.bbl").read_text().count(r"\bibitem") == references.count("@")

@@ -1,5 +1,6 @@
 """Placing a user's method among a suite's shipped scores."""
 
+import math
 from pathlib import Path
 
 import pytest
@@ -8,7 +9,10 @@ from support import run_in_process, write_net
 import polebench
 from polebench import suites
 from polebench.methods.builtin import BUILTIN
+from polebench.reporting.suites.baselines import shipped_board, shipped_table
 from polebench.reporting.suites.board import Board
+from polebench.reporting.suites.tables import own_tables, variant_tables
+from polebench.reporting.summary import Summary
 from polebench.runner.planning.data import TaskSource
 from polebench.runner.planning.prepare import prepare
 from polebench.runner.planning.request import make_request
@@ -73,7 +77,53 @@ def test_training_only_ones_own_gives_the_ranking_of_training_all(stand_in, ship
     assert board.standings == stand_in[2].standings
     assert "The data were byte-identical" in board.references_sentence()
     place = 1 + [board.name(each.method) for each in board.standings].index("Net")
-    assert board.places()[-1].startswith(f"Net is in place {place} of 3")
+    assert board.headline()[0].startswith(f"Net is in place {place} of 3")
+
+
+def texts(table):
+    return {line.name.split()[0]: [entry.text for entry in line.entries] for line in table.lines}
+
+
+@pytest.mark.parametrize("has_buckets", [True, False])
+def test_one_task_shows_the_shipped_methods_by_bucket(stand_in, ship, has_buckets):
+    summary = (ship() if has_buckets else ship(by_bucket={})).summaries["stub"]
+    overall, *_, farthest, _, _ = texts(shipped_table(summary, shipped_board(summary)))["MLP"]
+    trained = stand_in[2].runs[0].parts["stub"]
+    assert overall == f"{trained.value(0, 'mlp', 'relative_error'):.3f}"
+    expected = f"{trained.value(0, 'mlp', 'relative_error', 'B4'):.3f}"
+    assert farthest == (expected if has_buckets else "–")
+
+
+@pytest.mark.parametrize("change", [{"study": "another budget"}, {"seeds": [1]}])
+def test_one_task_on_other_terms_shows_no_shipped_methods(ship, change):
+    assert shipped_board(Summary(ship(**change).runs[0].parts["stub"])) is None
+
+
+def test_a_suite_shows_the_users_ratios_by_task_and_bucket(stand_in, ship):
+    [table] = own_tables(ship())
+    trained = stand_in[2].runs[0].parts["stub"]
+    own, baseline = (
+        trained.value(0, key, "relative_error", "B4") for key in ("Net", "eps-ensemble")
+    )
+    shown = texts(table)["stub"][[column.title for column in table.columns].index("B4")]
+    assert float(shown) == pytest.approx(own / baseline, rel=5e-3)
+    assert "The ranking" in stand_in[2].runs[0]._repr_html_()
+
+
+def test_variants_are_compared_with_their_parent_without_a_verdict(ship, tmp_path, in_process):
+    ship()
+    variants = [{"label": "slow", "method": "mlp", "settings": {"learning_rate": 0.001}}]
+    results = polebench.run("poles-1", out=tmp_path, methods="mlp", variants=variants, **HOW)
+    [table] = variant_tables(Board(results))
+    own, parent = (
+        math.prod(
+            part.value(0, key, "relative_error", part.plan.claim[1])
+            for part in results.parts.values()
+        )
+        for key in ("slow", "mlp")
+    )
+    assert float(texts(table)["slow"][0]) == pytest.approx(math.sqrt(own / parent), rel=5e-3)
+    assert table.blocks[0].title == "Against MLP; matched division"
 
 
 def test_it_says_where_the_data_were_only_drawn_alike(ship):
@@ -132,7 +182,7 @@ def test_two_peoples_runs_give_one_ranking_in_which_namesakes_stay_apart(ship, s
     board = Board(polebench.load(mine), polebench.load("theirs"))
     names = [board.name(each.method) for each in board.standings]
     assert (len({*names}), sum(name.startswith("Net (") for name in names)) == (4, 2)
-    assert "has no place, as it skipped 1 of 2 tasks (lennard-jones)" in " ".join(board.places())
+    assert "has no place, as it skipped 1 of 2 tasks (lennard-jones)" in " ".join(board.headline())
     assert cli("report", mine, "theirs", "--out", "both")[0] == 0
     assert Path("both/report.md").read_text("utf-8").count("### The ranking\n") == 1
     polebench.run("poles-1", out="longer", methods=namesake, tasks="stub", steps=5, **HOW)

@@ -31,14 +31,14 @@ def test_a_split_that_is_not_random_is_not_called_so(tmp_path, in_process, task,
     assert (said in text, "at random" in text) == (True, False)
 
 
-def test_a_users_module_is_not_given_the_trunks_layers_or_start():
+def test_a_users_module_is_not_given_the_trunks_layers_or_initialisation():
     text = setup_paragraph(Summary(polebench.load(REPOSITORY / "tests/data/format-1-module")))
     assert "of MLP have a shared form of trunk with 2 hidden layers" in text
     assert "of MyNet have the layers that their own code builds" in text
-    assert "of MyNet have the start that their own code gives" in text
+    assert "of MyNet have the initialisation of their own code" in text
 
 
-def test_each_kind_of_row_is_described_by_its_own_cells():
+def test_each_kind_of_method_is_described_by_its_own_cells():
     labels = ["mlp", "pade", "forest", "dls", "gone"]
     usual = make_results({"mlp": [0.1]}).records[0].cells["mlp"]
     own = {

@@ -1,6 +1,9 @@
 import pytest
+from scipy.stats import gmean, gstd
 from synthetic import make_results
 
+from polebench.reporting.caveats import merged_over_tasks
+from polebench.reporting.sentences import study_places
 from polebench.reporting.summary import Summary
 from polebench.reporting.tables import accuracy, claims, resources, rollouts, settings
 from polebench.schema.record import Capacity
@@ -33,6 +36,10 @@ def bold(table):
     return {line.name for line in table.lines if any(entry.best for entry in line.entries)}
 
 
+def first_bold(table):
+    return {line.name for line in table.lines if line.entries[0].best}
+
+
 @pytest.mark.parametrize(
     ("options", "caveat"),
     [
@@ -58,7 +65,7 @@ def test_a_clean_run_has_no_caveats():
     assert not any(table.caveats for table in all_tables().values())
 
 
-def test_a_row_with_a_caveat_is_marked_on_every_table():
+def test_a_method_with_a_footnote_is_marked_on_every_table():
     tables = all_tables(rows={"mlp": {"inference_side": ["jacobian"]}})
     assert all("mlp †" in texts(table) for table in tables.values())
 
@@ -69,18 +76,84 @@ def test_mse_valid_only_is_always_beside_success_rate():
         for table in all_tables().values()
         for _, indices in table.groups
     ]
-    with_mse = [titles for titles in groups if "mse_valid_only" in titles]
-    assert with_mse == [["mse_valid_only", "success_rate"]] * 7
+    with_mse = [titles for titles in groups if "MSE of valid answers" in titles]
+    assert with_mse == [["MSE of valid answers", "success rate"]] * 7
 
 
-def test_means_are_arithmetic_except_for_claims():
+def test_errors_are_geometric_means_with_their_spread():
     tables = all_tables()
-    assert texts(tables["first"])["EpsEnsemble"][:2] == ["0.0250", "100%"]
     assert tables["first"].columns[0].group == "all rows n=400"
     assert texts(tables["claim"])["mlp"][:3] == ["0.173", "8.66", "0.173"]
+    for key in ("first", "mse-filled", "rollouts-1", "claim"):
+        [entry] = [line.entries[0] for line in tables[key].lines if line.name == "mlp"]
+        assert float(entry.text) == pytest.approx(gmean(ERRORS["mlp"]), rel=5e-3)
+        assert entry.spread == f"×÷{gstd(ERRORS['mlp']):.2f}"
 
 
-def test_analytic_rows_stand_apart_and_are_never_bold_or_ranked():
+def test_a_rate_is_a_plain_mean_with_its_standard_deviation():
+    table = all_tables({"mlp": [0.1, "diverged"]})["first"]
+    rate = table.lines[0].entries[1]
+    assert (rate.text, rate.spread) == ("50.0%", "±70.7%")
+
+
+@pytest.mark.parametrize(
+    "errors",
+    [
+        {"mlp": [0.001, 0.5], "eps-ensemble": [0.1, 0.1]},  # Plain means favour the second.
+        {"mlp": [0.001, "diverged"], "eps-ensemble": [0.05, 0.05]},
+    ],
+)
+def test_all_tables_of_the_claims_metric_name_one_winner(errors):
+    tables = all_tables(errors)
+    winners = {name[:3] for key in ("claim", "mse-filled") for name in first_bold(tables[key])}
+    assert winners == {"mlp"}
+    assert next(iter(study_places(Summary(make_results(errors))))) == "mlp"
+
+
+def test_an_estimator_can_be_bold_and_is_shown_with_its_costs():
+    table = all_tables(ERRORS | {"forest": [0.001] * 2}, rows={"forest": {"kind": "estimator"}})[
+        "claim"
+    ]
+    assert bold(table) == {"forest"}
+    assert [block.title for block in table.blocks[:2]] == ["Matched division", "Open division"]
+    assert [each.title for each in table.columns if each.group == "fit"] == ["time (s)", "numbers"]
+
+
+def test_no_table_but_the_terminals_shows_a_metrics_raw_name():
+    tables = all_tables({"mlp": [0.1] * 5, "eps-ensemble": [0.2] * 5})
+    del tables["brief"]
+    for table in tables.values():
+        words = " ".join(
+            [table.title, table.full_legend, *(c.title + c.group for c in table.columns)]
+        )
+        assert "_" not in words
+
+
+def test_a_method_has_one_footnote():
+    fields = {"outside_r3": "it is big", "steps": 200, "custom": True}
+    table = all_tables(rows={"mlp": fields})["first"]
+    assert [each.text for each in table.caveats if each.label] == [
+        "† mlp breaks R4; it is outside R3 (matched size): it is big."
+    ]
+    assert [each.text[:12] for each in table.repeated_caveats] == ["R4 is broken", "† See the fo"]
+    assert "mlp ★ †" in texts(table)
+
+
+def test_remarks_that_differ_only_in_their_numbers_are_merged_over_tasks():
+    remarks = {
+        "a": ["has 5,113 parameters, not 5,000", "breaks R3", "diverged on seeds 0, 1 and 2"],
+        "b": ["has 980 parameters, not 5,000", "breaks R4", "diverged on seed 4"],
+        "c": ["has 10,204 parameters, not 5,000"],
+    }
+    assert merged_over_tasks(remarks) == [
+        "has 980 to 10,204 parameters, not 5,000",
+        "breaks R3 (on a)",
+        "diverged on some seeds (on a and b)",
+        "breaks R4 (on b)",
+    ]
+
+
+def test_analytic_references_stand_apart_and_are_never_bold_or_ranked():
     tables = all_tables()
     assert bold(tables["first"]) == {"EpsEnsemble"}
     assert not any("dls" in bold(table) for table in tables.values())
@@ -109,5 +182,5 @@ def test_a_tasks_own_metric_gets_a_table():
 def test_the_settings_table_warns_of_winners_at_the_edge():
     search = make_results(ERRORS).records[0].cells["mlp"].search
     at_edge = search.model_copy(update={"at_edge": ["learning_rate"]})
-    [caveat] = all_tables(cells={"mlp": {"search": at_edge}})["settings"].caveats
-    assert "learning_rate (mlp on 2 of 2)" in caveat.text
+    table = all_tables(cells={"mlp": {"search": at_edge}})["settings"]
+    assert "learning_rate (mlp on 2 of 2)" in table.legend

@@ -28,7 +28,7 @@ def words(results):
 
 
 def test_it_ends_with_verdicts_against_the_three_comparators():
-    tables, verdicts = words(make_results(STUDY)).split("Verdicts, by mse_filled on all rows")
+    tables, verdicts = words(make_results(STUDY)).split("Verdicts, by MSE on all rows")
     assert "mse_valid_only" in tables
     assert "Every success_rate is 100%" in tables
     assert "scm-full is better than EpsEnsemble: ratio 0.207 [0.179, 0.239], won 5 of 5" in verdicts
@@ -36,6 +36,19 @@ def test_it_ends_with_verdicts_against_the_three_comparators():
     assert "scm-full is better than Smooth: ratio 0.103" in verdicts
     assert "won 3 of 5 seeds, in the matched division; a new study would need about" in verdicts
     assert "dls" not in verdicts
+    assert "scm-full is in place 1 of 5 by MSE on all rows, with 0.207 times the error" in verdicts
+
+
+def test_it_places_the_users_method_first_and_names_the_leader_of_each_division():
+    errors = {"eps-ensemble": [0.1], "mine": [0.2], "forest": [0.05]}
+    kinds = {"mine": {"custom": True}, "forest": {"kind": "estimator"}}
+    places = words(make_results(errors, rows=kinds)).partition("5 or more. ")[2].split(". ")
+    assert [each.replace(" by MSE on all rows", "") for each in places[:3]] == [
+        "mine is in place 3 of 3, with 2.00 times the error of EpsEnsemble",
+        "forest is in place 1 of 3, with 0.500 times the error of EpsEnsemble",
+        "EpsEnsemble is in place 2 of 3, and first in the matched division, with 0.100 times the "
+        "error of the fallback",
+    ]
 
 
 @pytest.mark.parametrize(

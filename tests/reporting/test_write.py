@@ -27,7 +27,7 @@ def contents(folder):
 def test_the_page_is_whole_and_in_order(report):
     page = (report / "report.html").read_text("utf-8")
     headings = [heading.split()[0] for heading in re.findall("<h2>(.*?)</h2>", page)]
-    assert headings[:6] == ["Verdicts,", "Rules", "Accuracy", "Fit", "Rollouts", "Resources"]
+    assert headings[:6] == ["Verdicts,", "Accuracy", "Fit", "Rollouts", "Resources", "Search"]
     assert all(f"<strong>R{rule}: " in page for rule in range(1, 8))
     assert "fails" not in re.findall(r'class="badge \w+">(\w+)', page)
     sources = re.findall(r'(?:src|href)="(#|data:|[^"]*)', page)
@@ -35,6 +35,14 @@ def test_the_page_is_whole_and_in_order(report):
     assert sources.count("data:") == len(FIGURES)
     expected = {f"{name}.{kind}" for name in FIGURES for kind in ("pdf", "png")}
     assert set(contents(report / "figures")) == expected
+
+
+def test_a_notebook_shows_the_ranking(finished_run):
+    results = load(finished_run)
+    shown = results._repr_html_()
+    assert "is in place 1 of 8" in shown
+    assert all(f">{spec.name}" in shown for spec in results.plan.rows)
+    assert (shown.count("<table"), "<style" in shown) == (1, False)
 
 
 def test_the_set_up_states_the_real_numbers(finished_run, report):

@@ -1,7 +1,8 @@
-"""What a reader must know before trusting a number. Every table in every format carries it."""
+"""What a reader must know before trusting a number: warnings, footnotes on methods, and notes."""
 
+import re
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from polebench.reporting.text import counted, given, listed, sentence
@@ -10,29 +11,41 @@ from polebench.schema.settings import LEARNING_RATE
 from polebench.scoring.scores import Scores
 from polebench.store.results import Results
 
-MARK = "†"
-"""Follows the name of a row that has a caveat of its own."""
+MARK, OWN_MARK = "†", "★"
+"""These follow the name of a method that has a footnote, and of one that is the user's own."""
 _NO_CAUSE = "no cause is recorded"
+_NUMBERS = re.compile(r"(seeds? \d+(?:(?:, | and )\d+)*|(?<![\w.])\d+(?:,\d{3})*(?!\w|\.\d))")
+"""Matches a list of seeds or a whole number, but not the 3 of `R3` or a part of `0.25`."""
 
 
 @dataclass(frozen=True)
 class Caveat:
+    """A warning about the whole run, the footnote of one method, or a note on the task."""
+
     plain: str
     serious: bool = True
-    """False for a note on how to read the task."""
+    """False for a note."""
     label: str | None = None
-    """The row to mark."""
+    """For a footnote, the method that it belongs to."""
 
     @property
     def text(self) -> str:
         return f"{MARK} {self.plain}" if self.label else self.plain
+
+    @property
+    def is_warning(self) -> bool:
+        """Whether every table repeats it. A report gives footnotes and notes only once."""
+        return self.serious and not self.label
+
+
+OWN_NOTE = Caveat(f"{OWN_MARK} marks a method or variant that is not built in.", serious=False)
 
 
 def caveats(results: Results, failed_checks: Sequence[str] = ()) -> list[Caveat]:
     plan, scores = results.plan, Scores(results.plan, results.records)
     warnings = [*failed_checks, *run_warnings(results)]
     if not plan.rollout_claim:
-        warnings += [*_little_learned(scores), *_winning_estimator(scores)]
+        warnings += _little_learned(scores)
     notes = [*sampling_notes(plan.task), *plan.task.notes]
     if plan.shapes and (logarithmic := plan.training.features.log):
         names = [name for column, name in enumerate(plan.shapes.inputs) if column in logarithmic]
@@ -41,25 +54,65 @@ def caveats(results: Results, failed_checks: Sequence[str] = ()) -> list[Caveat]
     for reason in dict.fromkeys(plan.not_applicable.values()):
         names = [name for name, why in plan.not_applicable.items() if why == reason]
         notes.append(f"Not applicable: {listed(names)} ({reason.rstrip('.')})")
-    return [
-        *(
-            Caveat(violation, label=spec.label)
-            for spec in plan.rows
-            for violation in plan.violations_of(spec)
-        ),
-        *(Caveat(sentence(text)) for text in warnings),
-        *(
-            Caveat(sentence(f"{spec.name} {text}"), label=spec.label)
-            for spec in plan.rows
-            for text in method_remarks(scores, spec)
-        ),
-        *(Caveat(sentence(text), serious=False) for text in dict.fromkeys(notes)),
-    ]
+    found = [Caveat(sentence(text)) for text in warnings]
+    for spec in plan.rows:
+        if remarks := list(method_remarks(scores, spec)):
+            found.append(footnote(spec.label, spec.name, remarks))
+    if any(map(is_own, plan.rows)):
+        found.append(OWN_NOTE)
+    return found + [Caveat(sentence(text), serious=False) for text in dict.fromkeys(notes)]
+
+
+def footnote(label: str, name: str, remarks: Iterable[str]) -> Caveat:
+    """Return the one footnote of a method, from remarks that can each follow its name."""
+    joined = "; it ".join(remark.rstrip(".") for remark in remarks)
+    return Caveat(sentence(f"{name} {joined}"), label=label)
+
+
+def is_own(spec: MethodSpec) -> bool:
+    """Tell whether a method is the user's code, or the user's variant of a built-in method."""
+    return spec.custom or spec.role == "ablation"
+
+
+def marked(name: str, label: str, own: bool, known: Sequence[Caveat]) -> str:
+    """Return a method's name as tables show it, followed by its marks."""
+    has_footnote = any(caveat.label == label for caveat in known)
+    return " ".join([name, *[OWN_MARK] * own, *[MARK] * has_footnote])
+
+
+def merged_over_tasks(remarks: Mapping[str, Iterable[str]]) -> list[str]:
+    """Return each task's remarks once, merging those that differ only in their numbers.
+
+    A remark that is not made on all of the tasks names those that it is made on.
+    """
+    by_wording: dict[tuple[str, ...], list[tuple[str, list[str]]]] = {}
+    for task, texts in remarks.items():
+        for text in texts:
+            pieces = _NUMBERS.split(text.rstrip("."))  # Words and numbers take turns.
+            by_wording.setdefault(tuple(pieces[::2]), []).append((task, pieces))
+    merged = []
+    for alike in by_wording.values():
+        tasks, versions = zip(*alike, strict=True)
+        text = "".join(map(_covering, zip(*versions, strict=True)))
+        is_on_all = set(tasks) == set(remarks)
+        merged.append(text if is_on_all else f"{text} (on {listed(dict.fromkeys(tasks), most=4)})")
+    return merged
+
+
+def _covering(versions: Sequence[str]) -> str:
+    """Return words that cover all versions of one piece of a remark, such as `5,113 to 5,204`."""
+    if len(set(versions)) == 1:
+        return versions[0]
+    if any(each.startswith("seed") for each in versions):
+        return "some seeds"
+    ordered = sorted(versions, key=lambda digits: (len(digits), digits))
+    return f"{ordered[0]} to {ordered[-1]}"
 
 
 def run_warnings(results: Results) -> Iterator[str]:
-    """Yield how the run departs from the study that was first planned."""
+    """Yield how the run departs from the protocol, or from the study that was first planned."""
     plan = results.plan
+    yield from plan.violations()
     yield from _unfinished(results)
     if plan.exploratory:
         yield (
@@ -86,16 +139,16 @@ def sampling_notes(task: TaskInfo) -> Iterator[str]:
 
 
 def edge_caveats(scores: Scores) -> list[Caveat]:
-    """Return a note on the winners at the edge of a range, where a wider one might do better."""
-    rows: dict[str, list[str]] = {}
+    """Return a note on the winning hyperparameters that lie at the edge of their searched range."""
+    methods: dict[str, list[str]] = {}
     for spec in scores.plan.rows:
         searches = [cell.search for cell in scores.cells(spec.label).values() if cell.search]
         for name, seeds in Counter(name for each in searches for name in each.at_edge).items():
             often = f" on {seeds} of {len(searches)}" if len(searches) > 1 else ""
-            rows.setdefault(name, []).append(spec.name + often)
-    found = "; ".join(f"{name} ({listed(names, most=3)})" for name, names in rows.items())
+            methods.setdefault(name, []).append(spec.name + often)
+    found = "; ".join(f"{name} ({listed(names, most=3)})" for name, names in methods.items())
     text = f"Winners at the edge of a searched range: {found}."
-    if LEARNING_RATE in rows:
+    if LEARNING_RATE in methods:
         text += " The key ground.learning_rates sets that range for all networks."
     return [Caveat(text, serious=False)] if found else []
 
@@ -105,8 +158,8 @@ def _little_learned(scores: Scores) -> Iterator[str]:
     ratios = [scores.paired(spec.label, FALLBACK) for spec in plan.rows if spec.learned]
     if any(ratios) and all(paired.ratio >= 0.5 for paired in ratios if paired):
         yield (
-            "Little was learned: no learned method gets below half of the fallback's error. "
-            f"To do better, run the same command in another --out with {_stronger_flags(plan)}"
+            "Little was learned: no learned method gets below half of the fallback's error in this "
+            f"run. To do better, run the same command in another --out with {_stronger_flags(plan)}"
         )
 
 
@@ -121,30 +174,13 @@ def _stronger_flags(plan: Plan) -> str:
     return f"--method {strongest} --steps {2 * training.steps}"
 
 
-def _winning_estimator(scores: Scores) -> Iterator[str]:
-    errors = [
-        (error, spec)
-        for spec in scores.plan.rows
-        if (error := scores.typical(spec.label)) is not None
-    ]
-    networks = [error for error, spec in errors if spec.learned]
-    winners = [
-        spec.name
-        for error, spec in errors
-        if spec.kind == "estimator" and networks and error < min(networks)
-    ]
-    if winners:
-        have = "has" if len(winners) == 1 else "have"
-        yield f"{listed(winners)} {have} a lower error than every network"
-
-
 def _unfinished(results: Results) -> Iterator[str]:
     if not (missing := results.unfinished):
         return
     plan = results.plan
     yield (
         f"Unfinished: no result for {len(missing):,} of "
-        f"{counted(len(plan.seeds) * len(plan.rows), 'cell')}, so rows may cover different seeds"
+        f"{counted(len(plan.seeds) * len(plan.rows), 'cell')}, so methods may cover different seeds"
     )
     crashes: dict[str, list[str]] = {}
     for spec in plan.rows:
@@ -157,8 +193,10 @@ def _unfinished(results: Results) -> Iterator[str]:
 
 
 def method_remarks(scores: Scores, spec: MethodSpec) -> Iterator[str]:
-    """Yield what a reader must know of a row, each to follow its name."""
+    """Yield what a reader must know of a method, in words that can follow its name."""
     cells = scores.cells(spec.label)
+    if broken := scores.plan.violations_of(spec):
+        yield f"breaks {listed(violation.split()[0] for violation in broken)}"
     if diverged := scores.diverged(spec.label):
         causes = dict.fromkeys(cells[seed].cause or _NO_CAUSE for seed in diverged)
         yield (
@@ -189,7 +227,7 @@ def method_remarks(scores: Scores, spec: MethodSpec) -> Iterator[str]:
         yield f"brings its own optimiser{named}; each gradient evaluation counts as a step"
     if spec.raw_inputs or spec.raw_targets:
         raw = ["inputs"] * spec.raw_inputs + ["targets"] * spec.raw_targets
-        yield f"sees the raw {listed(raw)}, not the common ground's"
+        yield f"sees the raw {listed(raw)}, not the standardised ones that other methods see"
     training_rows = max((len(each.split.train) for each in scores.records.values()), default=0)
     if spec.max_rows and spec.max_rows < training_rows:
         yield f"is fitted on at most {spec.max_rows:,} of the {training_rows:,} training rows"

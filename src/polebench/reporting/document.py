@@ -1,17 +1,19 @@
 """What a report says about one run, and in which order, whatever the format."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from polebench.audit.verify import verify
+from polebench.reporting.bibliography import study_topics, suite_topics
 from polebench.reporting.caveats import Caveat
 from polebench.reporting.evidence import Rule, failures, recorded_evidence, rules, without_paths
 from polebench.reporting.figures.drawing import Picture
 from polebench.reporting.figures.gallery import draw_all
 from polebench.reporting.fits import read_fits
-from polebench.reporting.sentences import Finding, findings, reservations
+from polebench.reporting.sentences import Finding, findings, headline, reservations
 from polebench.reporting.setup_paragraph import setup_paragraph
+from polebench.reporting.suites.baselines import shipped_board, shipped_places, shipped_table
 from polebench.reporting.summary import Summary
 from polebench.reporting.tables import accuracy, claims, poles, resources, rollouts, settings
 from polebench.reporting.tables.model import Table
@@ -30,7 +32,7 @@ class Section:
 
 @dataclass(frozen=True)
 class Chapter:
-    """One run: its verdicts, then its rules, its results and its set-up."""
+    """One run: its finding and ranking, then its verdicts, results, rules and set-up."""
 
     prefix: str
     """Starts the name of each of its files and anchors."""
@@ -38,21 +40,35 @@ class Chapter:
     budget: str
     claim: str
     caveats: Sequence[Caveat]
+    headline: Sequence[str]
+    """The finding. Its first sentence is about the user's method, or else about the leader."""
+    opening: Section
+    """The figure and the ranking. The footnotes stand under its first table."""
     reservations: Sequence[str]
     findings: Sequence[Finding]
     verdicts: Section
     rules: Sequence[Rule]
     results: Sequence[Section]
     setup: str
+    topics: Collection[str] = ()
+    """What it used that has a reference in the bibliography."""
+
+    @property
+    def sections(self) -> list[Section]:
+        return [self.opening, self.verdicts, *self.results]
+
+    @property
+    def has_verdicts(self) -> bool:
+        """Whether the section of verdicts has anything to show."""
+        return bool(self.findings or self.verdicts.tables or self.verdicts.details)
 
     @property
     def tables(self) -> list[Table]:
-        sections = (self.verdicts, *self.results)
-        return [table for section in sections for table in (*section.tables, *section.details)]
+        return [table for section in self.sections for table in (*section.tables, *section.details)]
 
     @property
     def pictures(self) -> list[Picture]:
-        return [each for section in (self.verdicts, *self.results) for each in section.pictures]
+        return [picture for section in self.sections for picture in section.pictures]
 
 
 def numbered(name: str, number: int | None) -> tuple[str, str]:
@@ -68,13 +84,24 @@ def chapter(folder: Path, number: int | None) -> Chapter:
     pictures = draw_all(summary, fits)
 
     def drawn(*keys: str) -> list[Picture]:
-        return [pictures[key] for key in keys if key in pictures]
+        """Take the pictures that exist and that no earlier section has taken."""
+        return [pictures.pop(key) for key in keys if key in pictures]
 
+    opening = [rollouts.lead_table(summary)] if summary.plan.rollout_claim else []
+    opening.append(accuracy.claim_table(summary))
+    said, reserved, topics = headline(summary), reservations(summary), study_topics(summary)
+    first = [accuracy.first_table(summary)]
+    if board := shipped_board(summary):
+        opening, first = [shipped_table(summary, board)], [*opening, *first]
+        said, topics = shipped_places(summary, board), topics | suite_topics(board)
+        reserved = reserved if findings(summary) else []
+        reserved.append(f"{board.references_sentence()} One task gives no verdict against them.")
+    figure = drawn("tradeoff") or drawn("ratios") or drawn("errors")
     fit_keys = [key for key in pictures if key.startswith("fit")]
     sections = [
         Section(
             "Accuracy and coverage",
-            [accuracy.first_table(summary), *accuracy.own_tables(summary)],
+            [*first, *accuracy.own_tables(summary)],
             drawn("errors", "risk"),
             accuracy.bucket_tables(summary),
         ),
@@ -83,7 +110,7 @@ def chapter(folder: Path, number: int | None) -> Chapter:
         Section("Resources", [resources.resource_table(summary)], drawn("cost")),
         Section("Search", settings.settings_tables(summary), drawn("curves")),
     ]
-    lead = [rollouts.lead_table(summary)] if summary.plan.rollout_claim else []
+    comparisons = [*claims.verdict_tables(summary), *claims.spread_tables(summary)]
     prefix, title = numbered(results.plan.task.name, number)
     return Chapter(
         prefix=prefix,
@@ -91,15 +118,13 @@ def chapter(folder: Path, number: int | None) -> Chapter:
         budget=summary.budget,
         claim=summary.claim,
         caveats=summary.caveats,
-        reservations=reservations(summary),
+        headline=said,
+        opening=Section("Finding", opening, figure),
+        reservations=reserved,
         findings=findings(summary),
-        verdicts=Section(
-            "Verdicts",
-            [*lead, accuracy.claim_table(summary)],
-            drawn("tradeoff", "ratios"),
-            [*claims.verdict_tables(summary), *claims.spread_tables(summary)],
-        ),
+        verdicts=Section("Verdicts", [], drawn("ratios"), comparisons),
         rules=rules(checks, recorded_evidence(summary)),
         results=[section for section in sections if section.tables or section.pictures],
         setup=setup_paragraph(summary),
+        topics=topics,
     )

@@ -12,6 +12,7 @@ LEGEND = (
     "The checks show consistency, not authenticity. A recomputed fact comes from the stored data, "
     "weights or predictions; a declared one can only be read from the record."
 )
+_V1_NAMES = "The record calls the MSE of valid answers mse_valid_only, beside its success_rate."
 
 
 @dataclass(frozen=True)
@@ -35,7 +36,7 @@ def without_paths(checks: Sequence[Check], folder: Path) -> list[Check]:
 
 
 def failures(checks: Sequence[Check], stated: Sequence[str]) -> list[str]:
-    """Return a sentence on the failed checks, but for violations that tables state anyway."""
+    """Return a sentence on the failed checks, leaving out the problems that are `stated`."""
     problems = [
         (c.rule, each) for c in checks for each in c.problems if not each.endswith((*stated,))
     ]
@@ -52,7 +53,7 @@ def rules(checks: Sequence[Check], recorded: Mapping[str, str]) -> list[Rule]:
 
 
 def recorded_evidence(summary: Summary) -> dict[str, str]:
-    """Return by rule what a run recorded of it."""
+    """Return, for each rule, a sentence on what the run recorded about it."""
     records, training = summary.results.records, summary.plan.training
     if not records:
         return {}
@@ -62,7 +63,7 @@ def recorded_evidence(summary: Summary) -> dict[str, str]:
     found = {
         "R1": f"SHA-256 begins {listed(hashes, most=3)}.",
         "R2": f"{summary.split_sizes}.",
-        "R6": f"An answer is invalid if {policy.invalid}; there is {penalty}.",
+        "R6": f"An answer is invalid if {policy.invalid}; there is {penalty}. {_V1_NAMES}",
     }
     if searches := summary.searches:
         found["R4"] = f"{span((each.steps or 0 for each in searches), 'step')} per trial."

@@ -1,4 +1,4 @@
-"""Verdicts in plain sentences."""
+"""Places and verdicts in plain sentences."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -7,12 +7,24 @@ from polebench import limits
 from polebench.reporting.summary import Summary
 from polebench.reporting.text import interval, listed, number
 from polebench.schema.comparators import COMPARATORS
-from polebench.schema.plan import FALLBACK
+from polebench.schema.plan import FALLBACK, Division
 from polebench.scoring.verdicts import Verdict
 
 LEGEND = (
     "A ratio below 1 is a lower error. Intervals (95%) are unadjusted; verdicts are Holm-adjusted."
 )
+VARIANTS = "Variants, against the method that they vary"
+
+
+@dataclass(frozen=True)
+class Place:
+    """A method in a ranking. Its error is `ratio` times that of the method named `against`."""
+
+    name: str
+    is_own: bool
+    division: Division | None
+    ratio: float | None
+    against: str
 
 
 @dataclass(frozen=True)
@@ -34,7 +46,11 @@ class Finding:
 
 
 def findings(summary: Summary) -> list[Finding]:
-    """Return every method against the first comparator, and the contenders against the others."""
+    """Return the verdicts to put into words. The tables have all of them.
+
+    Against the first comparator, these are every method's. Against the others, built-in baselines
+    are left out.
+    """
     claims, spec = summary.claims, summary.plan.spec
     if claims.obstacle:
         return []
@@ -50,7 +66,7 @@ def findings(summary: Summary) -> list[Finding]:
         if shown:
             found.append(_finding(summary, f"Against {comparator_name(summary, label)}", shown))
     if claims.ablations:
-        found.append(_finding(summary, "Ablations, against their own method", claims.ablations))
+        found.append(_finding(summary, VARIANTS, claims.ablations))
     return found
 
 
@@ -64,20 +80,47 @@ def _finding(summary: Summary, heading: str, verdicts: Sequence[Verdict]) -> Fin
     return Finding(heading, statements)
 
 
-def leader_sentence(summary: Summary) -> str | None:
-    """Return which method has the lowest error. That alone is no verdict."""
-    scores = summary.scores
-    errors = {spec.label: scores.typical(spec.label) for spec in summary.plan.judged}
-    ranked = [spec for spec in summary.plan.judged if errors[spec.label] is not None]
-    if not ranked:
-        return None
-    leader = min(ranked, key=lambda spec: errors[spec.label] or 0)
-    if summary.plan.rollout_claim:
-        return f"{leader.name} is best by {summary.claim}."
-    said = f"The lowest error is {number(errors[leader.label])}, by {leader.name}"
-    if not (fallback := scores.typical(FALLBACK)):
-        return f"{said}."
-    return f"{said}: {number((errors[leader.label] or 0) / fallback)} times the fallback's."
+def place_sentences(places: Sequence[Place], scope: str) -> dict[int, str]:
+    """Return where the user's methods stand, and then which ones lead. A place is no verdict.
+
+    `places` has the lowest error first, and the keys of the result are indices into it.
+    """
+    matched = [index for index, each in enumerate(places) if each.division == "matched"]
+    own = [index for index, each in enumerate(places) if each.is_own]
+    said = {}
+    for index in [*own, 0, *matched[:1]] if places else []:
+        place = places[index]
+        error = f"{number(place.ratio)} times the error of {place.against}"
+        text = f"{place.name} is in place {index + 1} of {len(places)}{scope}"
+        if index and [index] == matched[:1]:
+            text += ", and first in the matched division"
+        if len(places) == 1 and place.ratio:
+            said[index] = f"{place.name} has {error}{scope}."
+        else:
+            said[index] = f"{text}, with {error}." if place.ratio else f"{text}."
+    return said
+
+
+def study_places(summary: Summary) -> dict[str, str]:
+    """Return `place_sentences` for the methods of a study, by label."""
+    ranked = [spec for spec in summary.by_error if summary.scores.typical(spec.label) is not None]
+    places = []
+    for spec in ranked:
+        other = None if summary.comparator is spec else summary.comparator
+        paired = summary.scores.paired(spec.label, other.label if other else FALLBACK)
+        ratio, against = paired.ratio if paired else None, other.name if other else "the fallback"
+        places.append(Place(spec.name, spec.custom, summary.plan.division(spec), ratio, against))
+    said = place_sentences(places, f" by {summary.claim}")
+    return {ranked[index].label: text for index, text in said.items()}
+
+
+def headline(summary: Summary) -> list[str]:
+    """Return the places that a study's report opens with, and the verdict on the first of them."""
+    places = study_places(summary)
+    verdicts = next(iter(summary.claims.against.values()), [])
+    decided = [v for v in verdicts if v.outcome and v.method == next(iter(places), None)]
+    said = list(places.values())
+    return [*said[:1], *(verdict_sentence(summary, each) for each in decided), *said[1:]]
 
 
 def comparator_name(summary: Summary, label: str) -> str:

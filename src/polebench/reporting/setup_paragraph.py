@@ -10,6 +10,7 @@ from polebench.reporting.summary import Summary
 from polebench.reporting.text import counted, given, listed, number, sentence, span
 from polebench.schema.plan import MethodSpec
 from polebench.schema.record import Cell
+from polebench.scoring.metrics import describe_metric
 from polebench.scoring.statistics import ALPHA
 
 _DENOMINATORS = {"squared": "Q = d²", "signed": "Q = d"}
@@ -21,7 +22,10 @@ _ACTIVATIONS = {
     "gelu": "GELU",
     "relu": "ReLU",
 }
-_STARTS = {"common": "the common start", "own": "the start that their own code gives"}
+_INITIALISATIONS = {
+    "common": "the shared initialisation",
+    "own": "the initialisation of their own code",
+}
 
 
 def setup_paragraph(summary: Summary) -> str:
@@ -59,8 +63,8 @@ def _data(summary: Summary) -> Iterator[str]:
 def _methods(summary: Summary) -> Iterator[str]:
     if networks := _ran(summary, summary.learned):
         yield f"We train {_names(networks)}"
-    for trials, rows in _grouped(summary, summary.estimators, _trials).items():
-        yield f"We fit {_names(rows)} in {trials}, with no limit on parameters or steps"
+    for trials, methods in _grouped(summary, summary.estimators, _trials).items():
+        yield f"We fit {_names(methods)} in {trials}, with no limit on parameters or steps"
     if analytic := _ran(summary, [spec for spec in summary.plan.rows if not spec.searched]):
         yield f"We compute {_names(analytic)} for analytic reference"
 
@@ -77,17 +81,17 @@ def _networks(summary: Summary) -> Iterator[str]:
         "own": "the layers that their own code builds",
     }
     by_layers = _grouped(summary, summary.learned, _layers)
-    for kind, rows in by_layers.items():
-        yield f"{_subject(rows, by_layers)} have {layers[kind]}"
+    for kind, methods in by_layers.items():
+        yield f"{_subject(methods, by_layers)} have {layers[kind]}"
     if "trunk" in by_layers:
         yield f"Denominators on the trunk have the form {_DENOMINATORS[training.denominator]}"
     yield (
         f"The networks have {span(counts, 'parameter')} (the target is "
         f"{training.parameters:,} ± {training.tolerance:.0%})"
     )
-    by_start = _grouped(summary, summary.learned, _start)
-    for start, rows in by_start.items():
-        yield f"{_subject(rows, by_start)} have {_STARTS[start]}"
+    by_kind = _grouped(summary, summary.learned, _initialisation)
+    for kind, methods in by_kind.items():
+        yield f"{_subject(methods, by_kind)} have {_INITIALISATIONS[kind]}"
 
 
 def _budgets(summary: Summary) -> Iterator[str]:
@@ -95,8 +99,8 @@ def _budgets(summary: Summary) -> Iterator[str]:
     if not (searches := summary.searches):
         return
     by_budget = _grouped(summary, summary.learned, _budget)
-    for budget, rows in by_budget.items():
-        yield f"{_subject(rows, by_budget)} get {budget}"
+    for budget, methods in by_budget.items():
+        yield f"{_subject(methods, by_budget)} get {budget}"
     epochs = [each.epochs or 0 for each in searches]
     passes = " to ".join(dict.fromkeys([number(min(epochs)), number(max(epochs))]))
     yield (
@@ -116,7 +120,7 @@ def _losses(summary: Summary) -> Iterator[str]:
         return
     if training.bounded_start:
         yield (
-            f"In the first {training.bounded_start:.0%} of the steps, the common loss is the "
+            f"In the first {training.bounded_start:.0%} of the steps, the shared loss is the "
             "bounded relative error"
         )
     if training.distance_weight:
@@ -141,12 +145,13 @@ def _claims(summary: Summary) -> Iterator[str]:
         )
     for spec in plan.rows:
         if claim := plan.search_claim(spec):
-            yield f"{spec.name} is tuned by {claim.metric} on unscored {claim.family} paths"
-    for target, rows in _grouped(summary, summary.searched, _refusal).items():
-        yield f"The refusal of {_names(rows)} is calibrated on validation rows to {target}"
-    penalty = "" if plan.penalty is None else f", and costs {plan.penalty:g} in mse_with_penalty"
+            metric = describe_metric(claim.metric).heading
+            yield f"{spec.name} is tuned by its {metric} on unscored {claim.family} paths"
+    for target, methods in _grouped(summary, summary.searched, _refusal).items():
+        yield f"The refusal of {_names(methods)} is calibrated on validation rows to {target}"
+    penalty = "" if plan.penalty is None else f", and as {plan.penalty:g} in the MSE with penalty"
     yield (
-        f"An invalid answer (NaN, infinite or ⊥) is scored in mse_filled as the fallback answer, "
+        f"An invalid answer (NaN, infinite or ⊥) is scored in the MSE as the fallback answer, "
         f"{_FALLBACKS[plan.task.fallback]}{penalty}"
     )
     verdicts = [*summary.claims.ablations, *itertools.chain(*summary.claims.against.values())]
@@ -169,16 +174,16 @@ def _departures(summary: Summary) -> Iterator[str]:
     return (caveat.plain for caveat in summary.caveats if caveat.serious)
 
 
-def _ran(summary: Summary, rows: Iterable[MethodSpec]) -> list[MethodSpec]:
-    return [spec for spec in rows if summary.scores.cells(spec.label)]
+def _ran(summary: Summary, methods: Iterable[MethodSpec]) -> list[MethodSpec]:
+    return [spec for spec in methods if summary.scores.cells(spec.label)]
 
 
 def _grouped(
-    summary: Summary, rows: Iterable[MethodSpec], fact: Callable[[MethodSpec, Cell], str | None]
+    summary: Summary, methods: Iterable[MethodSpec], fact: Callable[[MethodSpec, Cell], str | None]
 ) -> dict[str, list[MethodSpec]]:
-    """Return the rows by what `fact` says of their finished cells."""
+    """Group the methods by what `fact` says of their finished cells."""
     groups: dict[str, list[MethodSpec]] = {}
-    for spec in rows:
+    for spec in methods:
         facts = (fact(spec, cell) for cell in summary.scores.cells(spec.label).values())
         for each in dict.fromkeys(filter(None, facts)):
             groups.setdefault(each, []).append(spec)
@@ -190,7 +195,7 @@ def _layers(spec: MethodSpec, cell: Cell) -> str:
     return stored or ("own" if spec.custom else "trunk")
 
 
-def _start(spec: MethodSpec, cell: Cell) -> str:
+def _initialisation(spec: MethodSpec, cell: Cell) -> str:
     stored = cell.capacity.start if cell.capacity else None
     return stored or ("own" if spec.custom else "common")
 
@@ -214,13 +219,13 @@ def _refusal(spec: MethodSpec, cell: Cell) -> str | None:
     return f"a false-finite rate of {spec.refusal.false_finite_rate:g}"
 
 
-def _names(rows: Sequence[MethodSpec]) -> str:
-    return listed((spec.name for spec in rows), most=len(rows))
+def _names(methods: Sequence[MethodSpec]) -> str:
+    return listed((spec.name for spec in methods), most=len(methods))
 
 
-def _subject(rows: Sequence[MethodSpec], groups: Mapping[str, object]) -> str:
+def _subject(methods: Sequence[MethodSpec], groups: Mapping[str, object]) -> str:
     """Return the plural subject of a sentence on one group of the networks."""
-    return "The networks" if len(groups) == 1 else f"The networks of {_names(rows)}"
+    return "The networks" if len(groups) == 1 else f"The networks of {_names(methods)}"
 
 
 def _scalars(details: Mapping[str, JsonValue]) -> str:

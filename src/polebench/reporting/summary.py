@@ -1,6 +1,7 @@
-"""A run, with what every table and figure derives from it."""
+"""One study's results, verdicts and caveats, from which every table and figure is made."""
 
 import contextlib
+import math
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -19,6 +20,7 @@ from polebench.schema.record import Search
 from polebench.schema.streams import Stream
 from polebench.scoring.buckets import FAR, INSIDE, NEAR_BUCKETS, bucket_names
 from polebench.scoring.claims import judge
+from polebench.scoring.metrics import describe_metric
 from polebench.scoring.scores import Scores
 from polebench.store.folder import RunFolder
 from polebench.store.results import Results
@@ -59,9 +61,19 @@ class Summary:
 
     @property
     def comparator(self) -> MethodSpec | None:
-        """The row that ratios refer to: the baseline to beat, or else the next in line."""
+        """The method that ratios refer to: the baseline, or else the first other comparator."""
         first = next(iter(self.claims.against), None)
         return self.plan.spec(first) if first else None
+
+    @cached_property
+    def by_error(self) -> list[MethodSpec]:
+        """The methods that the claim compares, the lowest error first."""
+
+        def error(spec: MethodSpec) -> float:
+            typical = self.scores.typical(spec.label)
+            return math.inf if typical is None else typical
+
+        return sorted(self.plan.judged, key=error)
 
     @property
     def absent_comparators(self) -> list[str]:
@@ -109,13 +121,15 @@ class Summary:
     def claim(self) -> str:
         """The claim metric and its slice, in words."""
         metric, where = self.plan.claim
-        return f"{metric} on {where} paths" if self.plan.rollout_claim else self.row_error
+        on_paths = f"{describe_metric(metric).heading} on {where} paths"
+        return on_paths if self.plan.rollout_claim else self.row_error
 
     @property
     def row_error(self) -> str:
-        """The study's error on rows, and its slice, in words."""
+        """The study's error on the test rows, and its slice, in words."""
         training = self.plan.training
-        return f"{training.claim_metric} on {self.slice_name(training.claim_bucket)}"
+        title = describe_metric(training.claim_metric).title
+        return f"{title} on {self.slice_name(training.claim_bucket)}"
 
     @property
     def budget(self) -> str:
@@ -132,7 +146,7 @@ class Summary:
     @property
     def over_seeds(self) -> str:
         seeds = len(self.results.records)
-        return "One seed" if seeds == 1 else f"Means over {counted(seeds, 'seed')}"
+        return "One seed" if seeds == 1 else f"Means over {seeds:,} seeds, geometric for errors"
 
     def slice_name(self, bucket: str) -> str:
         near = f"B0–{self.buckets[:NEAR_BUCKETS][-1]}"
@@ -140,8 +154,20 @@ class Summary:
         return names.get(bucket, bucket)
 
     def count(self, bucket: str) -> float:
-        """Return the test rows, summed over the seeds."""
+        """Return the number of test rows, summed over the seeds."""
         return sum(self.scores.by_seed(FALLBACK, "count", bucket).values())
+
+    def by_seed(self, label: str, name: str, bucket: str) -> list[float]:
+        """Return a metric on the seeds where it is not null.
+
+        By a claim metric, a diverged cell takes the fallback's score, as it does in the verdicts.
+        """
+        replaced = self.scores.diverged(label) if describe_metric(name).claim else []
+        values = (
+            self.results.value(seed, FALLBACK if seed in replaced else label, name, bucket)
+            for seed in self.results.records
+        )
+        return [value for value in values if value is not None]
 
     def cost(self, label: str, name: str) -> float | None:
         """Return the median over seeds of a budget or a resource."""

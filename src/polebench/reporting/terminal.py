@@ -1,4 +1,4 @@
-"""What a run ends with: one table, its caveats, the result, and the commands to give next."""
+"""The summary that ends a run: a table, its caveats, the finding, and the next commands."""
 
 import shlex
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ from rich.text import Text
 from polebench.console import WIDTH
 from polebench.reporting.caveats import Caveat, edge_caveats
 from polebench.reporting.formats.grid import grid
-from polebench.reporting.sentences import Finding, findings, leader_sentence, reservations
+from polebench.reporting.sentences import Finding, findings, reservations, study_places
 from polebench.reporting.suites import tables as suite_tables
 from polebench.reporting.suites.board import Board
 from polebench.reporting.summary import Summary
@@ -49,14 +49,12 @@ def _of_study(summary: Summary, width: int) -> Iterator[Text]:
     yield _text(f"Verdicts, by {summary.claim}", "bold")
     yield from (_text(each, "dim") for each in reservations(summary))
     yield from _findings(findings(summary))
-    if leader := leader_sentence(summary):
-        yield _text(leader, "bold")
+    yield from (_text(each, "bold") for each in study_places(summary).values())
 
 
 def _of_suite(board: Board, width: int) -> Iterator[Text]:
     yield _text(f"{board.manifest.name}: {board.budget}", "bold")
-    is_sweep = board.manifest.swept
-    tables = suite_tables.sweep_tables(board) if is_sweep else [suite_tables.ranking_table(board)]
+    tables = [*suite_tables.opening_tables(board), *suite_tables.variant_tables(board)]
     yield from _tables(tables, width)
     yield from _caveats(board.caveats)
     yield Text()
@@ -64,7 +62,7 @@ def _of_suite(board: Board, width: int) -> Iterator[Text]:
     # The table has every verdict, so only the user's own are put into words.
     own = [Finding(f.heading, [s for s in f.statements if s.is_own]) for f in board.findings()]
     yield from _findings([finding for finding in own if finding.statements])
-    yield from (_text(each, "bold") for each in board.places())
+    yield from (_text(each, "bold") for each in board.places().values())
 
 
 def _tables(tables: Sequence[Table], width: int) -> Iterator[Text]:
@@ -80,7 +78,9 @@ def _caveats(caveats: Sequence[Caveat]) -> Iterator[Text]:
     if caveats:
         yield Text()
     for caveat in caveats:
-        yield _text(f"- {caveat.text}", "yellow" if caveat.serious else "dim")
+        yield _text(
+            f"- {caveat.text}", "yellow" if caveat.is_warning else "" if caveat.serious else "dim"
+        )
 
 
 def _findings(found: Sequence[Finding]) -> Iterator[Text]:

@@ -1,9 +1,12 @@
 """How numbers and lists read, in every format."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+
+import numpy as np
 
 NULL = "–"
+TIMES_OR_OVER, PLUS_OR_MINUS = "×÷", "±"
 
 
 def printable(text: str) -> str:
@@ -12,7 +15,7 @@ def printable(text: str) -> str:
 
 
 def number(value: float | None) -> str:
-    """Three significant digits."""
+    """Return a measured value with three significant digits."""
     if value is None:
         return NULL
     if value == 0 or math.isinf(value):
@@ -23,13 +26,13 @@ def number(value: float | None) -> str:
 
 
 def given(value: float) -> str:
-    """A number that someone chose, such as an edge: `1e-5` or `0.05`, without padding."""
+    """Return a number that someone chose, such as `1e-5` or `0.05`, without trailing zeros."""
     mantissa, exponent = f"{value:.3e}".split("e")
     return f"{float(mantissa):g}e{int(exponent)}" if int(exponent) < -3 else f"{value:.4g}"
 
 
 def percent(share: float | None) -> str:
-    """Only none is 0% and only all is 100%: one invalid answer is never rounded away."""
+    """Return a share in percent. Only an exact 0 or 1 reads 0% or 100%, whatever the rounding."""
     if share is None:
         return NULL
     if share in (0, 1):
@@ -39,6 +42,21 @@ def percent(share: float | None) -> str:
 
 def whole(value: float | None) -> str:
     return NULL if value is None else f"{value:,.0f}" if abs(value) < 1e12 else number(value)
+
+
+def spread_factor(errors: Sequence[float]) -> str:
+    """Return the geometric standard deviation, as in `×÷1.31`. Empty where there is none."""
+    if len(errors) < 2 or not 0 < min(errors) < max(errors) < math.inf:
+        return ""
+    with np.errstate(over="ignore"):
+        return TIMES_OR_OVER + number(float(np.exp(np.std(np.log(errors), ddof=1))))
+
+
+def deviation(values: Sequence[float], show: Callable[[float], str]) -> str:
+    """Return the standard deviation, as in `±1.2%`. Empty where there is none."""
+    if len(set(values)) < 2 or not max(map(abs, values)) < 1e150:  # Else the squares overflow.
+        return ""
+    return PLUS_OR_MINUS + show(float(np.std(values, ddof=1)))
 
 
 def interval(bounds: tuple[float, float] | None) -> str:
@@ -68,7 +86,7 @@ def listed(items: Iterable[object], most: int = 12) -> str:
 
 
 def abridged(problems: Sequence[str], most: int = 3) -> str:
-    """What follows a fact that a check found false."""
+    """Return the first problems of a failed check, to follow the fact that it found false."""
     rest = [f"And {len(problems) - most:,} more"] if len(problems) > most else []
     return " ".join(["Not so:", *map(sentence, [*problems[:most], *rest])]) if problems else ""
 

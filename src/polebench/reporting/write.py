@@ -8,7 +8,7 @@ from polebench.errors import InputError
 from polebench.reporting.document import chapter
 from polebench.reporting.formats.latex import latex_files
 from polebench.reporting.formats.markdown import markdown
-from polebench.reporting.formats.page import page
+from polebench.reporting.formats.page import render
 from polebench.reporting.suites.chapter import suite_chapter
 from polebench.store.files import write_whole
 from polebench.store.folder import RunFolder
@@ -32,7 +32,8 @@ def write_report(folders: Sequence[Path], out: Path | None = None) -> Path:
         number = place if len(groups) > 1 else None
         is_study = not is_suite(group[0])
         chapters.append(chapter(group[0], number) if is_study else suite_chapter(group, number))
-    texts = {"report.md": markdown(chapters), **latex_files(chapters), PAGE: page(chapters)}
+    html = render("page.html", chapters=chapters)
+    texts = {"report.md": markdown(chapters), **latex_files(chapters), PAGE: html}
     files = {
         f"figures/{each.prefix}{picture.key}.{kind}": content
         for each in chapters

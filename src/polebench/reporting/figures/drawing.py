@@ -1,5 +1,6 @@
-"""The style that all figures share, and turning one into bytes that never vary."""
+"""The style that all figures share, and saving a figure as the same bytes on every run."""
 
+import gc
 import io
 import math
 import warnings
@@ -28,6 +29,7 @@ _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _STYLE = {
     "font.size": 8,
     "axes.titlesize": 8.5,
+    "axes.titley": 1.0,  # Placing a title automatically measures all the ticks again.
     "axes.spines.top": False,
     "axes.spines.right": False,
     "axes.grid": True,
@@ -37,7 +39,7 @@ _STYLE = {
     "lines.linewidth": 1.2,
     "lines.markersize": 3.5,
     "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
-    "savefig.dpi": 200,
+    "figure.dpi": 200,
     "text.parse_math": False,  # A $ in a label is a dollar sign.
 }
 
@@ -53,37 +55,48 @@ class Picture:
 
 @contextmanager
 def house_style() -> Iterator[None]:
-    """Our style, whatever the user's matplotlibrc says."""
+    """Draw in our style, whatever the user's matplotlibrc says."""
+    was_collecting = gc.isenabled()
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         # A glyph that the font lacks, or a name too long to lay out, still leaves a figure.
         warnings.simplefilter("ignore", UserWarning)
-        yield
+        gc.disable()  # Figures and fonts are many small objects, which it would scan many times.
+        try:
+            yield
+        finally:
+            if was_collecting:
+                gc.enable()
 
 
 def panels(
-    height: float, columns: int = 1, rows: int = 1, widths: Sequence[float] | None = None
+    height: float, columns: int = 1, depth: int = 1, widths: Sequence[float] | None = None
 ) -> tuple[Figure, list[Axes]]:
     figure = Figure(figsize=(_WIDTH, height), layout="constrained")
-    return figure, list(figure.subplots(rows, columns, squeeze=False, width_ratios=widths).flat)
+    return figure, list(figure.subplots(depth, columns, squeeze=False, width_ratios=widths).flat)
 
 
 def loggable(values: ArrayLike) -> np.ndarray:
-    """Values for a log axis: what is null or not positive is left out."""
+    """Return values for a logarithmic axis, with NaN for those that are null or not positive."""
     array = np.asarray(values, np.float64)
     return np.where(array > 0, np.clip(array, 1 / _LIMIT, _LIMIT), np.nan)
 
 
-def log_axis(axes: Axes, which: str) -> None:
-    """Call it after plotting: the ticks suit the range of the data."""
+def log_axis(axes: Axes, which: str, ticks: int = 8, least_span: float = 1) -> None:
+    """Make an axis logarithmic. Call it after plotting, so that its ticks suit the data.
+
+    Its ends differ by at least the factor `least_span`, so that a tiny difference looks tiny.
+    """
     axis: Axis = getattr(axes, f"{which}axis")
     getattr(axes, f"set_{which}scale")("log")
     low, high = axis.get_view_interval()
+    if (stretch := math.sqrt(least_span * low / high)) > 1:
+        low, high = getattr(axes, f"set_{which}lim")(low / stretch, high * stretch)
     decades = math.log10(high / low)
     if decades > 0.8:
         subs = (1,) if decades > 2.2 else (1, 3) if decades > 1.3 else (1, 2, 5)
-        axis.set_major_locator(LogLocator(subs=subs, numticks=8))
+        axis.set_major_locator(LogLocator(subs=subs, numticks=ticks))
     else:
-        axis.set_major_locator(MaxNLocator(6, steps=[1, 2, 5, 10]))
+        axis.set_major_locator(MaxNLocator(ticks - 2, steps=[1, 2, 5, 10]))
     axis.set_minor_locator(NullLocator())
     plain = low > 1e-3 and high < 1e4
     axis.set_major_formatter(FuncFormatter(lambda tick, _: f"{tick:g}" if plain else _power(tick)))
@@ -91,13 +104,13 @@ def log_axis(axes: Axes, which: str) -> None:
 
 def legend(
     figure: Figure,
-    rows: Sequence[MethodSpec],
+    methods: Sequence[MethodSpec],
     labels: Iterable[str],
     remarks: Mapping[str, str] | None = None,
 ) -> None:
     """Name the methods below the panels."""
-    look = looks(rows)
-    names = {spec.label: spec.name for spec in rows} | {FALLBACK: FALLBACK}
+    look = looks(methods)
+    names = {spec.label: spec.name for spec in methods} | {FALLBACK: FALLBACK}
     shown = list(labels)
     texts = [printable(names[label]) + (remarks or {}).get(label, "") for label in shown]
     columns = max(1, min(4, 110 // (max(map(len, texts), default=0) + 6)))
@@ -111,8 +124,11 @@ def legend(
 
 def finish(figure: Figure, key: str, title: str, caption: str) -> Picture:
     png, pdf = io.BytesIO(), io.BytesIO()
+    # Left to `savefig`, the layout would be made for each file, and cost an extra drawing.
+    if layout := figure.get_layout_engine():
+        layout.execute(figure)
+    figure.set_layout_engine(None)
     figure.savefig(png, format="png", metadata={"Software": None})
-    figure.set_layout_engine(None)  # Laying out is the slow part, and once is enough.
     figure.savefig(
         pdf, format="pdf", metadata=dict.fromkeys(("CreationDate", "Creator", "Producer"))
     )

@@ -1,17 +1,15 @@
 """Error against the distance from the pole."""
 
-from collections.abc import Sequence
-
 import numpy as np
 from matplotlib.axes import Axes
 
 from polebench.reporting.figures.drawing import Picture, finish, legend, log_axis, loggable, panels
 from polebench.reporting.figures.palette import looks
-from polebench.reporting.figures.samples import Sample, Samples
+from polebench.reporting.figures.samples import Sample, Samples, mean_error
 from polebench.reporting.summary import Summary
-from polebench.reporting.text import counted, printable
+from polebench.reporting.text import printable
 from polebench.schema.plan import FALLBACK
-from polebench.scoring.metrics import claim_values
+from polebench.scoring.metrics import claim_values, describe_metric
 
 _BINS = 18
 _ROWS_PER_BIN = 25
@@ -20,6 +18,7 @@ _ROWS_PER_BIN = 25
 
 def draw_errors(summary: Summary, samples: Samples) -> Picture | None:
     task, metric = summary.plan.task, summary.plan.training.claim_metric
+    title = describe_metric(metric).title
     if FALLBACK not in samples:
         return None
     distance = np.concatenate([each.distance[each.errors.finite] for each in samples[FALLBACK]])
@@ -28,7 +27,10 @@ def draw_errors(summary: Summary, samples: Samples) -> Picture | None:
     logarithmic = min(task.edges) > 0 and distance.max() > min(task.edges)
     edges = _bin_edges(distance, min(task.edges) if logarithmic else None)
     centres = np.sqrt(edges[:-1] * edges[1:]) if logarithmic else (edges[:-1] + edges[1:]) / 2
-    curves = {label: loggable(_binned(own, edges, metric)) for label, own in samples.items()}
+    curves = {
+        label: mean_error([_binned(each, edges, metric) for each in own])
+        for label, own in samples.items()
+    }
 
     # An exact analytic answer would squeeze all learned curves into a strip at the top.
     analytic = [
@@ -52,18 +54,19 @@ def draw_errors(summary: Summary, samples: Samples) -> Picture | None:
     if logarithmic:
         log_axis(axes, "x")
     _mark_buckets(axes, summary, edges[0], edges[-1], logarithmic)
-    axes.set(xlabel=printable(task.distance_name), ylabel=metric)
+    axes.set(xlabel=printable(task.distance_name), ylabel=title)
     legend(figure, summary.plan.rows, curves, below)
     caption = (
-        f"Mean {metric} in bins of {task.distance_name}, over the rows with a finite truth in "
-        f"{counted(len(samples[FALLBACK]), 'test set')}. The first bin includes "
-        "all nearer rows. Analytic references are dashed."
+        f"The {title} in bins of {task.distance_name}, over the test rows with a finite truth. The "
+        "first bin includes all nearer rows. Methods that are not networks are dashed."
     )
+    if (seeds := len(samples[FALLBACK])) > 1:
+        caption += f" Each point is a geometric mean over {seeds:,} seeds."
     return finish(figure, "errors", f"Error against {task.distance_name}", caption)
 
 
 def _bin_edges(distance: np.ndarray, first_edge: float | None) -> np.ndarray:
-    """Even, or logarithmic from a decade below the buckets' `first_edge`."""
+    """Return even bins, or logarithmic ones from a decade below the buckets' `first_edge`."""
     count = 1 + int(np.clip(len(distance) // _ROWS_PER_BIN, 2, _BINS))
     if first_edge is None:
         return np.linspace(distance.min(), distance.max(), count)
@@ -71,14 +74,12 @@ def _bin_edges(distance: np.ndarray, first_edge: float | None) -> np.ndarray:
     return np.geomspace(min(max(start / 10, distance.min()), stop / 2), stop, count)
 
 
-def _binned(samples: Sequence[Sample], edges: np.ndarray, metric: str) -> np.ndarray:
-    sums, counts = np.zeros((2, len(edges) - 1))
-    for sample in samples:
-        finite = sample.errors.finite
-        bins = np.searchsorted(edges[1:-1], sample.distance[finite])
-        sums += np.bincount(bins, claim_values(metric, sample.errors)[finite], len(sums))
-        counts += np.bincount(bins, minlength=len(sums))
-    return sums / np.maximum(counts, 1)
+def _binned(sample: Sample, edges: np.ndarray, metric: str) -> np.ndarray:
+    """Return one seed's mean error in each bin, and zero for an empty bin."""
+    finite, count = sample.errors.finite, len(edges) - 1
+    bins = np.searchsorted(edges[1:-1], sample.distance[finite])
+    sums = np.bincount(bins, claim_values(metric, sample.errors)[finite], count)
+    return sums / np.maximum(np.bincount(bins, minlength=count), 1)
 
 
 def _mark_buckets(axes: Axes, summary: Summary, low: float, high: float, logarithmic: bool) -> None:

@@ -19,8 +19,8 @@ from polebench.schema.fit import SHOWN_ROWS, Curve, refusals, runs
 
 _WIDTH = 7.0
 _COLUMNS = 3
-_PANEL_ROWS = 9
-"""So many rows of panels fill a printed page, each method's title counting as one."""
+_PANELS_DOWN = 9
+"""So many panels, one above the other, fill a printed page, each method's title counting as one."""
 _DOT: dict[str, Any] = {"linestyle": "", "markeredgewidth": 0, "rasterized": True}
 _MARKS: dict[str, dict[str, Any]] = {
     "train": _DOT | {"color": "#aaaaaa", "marker": "o", "markersize": 2.6},
@@ -39,7 +39,7 @@ def draw_fits(fits: Fits | None) -> Iterator[Picture]:
         return
     pages = []
     for view in views(fits):
-        most = _COLUMNS * (_PANEL_ROWS // (len(view.panels) + 1))
+        most = _COLUMNS * (_PANELS_DOWN // (len(view.panels) + 1))
         pages += [(view, fits.methods[i : i + most]) for i in range(0, len(fits.methods), most)]
     for number, (view, methods) in enumerate(pages, start=1):
         figure = draw_page(fits, view, methods)
@@ -53,7 +53,7 @@ def draw_page(fits: Fits, view: View, methods: Sequence[MethodFit]) -> Figure:
     columns = min(_COLUMNS, len(methods))
     figure, stacks = _stacks(view, len(methods), columns)
     for index, (method, own) in enumerate(zip(methods, stacks, strict=True)):
-        own[0].set_title(printable(method.spec.name), y=1)
+        own[0].set_title(printable(method.spec.name))
         for axes, panel in zip(own, view.panels, strict=True):
             _draw_panel(axes, fits, view, panel, method)
             axes.tick_params(labelsize=7, labelbottom=axes is own[-1])
@@ -79,7 +79,7 @@ def _stacks(view: View, count: int, columns: int) -> tuple[Figure, list[list[Axe
     stacks = []
     for index in range(count):
         stack = grid[index].subgridspec(len(heights), 1, height_ratios=heights, hspace=0.12)
-        stacks.append([figure.add_subplot(stack[row]) for row in range(len(heights))])
+        stacks.append([figure.add_subplot(stack[level]) for level in range(len(heights))])
     return figure, stacks
 
 

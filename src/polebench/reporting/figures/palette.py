@@ -29,12 +29,12 @@ _OTHER_COLOURS = ("#EE7733", "#0077BB", "#AA4499", "#CC3311", "#EE3377")
 _OTHER_MARKERS = ("*", "P", "X", "d")
 
 
-def looks(rows: Sequence[MethodSpec]) -> dict[str, Look]:
-    """By label, with the fallback. Other rows than the protocol's get a look from their label."""
+def looks(methods: Sequence[MethodSpec]) -> dict[str, Look]:
+    """Return the looks by label. A method beyond the protocol's ten gets one from its label."""
     fixed = dict(zip(PROTOCOL_METHODS, _PROTOCOL, strict=True))
     found: dict[str, Look] = {FALLBACK: {"color": "black", "linestyle": ":", "marker": ""}}
     taken: list[int] = []
-    for spec in rows:
+    for spec in methods:
         if spec.label in fixed:
             colour, marker = fixed[spec.label]
         else:

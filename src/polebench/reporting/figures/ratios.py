@@ -7,6 +7,7 @@ import numpy as np
 from polebench.reporting.figures.drawing import Picture, finish, log_axis, loggable, panels
 from polebench.reporting.figures.palette import looks
 from polebench.reporting.summary import Summary
+from polebench.reporting.tables.by_method import row_name
 from polebench.reporting.text import printable
 
 
@@ -18,13 +19,13 @@ def draw_ratios(summary: Summary) -> Picture | None:
     ]
     if not compared:
         return None
-    rows, look = summary.plan.judged, looks(summary.plan.rows)
-    figure, all_axes = panels(0.9 + 0.3 * len(rows), len(compared))
+    methods, look = summary.by_error, looks(summary.plan.rows)
+    figure, all_axes = panels(0.9 + 0.3 * len(methods), len(compared))
     for axes, verdicts in zip(all_axes, compared, strict=True):
         axes.axvline(1, color="black", linewidth=0.8)
         for verdict in verdicts:
             assert verdict.paired
-            height, own = rows.index(summary.plan.spec(verdict.method)), look[verdict.method]
+            height, own = methods.index(summary.plan.spec(verdict.method)), look[verdict.method]
             if interval := verdict.paired.interval:
                 seeds = np.exp(verdict.paired.logs)
                 below = np.full(len(seeds), height + 0.27)
@@ -33,9 +34,9 @@ def draw_ratios(summary: Summary) -> Picture | None:
             decided = verdict.outcome in ("better", "worse")
             face = own["color"] if decided else "white"
             axes.plot(verdict.paired.ratio, height, **own, markersize=5.5, markerfacecolor=face)
-        names = [textwrap.fill(printable(spec.name), 32) for spec in rows]
-        axes.set_yticks(range(len(rows)), names if axes is all_axes[0] else [""] * len(rows))
-        axes.set_ylim(len(rows) - 0.4, -0.6)
+        names = [textwrap.fill(printable(row_name(summary, each)), 32) for each in methods]
+        axes.set_yticks(range(len(methods)), names if axes is all_axes[0] else [""] * len(methods))
+        axes.set_ylim(len(methods) - 0.4, -0.6)
         axes.tick_params(axis="y", length=0)
         axes.spines["left"].set_visible(False)
         axes.margins(x=0.1)
@@ -48,6 +49,4 @@ def draw_ratios(summary: Summary) -> Picture | None:
         f"{summary.scores.unit}s. A filled marker is a verdict of better or worse, after Holm's "
         "adjustment."
     )
-    if summary.claims.obstacle:
-        caption += f" There is no verdict: {summary.claims.obstacle}."
     return finish(figure, "ratios", f"Error ratios, paired by {summary.scores.unit}", caption)

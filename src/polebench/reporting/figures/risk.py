@@ -3,13 +3,13 @@
 import numpy as np
 from matplotlib.ticker import PercentFormatter
 
-from polebench.reporting.figures.drawing import Picture, finish, legend, log_axis, loggable, panels
+from polebench.reporting.figures.drawing import Picture, finish, legend, log_axis, panels
 from polebench.reporting.figures.palette import looks
-from polebench.reporting.figures.samples import Sample, Samples
+from polebench.reporting.figures.samples import Sample, Samples, mean_error
 from polebench.reporting.summary import Summary
 from polebench.reporting.text import counted
 from polebench.schema.plan import FALLBACK
-from polebench.scoring.metrics import claim_values
+from polebench.scoring.metrics import claim_values, describe_metric
 
 _SHARES = np.linspace(0.05, 1, 96)
 """The shares of its answers that a method keeps, surest first."""
@@ -18,7 +18,7 @@ _SHARES = np.linspace(0.05, 1, 96)
 def draw_risk(summary: Summary, samples: Samples) -> Picture | None:
     metric, look = summary.plan.training.claim_metric, looks(summary.plan.rows)
     curves = {
-        spec.label: np.mean(own, axis=0)
+        spec.label: np.array(own)
         for spec in summary.searched
         if (own := [trade(each, metric) for each in samples.get(spec.label, []) if _answers(each)])
     }
@@ -29,24 +29,25 @@ def draw_risk(summary: Summary, samples: Samples) -> Picture | None:
     calibrated = [
         label for label in curves if any(each.threshold is not None for each in samples[label])
     ]
-    for label, (coverage, risk, false_finite) in curves.items():
-        for axes, values in zip(all_axes, (loggable(risk), false_finite), strict=False):
+    for label, by_seed in curves.items():
+        (coverage, _, false_finite), risk = by_seed.mean(axis=0), mean_error(by_seed[:, 1])
+        for axes, values in zip(all_axes, (risk, false_finite), strict=False):
             axes.plot(coverage, values, **look[label], markevery=[-1], markersize=5)
             if label in calibrated:
                 ring = {"markerfacecolor": "none", "markersize": 11, "color": look[label]["color"]}
                 axes.plot(coverage[-1], values[-1], "o", **ring)
     log_axis(all_axes[0], "y")
-    all_axes[0].set_ylabel(f"{metric} of the answered rows")
+    all_axes[0].set_ylabel(f"{describe_metric(metric).title} of the answered rows")
     for axes in all_axes:
         axes.set(xlabel="coverage: finite truths answered", xlim=(0, 1.03))
         axes.xaxis.set_major_formatter(PercentFormatter(1))
     caption = (
-        f"Means over {counted(len(samples[FALLBACK]), 'seed')}. A marker is the method as it runs; "
-        "its curve refuses ever more answers, the least confident first. A method without a "
-        "confidence has only the marker."
+        f"Means over {counted(len(samples[FALLBACK]), 'seed')}, geometric for the error. A marker "
+        "is the method as it runs; its curve refuses ever more answers, the least confident first. "
+        "A method without a confidence has only the marker."
     )
     if poles:
-        all_axes[1].set(ylabel="false_finite_rate: ⊥ truths answered", ylim=(-0.04, 1.04))
+        all_axes[1].set(ylabel="false finite rate: ⊥ truths answered", ylim=(-0.04, 1.04))
         all_axes[1].yaxis.set_major_formatter(PercentFormatter(1))
         caption += " Right: the share of ⊥ truths that still get an answer."
     if calibrated:

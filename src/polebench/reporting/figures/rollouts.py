@@ -17,7 +17,7 @@ from polebench.store.folder import RunFolder, array_file, cell_path
 from polebench.tasks.builtin.arm import ArmTask
 from polebench.tasks.catalog import restore_task
 
-_ROW_HEIGHT = 1.1
+_PANEL_HEIGHT = 1.1
 _GUIDE: Look = {"color": "black", "linewidth": 0.6, "linestyle": ":"}
 _REFUSAL_MARKS = {StepOutcome.BOTTOM: "|", StepOutcome.NONFINITE: "x"}
 
@@ -30,22 +30,29 @@ def draw_rollouts(summary: Summary) -> Picture | None:
     if not found:
         return None
     families = sorted(found, key=lambda family: family != OWN)
-    figure, all_axes = panels(_ROW_HEIGHT * len(families) + 0.4, columns=4, rows=len(families))
+    figure, all_axes = panels(_PANEL_HEIGHT * len(families) + 0.6, columns=4, depth=len(families))
     look = looks(summary.plan.rows)
     near_edge = summary.plan.task.edges[:NEAR_BUCKETS][-1]
-    for row, family in enumerate(families):
-        axes = all_axes[4 * row : 4 * row + 4]
+    for index, family in enumerate(families):
+        axes = all_axes[4 * index : 4 * index + 4]
         _draw_family(axes, found[family], look, near_edge)
-        axes[0].set_ylabel(printable(family), fontweight="bold")
+        axes[0].set_ylabel(printable(family), fontsize="large")
 
     labels = found[families[0]]
     unit = "mm" if next(iter(labels.values())).standard else "scaled"
     titles = (f"tip position ({unit})", f"error ({unit})", "|det J|", "joint step ‖dq‖ (rad)")
     for panel, title in zip(all_axes, titles, strict=False):
         panel.set_title(title)
+    for index, panel in enumerate(all_axes[:-4]):
+        panel.tick_params(labelbottom=index % 4 == 0)
     for panel in all_axes[-3:]:
         panel.set_xlabel("step")
     legend(figure, summary.plan.rows, labels)
+    # An automatic layout of so many panels would take longer than drawing them.
+    figure.set_layout_engine(None)
+    height = figure.get_figheight()
+    bottom = 1 - (_PANEL_HEIGHT * len(families) + 0.05) / height
+    figure.subplots_adjust(0.1, bottom, 0.99, 1 - 0.25 / height, wspace=0.55, hspace=0.28)
     caption = (
         f"The first path of each family on seed {seed}. From the left: the wanted tip path (wide, "
         "grey, from the black dot at the origin) and where each method took the tip; the position "
@@ -89,11 +96,11 @@ def _draw_family(
         error.axhline(first.standard.tolerance_mm, **_GUIDE)
     distance.axhline(edge, **_GUIDE)
     for panel in (error, distance, step):
-        log_axis(panel, "y")
+        log_axis(panel, "y", ticks=5, least_span=2)
 
 
 def _read_histories(summary: Summary, seed: int) -> dict[str, dict[str, History]]:
-    """By family, then by label."""
+    """Return the first path of each family as each method followed it, by family and label."""
     folder, task = RunFolder(summary.results.path), restore_task(summary.plan.task)
     if not isinstance(task, ArmTask):
         return {}

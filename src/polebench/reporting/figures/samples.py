@@ -1,10 +1,12 @@
-"""Per-sample errors, from the stored predictions."""
+"""The error of each test row, from the stored predictions."""
 
 from dataclasses import dataclass
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from polebench.errors import InputError
+from polebench.reporting.figures.drawing import loggable
 from polebench.reporting.summary import Summary
 from polebench.schema.arrays import Dataset, Prediction
 from polebench.schema.plan import FALLBACK
@@ -51,6 +53,12 @@ def read_samples(summary: Summary) -> Samples:
         fallback = constant_prediction(record.invalid_policy, len(test))
         found[FALLBACK].append(_sample(record, test, fallback, None))
     return {label: samples for label, samples in found.items() if samples}
+
+
+def mean_error(by_seed: ArrayLike) -> np.ndarray:
+    """Return the geometric mean of the seeds' curves, each point over the seeds that have it."""
+    logs = np.ma.masked_invalid(np.log(loggable(by_seed)))
+    return np.exp(logs.mean(axis=0).filled(np.nan))
 
 
 def _sample(

@@ -8,14 +8,14 @@ from polebench.reporting.summary import Summary
 from polebench.reporting.tables.rollouts import lead_measures
 from polebench.reporting.text import printable
 
-_PANELS_IN_A_ROW = 3
+_PANELS_ACROSS = 3
 
 
 def draw_tradeoff(summary: Summary) -> Picture | None:
     """Draw one panel for each family of paths, if the study's claim is about rollouts."""
     if not (summary.plan.rollout_claim and summary.families):
         return None
-    columns = min(len(summary.families), _PANELS_IN_A_ROW)
+    columns = min(len(summary.families), _PANELS_ACROSS)
     depth = math.ceil(len(summary.families) / columns)
     figure, all_axes = panels(0.3 + 2.0 * depth, columns, depth)
     labels, look = [spec.label for spec in summary.plan.rows], looks(summary.plan.rows)
@@ -25,8 +25,8 @@ def draw_tradeoff(summary: Summary) -> Picture | None:
             point = (loggable([each.value(label) or 0]) for each in (step, error))
             axes.plot(*point, **look[label], markersize=7)
         axes.margins(0.15)
-        log_axis(axes, "x")
-        log_axis(axes, "y")
+        log_axis(axes, "x", ticks=5, least_span=2)
+        log_axis(axes, "y", least_span=2)
         axes.set(title=printable(family), xlabel=step.column.title, ylabel=error.column.title)
     for axes in all_axes[len(summary.families) :]:
         axes.remove()

@@ -69,13 +69,13 @@ def _strip(table: Table, heading: str, indices: Sequence[int], fold: bool) -> _S
     titles = [printable(table.columns[index].title) for index in indices]
     heads = [_folded(title) if fold else [title] for title in titles]
     depth = max(map(len, heads))
-    rows = [[Text(head[at] if at < len(head) else "") for head in heads] for at in range(depth)]
+    texts = [[Text(head[at] if at < len(head) else "") for head in heads] for at in range(depth)]
     for line in table.lines:
         entries = [line.entries[index] for index in indices]
-        rows.append([Text(entry.text, "bold" if entry.best else "") for entry in entries])
-    widths = [max(text.cell_len for text in column) for column in zip(*rows, strict=True)]
+        texts.append([Text(entry.text, "bold" if entry.best else "") for entry in entries])
+    widths = [max(text.cell_len for text in column) for column in zip(*texts, strict=True)]
     space = Text(" " if fold else _GAP)
-    lines = [space.join(map(_right, row, widths)) for row in rows]
+    lines = [space.join(map(_right, each, widths)) for each in texts]
     if heading:
         lines.insert(0, Text(printable(heading)))
     width = max(line.cell_len for line in lines)

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
+from polebench.reporting.bibliography import bibliography
 from polebench.reporting.document import Chapter
 from polebench.reporting.formats.tex_text import escape
-from polebench.reporting.tables.model import Table
+from polebench.reporting.tables.model import Entry, Table
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[T1]{fontenc}
@@ -15,24 +16,32 @@ _PREAMBLE = r"""\documentclass{article}
 \begin{document}"""
 _FIT = r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
 """Shrinks a table that is wider than the text, and no other."""
+_WIDEST = 135
+"""A table of more characters than this would shrink too much, so it is cut in two."""
+_END = r"""\nocite{*}
+\bibliographystyle{plain}
+\bibliography{references}
+\end{document}
+"""
 
 
 def latex_files(chapters: Sequence[Chapter]) -> dict[str, str]:
-    """By path within the report."""
+    """Return the LaTeX files and the bibliography, by their path within the report."""
     files = {}
     for chapter in chapters:
         files[f"{chapter.prefix}setup.tex"] = escape(chapter.setup) + "\n"
         for table in chapter.tables:
             files[f"tables/{chapter.prefix}{table.key}.tex"] = latex_table(table, chapter.prefix)
     body = [line for chapter in chapters for line in _chapter(chapter)]
-    return files | {"report.tex": "\n".join([_PREAMBLE, *body, r"\end{document}", ""])}
+    files["references.bib"] = bibliography({each for c in chapters for each in c.topics})
+    return files | {"report.tex": "\n".join([_PREAMBLE, *body, _END])}
 
 
 def latex_table(table: Table, prefix: str = "") -> str:
-    alignment = "".join("r" if column.numeric else "l" for column in table.columns)
+    """Return a table with all of its caveats, since it may stand alone in a paper."""
     caveats = [
-        rf"\par\textbf{{{escape(caveat.text)}}}" if caveat.serious else escape(caveat.text)
-        for caveat in sorted(table.caveats, key=lambda caveat: caveat.serious)
+        rf"\par\textbf{{{escape(each.text)}}}" if each.is_warning else rf"\par {escape(each.text)}"
+        for each in table.caveats
     ]
     lines = [
         "% Needs the packages booktabs and graphicx.",
@@ -41,14 +50,7 @@ def latex_table(table: Table, prefix: str = "") -> str:
         rf"\caption{{{escape(table.title)}.}}",
         rf"\label{{tab:{prefix}{table.key}}}",
         r"\smallskip\small\setlength{\tabcolsep}{4pt}",
-        _FIT,
-        rf"\begin{{tabular}}{{l{alignment}}}",
-        r"\toprule",
-        *_head(table),
-        *_body(table),
-        r"\bottomrule",
-        r"\end{tabular}}",
-        r"\par\smallskip",
+        *(line for groups in _halves(table) for line in _tabular(table, groups)),
         r"\begin{minipage}{\linewidth}\footnotesize\raggedright",
         escape(table.full_legend),
         *caveats,
@@ -58,28 +60,43 @@ def latex_table(table: Table, prefix: str = "") -> str:
     return "\n".join(lines) + "\n"
 
 
-def _head(table: Table) -> Iterator[str]:
-    if table.grouped:
-        groups = table.groups
-        yield _row(["", *(_across(len(at), "c", escape(heading)) for heading, at in groups)])
-        yield " ".join(rf"\cmidrule(lr){{{at[0] + 2}-{at[-1] + 2}}}" for name, at in groups if name)
-    yield _row(["method", *(escape(column.title) for column in table.columns)])
+def _halves(table: Table) -> list[list[tuple[str, list[int]]]]:
+    """Return the groups of columns as one part, or as two if the table is too wide."""
+    groups, lines = table.groups, table.lines
+    width = max((len(line.name) for line in lines), default=0)
+    for index, column in enumerate(table.columns):
+        lengths = (len(line.entries[index].text + line.entries[index].spread) for line in lines)
+        width += 2 + max([len(column.title), *lengths])
+    middle = (len(groups) + 1) // 2
+    return [groups[:middle], groups[middle:]] if width > _WIDEST and groups[1:] else [groups]
 
 
-def _body(table: Table) -> Iterator[str]:
+def _tabular(table: Table, groups: Sequence[tuple[str, list[int]]]) -> Iterator[str]:
+    shown = [index for _, indices in groups for index in indices]
+    alignment = "".join("r" if table.columns[index].numeric else "l" for index in shown)
+    yield from (_FIT, rf"\begin{{tabular}}{{l{alignment}}}", r"\toprule")
+    if any(heading for heading, _ in groups):
+        yield _line(["", *(_across(len(at), "c", escape(heading)) for heading, at in groups)])
+        first = shown[0] - 2  # LaTeX counts from 1, and the names come first.
+        yield " ".join(
+            rf"\cmidrule(lr){{{at[0] - first}-{at[-1] - first}}}" for h, at in groups if h
+        )
+    yield _line([table.subject, *(escape(table.columns[index].title) for index in shown)])
     for block in table.blocks:
         yield r"\midrule"
         if block.title:
-            yield _row([_across(len(table.columns) + 1, "l", rf"\emph{{{escape(block.title)}}}")])
+            yield _line([_across(len(shown) + 1, "l", rf"\emph{{{escape(block.title)}}}")])
         for line in block.lines:
-            texts = [
-                rf"\textbf{{{escape(entry.text)}}}" if entry.best else escape(entry.text)
-                for entry in line.entries
-            ]
-            yield _row([escape(line.name), *texts])
+            yield _line([escape(line.name), *(_entry(line.entries[index]) for index in shown)])
+    yield from (r"\bottomrule", r"\end{tabular}}", r"\par\smallskip")
 
 
-def _row(texts: Iterable[str]) -> str:
+def _entry(entry: Entry) -> str:
+    text = rf"\textbf{{{escape(entry.text)}}}" if entry.best else escape(entry.text)
+    return rf"{text}\,{{\scriptsize {escape(entry.spread)}}}" if entry.spread else text
+
+
+def _line(texts: Iterable[str]) -> str:
     return " & ".join(texts) + r" \\"
 
 
@@ -90,17 +107,19 @@ def _across(columns: int, alignment: str, text: str) -> str:
 def _chapter(chapter: Chapter) -> Iterator[str]:
     prefix = chapter.prefix
     yield rf"\section*{{{escape(chapter.title)}}}"
+    yield r"\paragraph{Finding.}"
+    yield from map(escape, [*chapter.headline, *chapter.reservations])
     yield rf"\paragraph{{Set-up.}} \input{{{prefix}setup}}"
-    yield r"\paragraph{Verdicts.}"
-    yield from map(escape, chapter.reservations)
+    yield r"\paragraph{Verdicts.}" if chapter.findings else ""
     for finding in chapter.findings:
         yield from (escape(each.text) for each in finding.statements)
         yield ""
-    for table in chapter.tables:
-        yield rf"\input{{tables/{prefix}{table.key}}}"
-    for picture in chapter.pictures:
-        yield r"\begin{figure}[!htbp]\centering"
-        yield rf"\includegraphics[width=\linewidth]{{figures/{prefix}{picture.key}.pdf}}"
-        yield rf"\caption{{{escape(f'{picture.title}. {picture.caption}')}}}"
-        yield r"\end{figure}"
+    for section in chapter.sections:
+        for picture in section.pictures:
+            yield r"\begin{figure}[!htbp]\centering"
+            yield rf"\includegraphics[width=\linewidth]{{figures/{prefix}{picture.key}.pdf}}"
+            yield rf"\caption{{{escape(f'{picture.title}. {picture.caption}')}}}"
+            yield r"\end{figure}"
+        for table in (*section.tables, *section.details):
+            yield rf"\input{{tables/{prefix}{table.key}}}"
     yield r"\clearpage"

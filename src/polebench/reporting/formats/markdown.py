@@ -5,7 +5,8 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from polebench.reporting import evidence, sentences
 from polebench.reporting.document import Chapter, Section
-from polebench.reporting.tables.model import Table
+from polebench.reporting.figures.drawing import Picture
+from polebench.reporting.tables.model import Entry, Table
 from polebench.reporting.text import abridged, printable
 
 # An underscore inside a word is plain, so that metric names stay readable in the source.
@@ -22,38 +23,52 @@ def markdown(chapters: Sequence[Chapter]) -> str:
     return "\n\n".join(filter(None, (part for each in chapters for part in _chapter(each)))) + "\n"
 
 
-def markdown_table(table: Table) -> str:
-    def row(texts: Iterable[str]) -> str:
+def markdown_table(table: Table, with_footnotes: bool = True) -> str:
+    def joined(texts: Iterable[str]) -> str:
         return f"| {' | '.join(texts)} |"
 
     titles = [escape(": ".join(filter(None, [each.group, each.title]))) for each in table.columns]
     lines = [
-        row(["method", *titles]),
-        row([":--", *("--:" if column.numeric else ":--" for column in table.columns)]),
+        joined([table.subject, *titles]),
+        joined([":--", *("--:" if column.numeric else ":--" for column in table.columns)]),
     ]
     for block in table.blocks:
         if block.title:
-            lines.append(row([f"*{escape(block.title)}*", *[""] * len(titles)]))
-        for line in block.lines:
-            texts = [f"**{escape(e.text)}**" if e.best else escape(e.text) for e in line.entries]
-            lines.append(row([escape(line.name), *texts]))
-    caveats = _bullets(caveat.text for caveat in table.caveats)
+            lines.append(joined([f"*{escape(block.title)}*", *[""] * len(titles)]))
+        lines += [joined([escape(each.name), *map(_entry, each.entries)]) for each in block.lines]
+    caveats = _bullets(
+        c.text for c in (table.caveats if with_footnotes else table.repeated_caveats)
+    )
     parts = [f"### {escape(table.title)}", "\n".join(lines), escape(table.full_legend), caveats]
     return "\n\n".join(filter(None, parts))
 
 
+def _entry(entry: Entry) -> str:
+    text = f"**{escape(entry.text)}**" if entry.best else escape(entry.text)
+    return f"{text} {escape(entry.spread)}".rstrip()
+
+
 def _chapter(chapter: Chapter) -> Iterator[str]:
+    prefix = chapter.prefix
     yield f"# {escape(chapter.title)}"
     yield escape(chapter.budget)
-    yield f"## Verdicts, by {escape(chapter.claim)}"
-    yield _bullets(caveat.text for caveat in chapter.caveats if caveat.serious)
-    yield from map(escape, chapter.reservations)
+    yield _bullets(caveat.text for caveat in chapter.caveats if caveat.is_warning)
+    yield from (f"**{escape(each)}**" for each in chapter.headline[:1])
+    yield from map(escape, [*chapter.headline[1:], *chapter.reservations])
+    yield from (_picture(picture, prefix) for picture in chapter.opening.pictures)
+    for index, table in enumerate(chapter.opening.tables):
+        yield markdown_table(table, with_footnotes=index == 0)
+    if chapter.has_verdicts:
+        yield f"## Verdicts, by {escape(chapter.claim)}"
     if chapter.findings:
         yield sentences.LEGEND
     for finding in chapter.findings:
         yield f"{escape(finding.heading)}:"
         yield _bullets(each.text for each in finding.statements)
-    yield from _section(chapter.verdicts, chapter.prefix)
+    yield from _section(chapter.verdicts, prefix)
+    for section in chapter.results:
+        yield f"## {section.title}"
+        yield from _section(section, prefix)
     yield "## Rules and their evidence"
     yield evidence.LEGEND
     for rule in chapter.rules:
@@ -62,20 +77,19 @@ def _chapter(chapter: Chapter) -> Iterator[str]:
         yield _bullets(
             f"{check.fact} ({check.basis}) {abridged(check.problems)}" for check in rule.checks
         )
-    for section in chapter.results:
-        yield f"## {section.title}"
-        yield from _section(section, chapter.prefix)
     yield "## Set-up"
     yield escape(chapter.setup)
 
 
 def _section(section: Section, prefix: str) -> Iterator[str]:
-    yield from map(markdown_table, section.tables)
-    for picture in section.pictures:
-        yield f"### {escape(picture.title)}"
-        yield f"![{escape(picture.title)}](figures/{prefix}{picture.key}.png)"
-        yield escape(picture.caption)
-    yield from map(markdown_table, section.details)
+    yield from (markdown_table(table, with_footnotes=False) for table in section.tables)
+    yield from (_picture(picture, prefix) for picture in section.pictures)
+    yield from (markdown_table(table, with_footnotes=False) for table in section.details)
+
+
+def _picture(picture: Picture, prefix: str) -> str:
+    title, file = escape(picture.title), f"figures/{prefix}{picture.key}.png"
+    return f"### {title}\n\n![{title}]({file})\n\n{escape(picture.caption)}"
 
 
 def _bullets(texts: Iterable[str]) -> str:

@@ -34,6 +34,8 @@ _TEXT = {
 }
 _MATH = {
     "†": r"\dagger",
+    "★": r"\star",
+    "÷": r"\div",
     "⊥": r"\bot",
     "‖": r"\|",
     "≤": r"\leq",
@@ -63,7 +65,7 @@ _ACCENTS = dict(zip("\u0300\u0301\u0302\u0303\u0308\u030a\u030c\u0327", "`'^~\"r
 
 
 def escape(text: str) -> str:
-    # Hyphens in a row would fuse into a dash.
+    # Consecutive hyphens would fuse into a dash.
     parts = unicodedata.normalize("NFC", printable(text)).split("--")
     return "-{}-{}".join("".join(map(_character, part)) for part in parts)
 

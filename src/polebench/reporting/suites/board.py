@@ -1,16 +1,32 @@
 """A suite's ranking in words, with its caveats. Every table and figure of a suite starts here."""
 
+import re
 from collections.abc import Iterator, Sequence
 
 from polebench.errors import InputError
-from polebench.reporting.caveats import MARK, Caveat, run_warnings
-from polebench.reporting.sentences import Finding, Statement, claim_sentence
+from polebench.reporting.caveats import (
+    OWN_NOTE,
+    Caveat,
+    footnote,
+    marked,
+    merged_over_tasks,
+    run_warnings,
+)
+from polebench.reporting.sentences import (
+    VARIANTS,
+    Finding,
+    Place,
+    Statement,
+    claim_sentence,
+    place_sentences,
+)
 from polebench.reporting.suites.scoresheet import scoresheet
 from polebench.reporting.summary import Summary
 from polebench.reporting.text import counted, listed, number, sentence
 from polebench.schema.compare import differing
 from polebench.schema.plan import FALLBACK, Plan
 from polebench.scoring.buckets import INSIDE
+from polebench.scoring.metrics import describe_metric
 from polebench.scoring.ranking import Ranking
 from polebench.scoring.verdicts import Verdict
 from polebench.store.suite import SuiteResults
@@ -59,7 +75,9 @@ class Board:
 
     @property
     def metric(self) -> str:
-        return " or ".join(sorted({task.metric for task in self.sheet.tasks.values()} - {""}))
+        """The title of the tasks' claim metric."""
+        names = sorted({task.metric for task in self.sheet.tasks.values()} - {""})
+        return " or ".join(describe_metric(name).title for name in names)
 
     @property
     def obstacle(self) -> str | None:
@@ -72,8 +90,8 @@ class Board:
         return FALLBACK if method == FALLBACK else self.sheet.methods[method].name
 
     def marked(self, method: str) -> str:
-        has_notes = any(caveat.label == method for caveat in self.caveats)
-        return f"{self.name(method)} {MARK}" if has_notes else self.name(method)
+        is_own = method != FALLBACK and self.sheet.methods[method].is_own
+        return marked(self.name(method), method, is_own, self.caveats)
 
     def findings(self) -> list[Finding]:
         """Return the verdicts against the baseline, the strongest rivals and variants' parents."""
@@ -83,7 +101,7 @@ class Board:
         groups = {
             f"Against {self.name(self.baseline)}": against_baseline,
             "Against the strongest built-in method of the division": self.ranking.against_strongest,
-            "Variants, against the method that they vary": self.ranking.variants,
+            VARIANTS: self.ranking.variants,
         }
         return [
             Finding(heading, [self.statement(each) for each in verdicts])
@@ -95,21 +113,33 @@ class Board:
         said = [f"No verdict: {self.obstacle}."] if self.obstacle else []
         return [*filter(None, [self.references_sentence()]), *said]
 
-    def places(self) -> list[str]:
-        """Return which method leads, and where each of the user's stands. Neither is a verdict."""
-        order = [each.method for each in self.standings if each.method in self.complete]
-        part = " on this part of the suite" if self.sheet.left_out else ""
-        said = []
-        for each in self.standings:
-            name = self.name(each.method)
-            error = f"{number(each.ratio)} times the error of {self.name(self.baseline)}"
+    def places(self) -> dict[str, str]:
+        """Return, by method, where each of the user's stands and which ones lead."""
+        ranked = [each for each in self.standings if each.method in self.complete]
+        places = [self.place(each.method, each.ratio) for each in ranked]
+        scope = " on this part of the suite" if self.sheet.left_out else ""
+        said = {ranked[index].method: s for index, s in place_sentences(places, scope).items()}
+        for each in filter(self._is_own, self.standings):
             if skipped := self.ranking.what_it_skipped(each.method):
-                if self._is_own(each):
-                    said.append(f"{name} has no place, as {skipped}; on the rest it has {error}.")
-            elif len(order) > 1 and (self._is_own(each) or each.method == order[0]):
-                position = f"{order.index(each.method) + 1} of {len(order)}{part}"
-                said.append(f"{name} is in place {position}, with {error}.")
-        return said
+                said[each.method] = (
+                    f"{self.name(each.method)} has no place, as {skipped}; on the rest it has "
+                    f"{number(each.ratio)} times the error of {self.name(self.baseline)}."
+                )
+        methods = self.sheet.methods
+        order = sorted(said, key=lambda key: (not methods[key].is_own, bool(methods[key].parent)))
+        return {key: said[key] for key in order}
+
+    def place(self, method: str, ratio: float | None) -> Place:
+        each, shown = self.sheet.methods[method], None if method == self.baseline else ratio
+        against = "the fallback" if self.baseline == FALLBACK else self.name(self.baseline)
+        return Place(each.name, each.is_own, each.division, shown, against)
+
+    def headline(self) -> list[str]:
+        """Return the places that a report opens with, and the verdict on the first of them."""
+        places = self.places()
+        decided = [v for v in self.standings if v.outcome and v.method == next(iter(places), None)]
+        said = list(places.values())
+        return [*said[:1], *(self.statement(each).text for each in decided), *said[1:]]
 
     def statement(self, verdict: Verdict) -> Statement:
         text = claim_sentence(verdict, self.name(verdict.method), self.name(verdict.against))
@@ -148,13 +178,9 @@ class Board:
         return self.sheet.methods[verdict.method].is_own
 
     def _caveats(self) -> Iterator[Caveat]:
-        tasks_by_warning: dict[str, list[str]] = {}
-        for summaries in self._summaries:
-            for name, summary in summaries.items():
-                for warning in run_warnings(summary.results):
-                    tasks_by_warning.setdefault(warning, []).append(name)
-        for warning, names in tasks_by_warning.items():
-            yield Caveat(sentence(f"{warning} (on {listed(names, most=4)})"))
+        for run in self.runs:
+            by_task = {name: run_warnings(part) for name, part in run.parts.items()}
+            yield from (Caveat(sentence(each)) for each in merged_over_tasks(by_task))
         if any(task.unfinished for task in self.sheet.tasks.values()):
             yield Caveat(
                 "Seeds that have not run are left out; other missing cells score as the fallback."
@@ -168,8 +194,23 @@ class Board:
         ):
             yield Caveat(f"Exploratory: tasks were added to the {planned} that the suite planned.")
         for method, contestant in self.sheet.methods.items():
-            for note in contestant.notes:
-                yield Caveat(sentence(f"{contestant.name} {note}"), label=method)
+            if remarks := [*self._skipped(method), *filter(self._is_relevant, contestant.notes)]:
+                yield footnote(method, contestant.name, remarks)
+        if any(contestant.is_own for contestant in self.sheet.methods.values()):
+            yield OWN_NOTE
+
+    def _skipped(self, method: str) -> Iterator[str]:
+        """Yield a remark that names the tasks that a method skipped, or the fewer that it ran."""
+        tasks, skipped = self.sheet.tasks, self.ranking.skipped(method)
+        ran = [name for name in tasks if name not in skipped]
+        which = ", ".join(skipped) if len(skipped) <= len(ran) else f"all but {', '.join(ran)}"
+        if skipped and not self.manifest.swept:
+            yield f"skipped {len(skipped)} of {len(tasks)} tasks ({which})"
+
+    def _is_relevant(self, note: str) -> bool:
+        """Tell whether a note may be about a task here. A shipped one may name only others."""
+        where = re.search(r"\(on ([^()]*)\)$", note)
+        return not where or any(name in where[1] for name in (*self.sheet.tasks, " more"))
 
 
 def _check_terms(first: SuiteResults, second: SuiteResults, unlike_data: Sequence[str]) -> None:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from polebench.audit.suites import joined, verify_suite
+from polebench.reporting.bibliography import suite_topics
 from polebench.reporting.document import Chapter, Section, numbered
 from polebench.reporting.evidence import failures, rules, without_paths
 from polebench.reporting.suites import tables
@@ -13,6 +14,9 @@ from polebench.reporting.text import listed, sentence
 from polebench.scoring.ranking import CLIP
 from polebench.scoring.statistics import ALPHA
 from polebench.store.suite import load_suite
+
+_SHOWN = 2
+"""The page shows the tables of so many of the user's methods, and folds the others away."""
 
 
 def suite_chapter(folders: Sequence[Path], number: int | None) -> Chapter:
@@ -27,11 +31,10 @@ def suite_chapter(folders: Sequence[Path], number: int | None) -> Chapter:
         each for run in runs for part in run.parts.values() for each in part.plan.violations()
     ]
     board = Board(*runs, failed_checks=failures(checks, stated))
-    if board.manifest.swept:
-        verdicts, further = Section("Verdicts", tables.sweep_tables(board), draw_suite(board)), []
-    else:
-        verdicts = Section("Verdicts", [tables.ranking_table(board)], draw_suite(board))
-        further = [Section("Tasks", [tables.task_table(board)])]
+    results = []
+    if not board.manifest.swept:
+        own = tables.own_tables(board)
+        results = [Section("Tasks", [*own[:_SHOWN], tables.task_table(board)], (), own[_SHOWN:])]
     prefix, title = numbered(board.manifest.name, number)
     return Chapter(
         prefix=prefix,
@@ -39,12 +42,15 @@ def suite_chapter(folders: Sequence[Path], number: int | None) -> Chapter:
         budget=board.budget,
         claim=board.metric,
         caveats=board.caveats,
+        headline=board.headline(),
+        opening=Section("Finding", tables.opening_tables(board), draw_suite(board)),
         reservations=board.reservations(),
         findings=board.findings(),
-        verdicts=verdicts,
+        verdicts=Section("Verdicts", tables.variant_tables(board)),
         rules=rules(checks, {}),
-        results=further,
+        results=results,
         setup=_setup(board),
+        topics=suite_topics(board),
     )
 
 

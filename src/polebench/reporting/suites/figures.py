@@ -23,10 +23,11 @@ from polebench.reporting.suites.scoresheet import key_of
 from polebench.reporting.text import given, printable
 from polebench.schema.plan import FALLBACK, MethodSpec
 from polebench.schema.suite import Part
+from polebench.scoring.metrics import describe_metric
 from polebench.scoring.ranking import CLIP, typical
 from polebench.scoring.verdicts import Verdict
 
-_PANELS_IN_A_ROW = 3
+_PANELS_ACROSS = 3
 _MOST_NUMBERED_TASKS = 16
 
 
@@ -48,9 +49,9 @@ def _ranking(board: Board) -> Picture:
     caption = (
         f"Ratios of {board.metric} to {board.name(board.baseline)}'s; lower and bluer is better. "
         "Left: the geometric mean over tasks with its unadjusted 95% interval, filled where the "
-        "verdict is better or worse. Right: each task's. Methods below the line apply to some "
-        "tasks only."
+        "verdict is better or worse. Right: each task's."
     )
+    caption += " Methods below the line skipped some tasks." * (complete < len(shown))
     return finish(figure, "ranking", "The ranking, and each task's ratio", caption)
 
 
@@ -65,6 +66,9 @@ def _headline(axes: Axes, board: Board, shown: Sequence[Verdict]) -> None:
         textwrap.shorten(printable(board.marked(e.method)), 40, placeholder="…") for e in shown
     ]
     axes.set_yticks(range(len(shown)), names)
+    for height, standing in enumerate(shown):
+        if board.sheet.methods[standing.method].is_own:
+            axes.axhspan(height - 0.5, height + 0.5, color="#e4e2f2", linewidth=0, zorder=0)
     axes.set_ylim(len(shown) - 0.5, -0.5)
     axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
@@ -80,11 +84,11 @@ def _heat_map(axes: Axes, board: Board, shown: Sequence[Verdict]) -> None:
     by_task = [board.ranking.ratios(each.method, each.against) for each in shown]
     ratios = np.array([[each.get(task, np.nan) for task in tasks] for each in by_task])
     axes.imshow(ratios, cmap="RdBu_r", norm=LogNorm(1 / CLIP, CLIP), aspect="auto")
-    for (row, column), ratio in np.ndenumerate(ratios):
+    for (height, column), ratio in np.ndenumerate(ratios):
         if math.isfinite(ratio) and len(tasks) <= _MOST_NUMBERED_TASKS:
             colour = "white" if abs(math.log(ratio, CLIP)) > 0.6 else "black"
             text = f"{ratio:.2f}"[1:] if ratio < 0.995 else f"{ratio:.1f}".replace("10.0", "10")
-            axes.text(column, row, text, ha="center", va="center", fontsize=6, color=colour)
+            axes.text(column, height, text, ha="center", va="center", fontsize=6, color=colour)
     labels = [printable(task) for task in tasks]
     axes.set_xticks(range(len(tasks)), labels, rotation=45, ha="right", rotation_mode="anchor")
     axes.set_yticks([])
@@ -96,16 +100,16 @@ def _heat_map(axes: Axes, board: Board, shown: Sequence[Verdict]) -> None:
 def _curves(board: Board, key: str) -> Picture:
     """Draw the errors along one swept key, with a panel for each task and value of the others."""
     lines = dict(_lines_of_points(board, key))
-    rows = {key_of(spec): spec for each in board.summaries.values() for spec in each.searched}
-    columns = min(len(lines), _PANELS_IN_A_ROW)
+    specs = {key_of(spec): spec for each in board.summaries.values() for spec in each.searched}
+    columns = min(len(lines), _PANELS_ACROSS)
     depth = math.ceil(len(lines) / columns)
     figure, all_axes = panels(0.4 + 2.2 * depth, columns, depth)
     for axes, (title, parts) in zip(all_axes, lines.items(), strict=False):
-        _curve_panel(axes, board, key, parts, rows)
+        _curve_panel(axes, board, key, parts, specs)
         axes.set_title(textwrap.fill(printable(title), 110 // columns - 6))
     for axes in all_axes[len(lines) :]:
         axes.remove()
-    legend(figure, list(rows.values()), [*(spec.label for spec in rows.values()), FALLBACK])
+    legend(figure, list(specs.values()), [*(spec.label for spec in specs.values()), FALLBACK])
     caption = "Lines are geometric means over the seeds, and bands their range."
     return finish(figure, f"sweep-{key}", f"The error against {key}", caption)
 
@@ -126,12 +130,12 @@ def _lines_of_points(board: Board, key: str) -> Iterator[tuple[str, list[Part]]]
 
 
 def _curve_panel(
-    axes: Axes, board: Board, key: str, parts: Sequence[Part], rows: dict[str, MethodSpec]
+    axes: Axes, board: Board, key: str, parts: Sequence[Part], specs: dict[str, MethodSpec]
 ) -> None:
     places, tasks = [part.point[key] for part in parts], [board.sheet.tasks[p.name] for p in parts]
-    look = looks(list(rows.values()))
+    look = looks(list(specs.values()))
     for method, label in {
-        **{k: spec.label for k, spec in rows.items()},
+        **{k: spec.label for k, spec in specs.items()},
         FALLBACK: FALLBACK,
     }.items():
         errors = [typical(task, method) or np.nan for task in tasks]
@@ -145,4 +149,5 @@ def _curve_panel(
     log_axis(axes, "y")
     axes.minorticks_off()
     axes.set_xlabel(key)
-    axes.set_ylabel(textwrap.fill(printable(f"{tasks[0].metric} on {tasks[0].bucket}"), 28))
+    error = f"{describe_metric(tasks[0].metric).title} on {tasks[0].bucket}"
+    axes.set_ylabel(textwrap.fill(printable(error), 28))

@@ -3,9 +3,8 @@
 import hashlib
 from collections.abc import Mapping
 
-from polebench.reporting.caveats import method_remarks
+from polebench.reporting.caveats import is_own, merged_over_tasks, method_remarks
 from polebench.reporting.summary import Summary
-from polebench.reporting.text import listed
 from polebench.schema.plan import FALLBACK, MethodSpec
 from polebench.schema.suite import Contestant, Manifest, Scoresheet, TaskScores
 from polebench.scoring.claims import refuses_too_much_to_win
@@ -18,7 +17,7 @@ def key_of(spec: MethodSpec) -> str:
     The key of a user's method or variant ends in a hash of its code and settings. So it cannot pass
     for a built-in method, or for another class of the same name.
     """
-    if not spec.custom and spec.role == "method":
+    if not is_own(spec):
         return spec.label
     code = spec.source_digest if spec.custom else spec.method
     digest = hashlib.sha256(repr((code, spec.fixed, spec.refusal)).encode()).hexdigest()
@@ -51,16 +50,8 @@ def scoresheet(manifest: Manifest, summaries: Mapping[str, Summary]) -> Scoreshe
 
 
 def _contestant(specs: Mapping[str, MethodSpec], summaries: Mapping[str, Summary]) -> Contestant:
-    """Return a method from its spec on each task. A remark on only some tasks names them."""
-    tasks_by_remark: dict[str, list[str]] = {}
-    for name, spec in specs.items():
-        broken = [f"breaks {each[:2]}" for each in summaries[name].plan.violations_of(spec)]
-        for remark in (*method_remarks(summaries[name].scores, spec), *broken):
-            tasks_by_remark.setdefault(remark, []).append(name)
-    notes = [
-        remark if len(names) == len(specs) else f"{remark} (on {listed(names, most=4)})"
-        for remark, names in tasks_by_remark.items()
-    ]
+    """Return what a ranking knows of a method, from its spec on each task."""
+    remarks = {name: method_remarks(summaries[name].scores, spec) for name, spec in specs.items()}
     name, spec = next(iter(specs.items()))
     parents = [each for each in summaries[name].searched if each.label == spec.method]
     parent = key_of(parents[0]) if parents else spec.method
@@ -68,9 +59,9 @@ def _contestant(specs: Mapping[str, MethodSpec], summaries: Mapping[str, Summary
         name=spec.name,
         kind=spec.kind,
         division=common_division(*(summaries[k].plan.division(v) for k, v in specs.items())),
-        is_own=key_of(spec) != spec.label,
+        is_own=is_own(spec),
         parent=parent if spec.role == "ablation" else None,
-        notes=notes,
+        notes=merged_over_tasks(remarks),
     )
 
 

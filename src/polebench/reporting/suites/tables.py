@@ -1,61 +1,101 @@
-"""The tables of a suite: its ranking, each task's errors, and a sweep's points."""
+"""The tables of a suite: its ranking, its variants, each task's errors, and a sweep's points."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 
+from polebench.reporting.sentences import VARIANTS
 from polebench.reporting.suites.board import Board
 from polebench.reporting.tables.by_method import DIVISION_TITLES
-from polebench.reporting.tables.model import Block, Column, Entry, Line, Table
-from polebench.reporting.text import NULL, given, interval, number, p_value, whole
+from polebench.reporting.tables.model import Block, Column, Entry, Line, Table, best_of
+from polebench.reporting.text import NULL, given, interval, number, p_value, spread_factor, whole
 from polebench.schema.plan import FALLBACK
-from polebench.schema.suite import Part
+from polebench.schema.suite import Part, Score, TaskScores
+from polebench.scoring.metrics import describe_metric
 from polebench.scoring.ranking import CLIP, typical
+from polebench.scoring.statistics import compare, geometric_mean
 from polebench.scoring.verdicts import Verdict
 
 SOME_TASKS = "On some tasks only (ranked on those)"
+FIT_COLUMNS = [Column("time (s)", "fit"), Column("numbers", "fit")]
+FIT_LEGEND = " Fit: the time of a whole search, and the numbers stored in the model."
+
+ByMethod = Mapping[str, Sequence[Score]]
+"""One column of errors, by method and seed."""
+
+
+def opening_tables(board: Board) -> list[Table]:
+    return sweep_tables(board) if board.manifest.swept else [ranking_table(board)]
 
 
 def ranking_table(board: Board) -> Table:
     has_open = any(each.division == "open" for each in board.sheet.methods.values())
-    columns = [Column("ratio"), Column("95% interval"), Column("tasks won"), Column("mean rank")]
-    if has_open:
-        columns += [Column("time (s)", "fit"), Column("numbers", "fit")]
-    if not board.obstacle:
-        columns += [Column("p, Holm"), Column("verdict", numeric=False)]
+    best = best_of({e.method: e.ratio for e in board.standings if e.method in board.complete})
+    lines = {}
+    for each in board.standings:
+        more = [Entry(f"{board.ranking.mean_rank(each.method):.1f}")]
+        more += fit_entries(board, each.method) if has_open else []
+        entries = _comparison_entries(board, each, more, each.method in best)
+        lines[each.method] = Line(board.marked(each.method), entries)
+    columns = _comparison_columns(board, [Column("mean rank"), *(FIT_COLUMNS if has_open else [])])
+    legend = _ratio_legend(board, f"{board.name(board.baseline)}'s") + FIT_LEGEND * has_open
+    return Table("ranking", "The ranking", legend, columns, blocks(board, lines), board.caveats)
 
-    def line(standing: Verdict) -> Line:
-        paired, is_baseline = standing.paired, standing.method == standing.against
-        assert paired
-        texts = [
-            number(paired.ratio),
-            NULL if is_baseline else interval(paired.interval),
-            NULL if is_baseline else f"{paired.won} of {paired.count}",
-            f"{board.ranking.mean_rank(standing.method):.1f}",
-        ]
-        if has_open:
-            seconds, numbers = board.ranking.costs(standing.method)
-            texts += [number(seconds), whole(numbers)]
-        if not board.obstacle:
-            outcome = standing.outcome or ("baseline" if is_baseline else "no verdict")
-            texts += [p_value(standing.adjusted_p), outcome]
-        return Line(board.marked(standing.method), [Entry(text) for text in texts])
 
-    legend = (
-        f"The geometric mean over tasks of the ratio of {board.metric} to "
-        f"{board.name(board.baseline)}'s, clipped to between 1/{CLIP:g} and {CLIP:g} on each seed. "
-        "Below 1 is a lower error. The interval takes tasks as its unit, and is unadjusted."
-    )
-    if has_open:
-        legend += " Fit: the mean time of a search, and the mean size of the stored model."
-    return Table("ranking", "The ranking", legend, columns, _blocks(board, line), board.caveats)
+def variant_tables(board: Board) -> list[Table]:
+    """Return a table of the variants against their parents over the suite, if there are any."""
+    lines: dict[str, list[Line]] = {}
+    for each in [] if board.manifest.swept else board.ranking.variants:
+        heading = f"Against {board.name(each.against)}; {DIVISION_TITLES[each.division].lower()}"
+        line = Line(board.marked(each.method), _comparison_entries(board, each))
+        lines.setdefault(heading, []).append(line)
+    legend, columns = _ratio_legend(board, "that of the method varied"), _comparison_columns(board)
+    parts = [Block(*each) for each in lines.items()]
+    return [Table("variants", VARIANTS, legend, columns, parts, board.caveats)] if parts else []
 
 
 def task_table(board: Board) -> Table:
-    tasks = list(board.sheet.tasks)
-    blocks = _blocks(board, lambda standing: _errors(board, standing.method, tasks))
-    blocks.append(Block("", [_errors(board, FALLBACK, tasks)]))
-    legend = "Geometric means over the seeds. " + _claims(board, tasks)
-    columns = [Column(task) for task in tasks]
-    return Table("tasks", "The error on each task", legend, columns, blocks, board.caveats)
+    tasks = board.sheet.tasks
+    methods = [each.method for each in board.standings]
+    lines = error_lines(board, methods, [task.scores for task in tasks.values()])
+    legend = "Geometric means over the seeds. " + _claims(board, list(tasks))
+    columns, title = [Column(task) for task in tasks], "The error on each task"
+    return Table("tasks", title, legend, columns, blocks(board, lines), board.caveats)
+
+
+def own_tables(board: Board) -> list[Table]:
+    """Return, for each of the user's methods, its ratio to the baseline by task and bucket."""
+    methods, baseline, tables = board.sheet.methods, board.baseline, []
+    own = [each.method for each in board.standings if methods[each.method].is_own]
+    for index, method in enumerate(own, 1):
+        by_task = {
+            name: _against_built_in(board, task, method)
+            for name, task in board.sheet.tasks.items()
+            if method in task.scores
+        }
+        columns = list(dict.fromkeys(column for each in by_task.values() for column in each))
+        columns.sort(key=lambda column: column.group != "ratio to the baseline")
+        lines = [Line(k, [Entry(v.get(c, NULL)) for c in columns]) for k, v in by_task.items()]
+        legend = (
+            f"Its {board.metric} divided by that of the baseline, {board.name(baseline)}, and of "
+            "the best built-in method on each task: geometric means over the seeds, not clipped. "
+            "B0 is the bucket nearest the singularity; buckets are shown where both have scores."
+        )
+        title, parts = f"{board.name(method)}, by task and bucket", [Block("", lines)]
+        tables.append(Table(f"own-{index}", title, legend, columns, parts, board.caveats, "task"))
+    return tables
+
+
+def _against_built_in(board: Board, task: TaskScores, method: str) -> dict[Column, str]:
+    """Return one method's ratios on one task, as texts by their column."""
+    found = {}
+    for heading, errors in {"overall": task.scores, **by_bucket(task)}.items():
+        own, other = errors.get(method, []), errors.get(board.baseline, [])
+        if len(own) == len(other) and (paired := compare(own, other)):
+            found[Column(heading, "ratio to the baseline")] = number(paired.ratio)
+    rivals = [key for key in ranked_on(task) if not board.sheet.methods[key].is_own]
+    if rivals and (paired := compare(task.scores[method], task.scores[rivals[0]])):
+        found[Column("ratio", "best built-in")] = number(paired.ratio)
+        found[Column("method", "best built-in", numeric=False)] = board.name(rivals[0])
+    return found
 
 
 def sweep_tables(board: Board) -> list[Table]:
@@ -63,29 +103,88 @@ def sweep_tables(board: Board) -> list[Table]:
     tables = []
     for index, task in enumerate(board.manifest.tasks, 1):
         parts = [p for p in board.manifest.parts if p.task == task and p.name in board.summaries]
-        names = [part.name for part in parts]
-        lines = [_errors(board, method, names) for method in (*board.sheet.methods, FALLBACK)]
-        lines = [line for line in lines if any(entry.text != NULL for entry in line.entries)]
+        errors = [board.sheet.tasks[part.name].scores for part in parts]
+        methods = [key for key in board.sheet.methods if any(key in each for each in errors)]
+        *lines, fallback = error_lines(board, methods, errors).values()
         if parts:
             columns = [Column(_point(part), ", ".join(part.point)) for part in parts]
-            title, legend = f"{task}, by {', '.join(board.manifest.swept)}", _claims(board, names)
-            legend = f"Geometric means over the seeds. {legend}"
-            blocks = [Block("", lines[:-1]), Block("", lines[-1:])]
-            tables.append(Table(f"sweep-{index}", title, legend, columns, blocks, board.caveats))
+            title = f"{task}, by {', '.join(board.manifest.swept)}"
+            legend = f"Geometric means over the seeds. {_claims(board, [p.name for p in parts])}"
+            both = [Block("", lines), Block("", [fallback])]
+            tables.append(Table(f"sweep-{index}", title, legend, columns, both, board.caveats))
     return tables
 
 
-def _blocks(board: Board, line: Callable[[Verdict], Line]) -> list[Block]:
-    lines: dict[str, list[Line]] = {title: [] for title in (*DIVISION_TITLES.values(), SOME_TASKS)}
-    for each in board.standings:
-        title = DIVISION_TITLES[each.division] if each.method in board.complete else SOME_TASKS
-        lines[title].append(line(each))
-    return [Block(title, found) for title, found in lines.items() if found]
+def ranked_on(task: TaskScores) -> dict[str, float]:
+    """Return the errors of the methods that ran on a task, the lowest first."""
+    errors = {key: error for key in task.scores if (error := typical(task, key)) is not None}
+    return {
+        key: errors[key] for key in sorted(errors.keys() - {FALLBACK}, key=lambda k: (errors[k], k))
+    }
 
 
-def _errors(board: Board, method: str, tasks: Sequence[str]) -> Line:
-    errors = (typical(board.sheet.tasks[task], method) for task in tasks)
-    return Line(board.marked(method), [Entry(number(error)) for error in errors])
+def by_bucket(task: TaskScores) -> dict[str, ByMethod]:
+    """Return a task's errors as one column for each bucket."""
+    buckets = dict.fromkeys(bucket for each in task.by_bucket.values() for bucket in each)
+    return {b: {key: each.get(b, []) for key, each in task.by_bucket.items()} for b in buckets}
+
+
+def error_lines(
+    board: Board, methods: Sequence[str], columns: Sequence[ByMethod]
+) -> dict[str, Line]:
+    """Return a line of mean errors for each method, and a last one for the fallback."""
+    entries: dict[str, list[Entry]] = {key: [] for key in (*methods, FALLBACK)}
+    for column in columns:
+        errors = {key: [e for e in column.get(key, []) if e is not None] for key in entries}
+        means = {key: geometric_mean(each) for key, each in errors.items() if each}
+        best = best_of({key: mean for key, mean in means.items() if key != FALLBACK})
+        for key, line in entries.items():
+            line.append(Entry(number(means.get(key)), key in best, spread_factor(errors[key])))
+    return {key: Line(board.marked(key), each) for key, each in entries.items()}
+
+
+def fit_entries(board: Board, method: str) -> list[Entry]:
+    seconds, numbers = board.ranking.costs(method)
+    return [Entry(number(seconds)), Entry(whole(numbers))]
+
+
+def blocks(board: Board, lines: Mapping[str, Line]) -> list[Block]:
+    """Group the lines by their method's division. The fallback's comes last."""
+    groups: dict[str, list[Line]] = {key: [] for key in (*DIVISION_TITLES.values(), SOME_TASKS, "")}
+    for method, line in lines.items():
+        if method in board.complete:
+            groups[DIVISION_TITLES[board.sheet.methods[method].division]].append(line)
+        else:
+            groups["" if method == FALLBACK else SOME_TASKS].append(line)
+    return [Block(title, found) for title, found in groups.items() if found]
+
+
+def _comparison_columns(board: Board, more: Sequence[Column] = ()) -> list[Column]:
+    verdict = [] if board.obstacle else [Column("p, Holm"), Column("verdict", numeric=False)]
+    return [Column("ratio"), Column("95% interval"), Column("tasks won"), *more, *verdict]
+
+
+def _comparison_entries(
+    board: Board, verdict: Verdict, more: Sequence[Entry] = (), is_best: bool = False
+) -> list[Entry]:
+    paired, is_baseline = verdict.paired, verdict.method == verdict.against
+    assert paired
+    outcome = verdict.outcome or ("baseline" if is_baseline else "no verdict")
+    return [
+        Entry(number(paired.ratio), is_best),
+        Entry(NULL if is_baseline else interval(paired.interval)),
+        Entry(NULL if is_baseline else f"{paired.won} of {paired.count}"),
+        *more,
+        *([] if board.obstacle else [Entry(p_value(verdict.adjusted_p)), Entry(outcome)]),
+    ]
+
+
+def _ratio_legend(board: Board, other: str) -> str:
+    return (
+        f"The geometric mean over tasks of the {board.metric} divided by {other}, clipped to "
+        f"between 1/{CLIP:g} and {CLIP:g} on each seed. Below 1 is a lower error. The interval "
+        "takes tasks as its unit, and is unadjusted."
+    )
 
 
 def _claims(board: Board, tasks: Sequence[str]) -> str:
@@ -93,7 +192,8 @@ def _claims(board: Board, tasks: Sequence[str]) -> str:
     by_claim: dict[str, list[str]] = {}
     for name in tasks:
         if (task := board.sheet.tasks[name]).scores:
-            by_claim.setdefault(f"{task.metric} on {task.bucket}", []).append(name)
+            claim = f"the {describe_metric(task.metric).title} on {task.bucket}"
+            by_claim.setdefault(claim, []).append(name)
     if len(by_claim) == 1:
         return f"The error is {next(iter(by_claim))}."
     claims = (f"{claim} for {', '.join(names)}" for claim, names in by_claim.items())

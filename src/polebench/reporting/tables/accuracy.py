@@ -4,15 +4,21 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from polebench.reporting.summary import Summary
-from polebench.reporting.tables.by_method import Measure, method_table, metric
+from polebench.reporting.tables.by_method import (
+    Measure,
+    claimed_error,
+    is_error,
+    method_table,
+    metric,
+)
 from polebench.reporting.tables.model import Column, Table
 from polebench.reporting.text import given, whole
 from polebench.schema.plan import FALLBACK
 from polebench.scoring.buckets import FAR, INSIDE, NEAR_BUCKETS
-from polebench.scoring.metrics import METRICS, SHARE
+from polebench.scoring.metrics import METRICS, SHARE, describe_metric
 
 _VALID_ONLY = ("mse_valid_only", "success_rate")
-"""Always side by side: refusing the hard samples lowers the first."""
+"""These always stand side by side, since refusing the hard rows lowers the first."""
 _OTHERS = [name for name, each in METRICS.items() if each.terms and name not in _VALID_ONLY]
 _REFUSALS = [name for name in _OTHERS if METRICS[name].unit == SHARE]
 
@@ -24,49 +30,52 @@ def first_table(summary: Summary) -> Table:
 
 
 def brief_table(summary: Summary, more: Sequence[Measure]) -> Table:
-    """Return the claim and v1's first table in one, with success rates only where any is short."""
+    """Return the terminal's table: the claim, and Protocol v1's first table under v1's names.
+
+    The success rates are left out if all of them are 100%.
+    """
     scores, labels = summary.scores, [spec.label for spec in summary.plan.rows]
     answers_all = all(scores.mean(label, "success_rate") in (1, None) for label in labels)
-    measures = _claim_measures(summary)
+    measures, error = _claim_measures(summary), _VALID_ONLY[0]
     for bucket in ("all", *summary.buckets[:NEAR_BUCKETS]):
         title = f"{bucket} n={whole(summary.count(bucket))}"
         if answers_all:
-            measures.append(metric(summary, _VALID_ONLY[0], bucket, _VALID_ONLY[0], title))
+            measures.append(metric(summary, error, bucket, error, title))
         else:
-            measures += [metric(summary, name, bucket, title) for name in _VALID_ONLY]
-    legend = f"{summary.over_seeds}. {_bounds(summary)}"
+            measures += [metric(summary, name, bucket, title, name) for name in _VALID_ONLY]
+    legend = (
+        f"{summary.over_seeds}. {bucket_legend(summary)} {error} is the {METRICS[error].title}."
+    )
     legend += " Every success_rate is 100%." * answers_all
     return method_table(summary, "brief", "", legend, [*measures, *more])
 
 
 def claim_table(summary: Summary) -> Table:
+    """Return the ranking of a study: its methods in the order of the claim's error."""
     bucket = summary.plan.claim[1]
-    measures = [*_claim_measures(summary), _ratio(summary, FALLBACK, FALLBACK)]
+    measures = _claim_measures(summary, _ratio(summary, FALLBACK, FALLBACK))
     measures += [
         metric(summary, name, bucket) for name in _REFUSALS if name in summary.metrics(bucket)
     ]
     legend = f"{summary.over_seeds}."
     if summary.plan.rollout_claim:
-        legend += f" Ratios are geometric means over {summary.scores.unit}s."
-    elif len(summary.results.records) > 1:
-        legend = f"{summary.over_seeds}, geometric for the error and its ratios."
-    return method_table(summary, "claim", f"The claim metric: {summary.claim}", legend, measures)
+        legend += f" The order and the ratios are by geometric means over {summary.scores.unit}s."
+    title = f"The ranking, by {summary.claim}"
+    return method_table(summary, "claim", title, legend, measures, ranked=True)
 
 
-def _claim_measures(summary: Summary) -> list[Measure]:
-    """Return the claim metric and its ratio, after the far rows' where the study extrapolates."""
-    name, bucket = summary.plan.training.claim_metric, summary.plan.training.claim_bucket
-    measures = [Measure(Column(name), summary.scores.typical, ranked_on=bucket)]
-    if claim := summary.plan.rollout_claim:
-        measures = [
-            replace(metric(summary, claim.metric, claim.family, claim.family), ranked_on=None)
-        ]
-    elif bucket == INSIDE:
-        inside = replace(measures[0], column=Column(INSIDE, name))
-        measures = [metric(summary, name, FAR, name, FAR), inside]
+def _claim_measures(summary: Summary, *more_ratios: Measure) -> list[Measure]:
+    """Return the claim's error and its ratios, and the costs if they are not matched."""
+    plan, (name, bucket) = summary.plan, summary.plan.claim
+    entry = describe_metric(name)
+    measures = [claimed_error(summary) if is_error(entry) else metric(summary, name, bucket)]
+    if bucket == INSIDE:
+        inside = replace(measures[0], column=Column(INSIDE, entry.title))
+        measures = [metric(summary, name, FAR, entry.title, FAR), inside]
     if comparator := summary.comparator:
         measures.append(_ratio(summary, comparator.label, comparator.name))
-    if summary.estimators:  # They are not held to the networks' budget, so theirs is shown.
+    measures += more_ratios
+    if any(plan.division(spec) != "matched" for spec in summary.searched):
         measures += [
             Measure(Column("time (s)", "fit"), lambda label: summary.cost(label, "train_seconds")),
             Measure(
@@ -119,11 +128,12 @@ def _by_slice(
         else:
             measures += [metric(summary, name, bucket, f"{heading} {count}") for name in names]
     summed = " over all seeds" if len(summary.results.records) > 1 else ""
-    legend = f"{summary.over_seeds}; n counts test rows{summed}. {_bounds(summary)}"
-    return method_table(summary, key, f"{' and '.join(names)} {where}", legend, measures)
+    legend = f"{summary.over_seeds}; n counts test rows{summed}. {bucket_legend(summary)}"
+    title = f"The {' and the '.join(METRICS[name].title for name in names)} {where}"
+    return method_table(summary, key, title, legend, measures)
 
 
-def _bounds(summary: Summary) -> str:
+def bucket_legend(summary: Summary) -> str:
     task = summary.plan.task
     bounds = [f"{b} ≤ {given(edge)}" for b, edge in zip(summary.buckets, task.edges, strict=False)]
     return f"Buckets by {task.distance_name}: {', '.join(bounds)}, {summary.buckets[-1]} beyond."

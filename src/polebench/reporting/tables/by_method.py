@@ -1,45 +1,89 @@
-"""Tables with one line per method: networks, estimators, the fallback, analytic references."""
+"""Tables with one line for each method of a study, grouped by division."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 
-from polebench.reporting.caveats import MARK
+from polebench.reporting.caveats import is_own, marked
 from polebench.reporting.summary import Summary
-from polebench.reporting.tables.model import Block, Column, Entry, Line, Table
-from polebench.reporting.text import number, percent, whole
+from polebench.reporting.tables.model import Block, Column, Entry, Line, Table, best_of
+from polebench.reporting.text import deviation, number, percent, spread_factor, whole
 from polebench.schema.plan import FALLBACK, MethodSpec
 from polebench.scoring.claims import refuses_too_much
-from polebench.scoring.metrics import COUNT, SHARE, describe_metric
+from polebench.scoring.metrics import COUNT, SHARE, Metric, describe_metric
+from polebench.scoring.statistics import geometric_mean
 
-ESTIMATORS = "Estimators (open division)"
 DIVISION_TITLES = {"matched": "Matched division", "open": "Open division", None: "In no division"}
 
 
 @dataclass(frozen=True)
 class Measure:
-    """A column, and how to fill it from a row's label."""
+    """A column, and how to fill it from a method's label."""
 
     column: Column
     value: Callable[[str], float | None]
     show: Callable[[float | None], str] = number
-    ranked_on: str | None = None
-    """For an error, its slice: the lowest is bold, unless won by refusing that slice."""
+    spread: Callable[[str], str] = lambda label: ""
+    best: Callable[[], set[str]] = set
+    """Gives the labels whose values are bold."""
+
+
+def is_error(entry: Metric) -> bool:
+    """Tell whether a metric is an error, which every table averages geometrically over seeds."""
+    return entry.better == "lower" and entry.unit not in (SHARE, COUNT, "s")
 
 
 def metric(summary: Summary, name: str, bucket: str, group: str = "", title: str = "") -> Measure:
-    """The mean over seeds of a recorded metric."""
-    entry = describe_metric(name)
+    """Return a column of a recorded metric: its mean over the seeds, or the largest of maxima."""
+    entry, scores = describe_metric(name), summary.scores
+    column, is_claim = Column(title or entry.heading, group), (name, bucket) == summary.plan.claim
+    values = partial(summary.by_seed, name=name, bucket=bucket)
+    if "_max" in name and entry.better:
+        measure = Measure(column, lambda label: max(values(label), default=None))
+    elif is_error(entry):
+        if is_claim:
+            return replace(claimed_error(summary), column=column)
+        measure = _geometric(column, values)
+    else:
+        show = {SHARE: percent, COUNT: whole}.get(entry.unit, number)
+        mean = partial(scores.mean, metric=name, bucket=bucket)
+        measure = Measure(column, mean, show, lambda label: deviation(values(label), show))
+    # The ranking averages the claim in another way, so bold here could name a second winner.
+    if is_claim or not entry.better:
+        return measure
+
+    def earned(label: str) -> float | None:
+        """Refusing the hard rows lowers most errors, but a claim metric charges for that."""
+        rates = () if entry.claim else ("false_bottom_rate", "failure_rate")
+        refuses = any(refuses_too_much(scores, label, bucket, rate) for rate in rates)
+        return None if refuses else measure.value(label)
+
+    ranked = summary.plan.judged if bucket in summary.families else summary.searched
+    pick = min if entry.better == "lower" else max
+    return replace(
+        measure,
+        best=lambda: best_of({s.label: earned(s.label) for s in ranked}, measure.show, pick),
+    )
+
+
+def claimed_error(summary: Summary) -> Measure:
+    """Return a column of the claim's error, averaged over the pairs that the verdicts compare."""
+    scores, column = summary.scores, Column(describe_metric(summary.plan.claim[0]).heading)
+    measure = _geometric(column, lambda label: [e for e in scores.claimed(label) if e is not None])
+    errors = {spec.label: scores.typical(spec.label) for spec in summary.plan.judged}
+    return replace(measure, best=lambda: best_of(errors))
+
+
+def _geometric(column: Column, errors: Callable[[str], list[float]]) -> Measure:
     return Measure(
-        Column(title or name, group),
-        lambda label: summary.scores.mean(label, name, bucket),
-        {SHARE: percent, COUNT: whole}.get(entry.unit, number),
-        bucket if entry.better == "lower" and entry.unit not in (SHARE, COUNT, "s") else None,
+        column,
+        lambda label: geometric_mean(found) if (found := errors(label)) else None,
+        spread=lambda label: spread_factor(errors(label)),
     )
 
 
 def row_name(summary: Summary, spec: MethodSpec) -> str:
-    marked = any(caveat.label == spec.label for caveat in summary.caveats)
-    return f"{spec.name} {MARK}" if marked else spec.name
+    return marked(spec.name, spec.label, is_own(spec), summary.caveats)
 
 
 def method_table(
@@ -50,45 +94,32 @@ def method_table(
     measures: Sequence[Measure],
     *,
     fallback: bool = True,
+    ranked: bool = False,
 ) -> Table:
-    bold = [_lowest(summary, measure) for measure in measures]
+    """Return a table of the measures. A `ranked` one sorts each block by the claim's error."""
+    plan, bold = summary.plan, [measure.best() for measure in measures]
 
     def line(label: str, name: str) -> Line:
         entries = [
-            Entry(measure.show(measure.value(label)), label in best)
+            Entry(measure.show(measure.value(label)), label in best, measure.spread(label))
             for measure, best in zip(measures, bold, strict=True)
         ]
         return Line(name, entries)
 
-    def block(heading: str, rows: Sequence[MethodSpec]) -> Block:
-        return Block(heading, [line(spec.label, row_name(summary, spec)) for spec in rows])
+    def block(heading: str, specs: Sequence[MethodSpec]) -> Block:
+        return Block(heading, [line(spec.label, row_name(summary, spec)) for spec in specs])
 
-    blocks = [
-        block("", [spec for spec in summary.learned if spec.role == "method"]),
-        block("Ablations", [spec for spec in summary.learned if spec.role == "ablation"]),
-        block(ESTIMATORS, summary.estimators),
-        Block("", [line(FALLBACK, FALLBACK)] if fallback else []),
-    ]
-    formulas = [spec for spec in summary.plan.rows if not spec.searched]
-    if summary.plan.rollout_claim:
-        blocks.insert(-1, block("Formulas" if summary.searched else "", formulas))
-    else:
-        blocks.append(block("Analytic references (not ranked)", formulas))
+    judged = summary.by_error if ranked else plan.judged
+    blocks = []
+    for division, heading in DIVISION_TITLES.items():
+        members = [spec for spec in judged if plan.division(spec) == division]
+        methods = [spec for spec in members if spec.role == "method"]
+        variants = [spec for spec in members if spec.role == "ablation"]
+        is_only_division = len(members) == len(judged)
+        blocks.append(block("" if is_only_division else heading, methods))
+        blocks.append(block("Variants" if is_only_division else f"{heading}: variants", variants))
+    blocks.append(Block("", [line(FALLBACK, FALLBACK)] if fallback else []))
+    references = [spec for spec in plan.rows if spec not in judged]
+    blocks.append(block("Analytic references (not ranked)", references))
     columns = [measure.column for measure in measures]
     return Table(key, title, legend, columns, [b for b in blocks if b.lines], summary.caveats)
-
-
-def _lowest(summary: Summary, measure: Measure) -> set[str]:
-    if measure.ranked_on is None or len(summary.learned) < 2:
-        return set()
-    values = {
-        spec.label: value
-        for spec in summary.learned
-        if (value := measure.value(spec.label)) is not None
-        and not any(
-            refuses_too_much(summary.scores, spec.label, measure.ranked_on, rate)
-            for rate in ("false_bottom_rate", "failure_rate")
-        )
-    }
-    lowest = measure.show(min(values.values(), default=None))
-    return {label for label, value in values.items() if measure.show(value) == lowest}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from polebench.reporting.sentences import comparator_name, reservations, seeds_needed
+from polebench.reporting.sentences import VARIANTS, comparator_name, reservations, seeds_needed
 from polebench.reporting.summary import Summary
 from polebench.reporting.tables.by_method import DIVISION_TITLES, row_name
 from polebench.reporting.tables.model import Block, Column, Entry, Line, Table
@@ -22,13 +22,12 @@ _COLUMNS = (
 
 
 def verdict_tables(summary: Summary) -> list[Table]:
-    """Return one table per comparator, and one of ablations against their own methods."""
+    """Return one table per comparator, and one of the variants against the methods they vary."""
     claims, tables = summary.claims, []
     for index, (label, verdicts) in enumerate(claims.against.items(), 1):
         title = f"Against {comparator_name(summary, label)}"
         tables.append(_table(summary, f"verdicts-{index}", title, verdicts))
-    title = "Ablations, against their own method"
-    tables.append(_table(summary, "ablations", title, claims.ablations))
+    tables.append(_table(summary, "ablations", VARIANTS, claims.ablations))
     return [table for table in tables if table.blocks]
 
 
@@ -68,13 +67,14 @@ def _table(
     for each in sorted(verdicts, key=lambda each: each.division != "matched"):
         heading = DIVISION_TITLES[each.division]
         if summary.plan.spec(each.method).role == "ablation":
-            heading += ": ablations (a family of their own)"
+            heading += ": variants, adjusted among themselves"
         lines.setdefault(heading, []).append(_line(summary, each))
     blocks = [Block(*each) for each in lines.items()]
     cross_check = "" if summary.scores.shares_rows else "; the sign flip is a cross-check"
     legend = [
         f"Geometric mean ratio of {summary.claim}, paired by {summary.scores.unit}; below 1 is "
-        f"a lower error. The two-sided t-test at {ALPHA}, Holm-adjusted, decides{cross_check}.",
+        f"a lower error. The two-sided t-test at {ALPHA}, Holm-adjusted within each "
+        f"division, decides{cross_check}.",
         *reservations(summary),
         *(
             f"{summary.plan.spec(each.method).name}: {each.reason}."

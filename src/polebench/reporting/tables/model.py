@@ -1,23 +1,25 @@
 """A table as plain text in a grid. Each format escapes and lays it out in its own way."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import groupby
 
-from polebench.reporting.caveats import Caveat
-from polebench.scoring.verdicts import FALSE_BOTTOM_LIMIT
+from polebench.reporting.caveats import MARK, OWN_MARK, Caveat
+from polebench.reporting.text import PLUS_OR_MINUS, TIMES_OR_OVER, number
 
-_BOLD = (
-    "Bold marks the lowest error among learned methods that refuse at most "
-    f"{FALSE_BOTTOM_LIMIT:.0%}; it is not a verdict."
-)
+_BOLD = "Bold marks the best of the ranked methods; it is not a verdict."
+_SPREADS = {
+    TIMES_OR_OVER: f"{TIMES_OR_OVER} gives the geometric standard deviation, a factor.",
+    PLUS_OR_MINUS: f"{PLUS_OR_MINUS} gives the standard deviation.",
+}
+_SEE_FOOTNOTES = Caveat(f"{MARK} See the footnotes under the first table.", serious=False)
 
 
 @dataclass(frozen=True)
 class Column:
     title: str
     group: str = ""
-    """A heading over neighbouring columns, which are never parted."""
+    """A heading over neighbouring columns, which stay together when a wide table is cut."""
     numeric: bool = True
 
 
@@ -25,6 +27,8 @@ class Column:
 class Entry:
     text: str
     best: bool = False
+    spread: str = ""
+    """Stands beside a mean, in every format but the terminal's."""
 
 
 @dataclass(frozen=True)
@@ -32,10 +36,14 @@ class Line:
     name: str
     entries: Sequence[Entry]
 
+    @property
+    def is_own(self) -> bool:
+        return OWN_MARK in self.name
+
 
 @dataclass(frozen=True)
 class Block:
-    """Lines that stand apart from the others."""
+    """A group of lines, such as the methods of one division."""
 
     title: str
     lines: Sequence[Line]
@@ -50,6 +58,8 @@ class Table:
     columns: Sequence[Column]
     blocks: Sequence[Block]
     caveats: Sequence[Caveat]
+    subject: str = "method"
+    """The heading of the first column."""
 
     @property
     def lines(self) -> list[Line]:
@@ -57,8 +67,18 @@ class Table:
 
     @property
     def full_legend(self) -> str:
-        bold = any(entry.best for line in self.lines for entry in line.entries)
-        return f"{self.legend} {_BOLD}" if bold else self.legend
+        """The legend, followed by what bold type and the spreads mean, if the table has any."""
+        entries = [entry for line in self.lines for entry in line.entries]
+        spreads = "".join(entry.spread for entry in entries)
+        said = [self.legend, *(text for sign, text in _SPREADS.items() if sign in spreads)]
+        return " ".join([*said, _BOLD] if any(entry.best for entry in entries) else said)
+
+    @property
+    def repeated_caveats(self) -> list[Caveat]:
+        """What stands under the table where an earlier one has given all the caveats."""
+        warnings = [caveat for caveat in self.caveats if caveat.is_warning]
+        is_marked = any(MARK in line.name for line in self.lines)
+        return [*warnings, _SEE_FOOTNOTES] if is_marked else warnings
 
     @property
     def grouped(self) -> bool:
@@ -69,3 +89,14 @@ class Table:
         """Each run of columns under one heading, by index. A column without one stands alone."""
         runs = groupby(range(len(self.columns)), lambda index: self.columns[index].group or index)
         return [(key if isinstance(key, str) else "", list(run)) for key, run in runs]
+
+
+def best_of(
+    values: Mapping[str, float | None],
+    show: Callable[[float | None], str] = number,
+    pick: Callable[[list[float]], float] = min,
+) -> set[str]:
+    """Return the keys whose value reads like the best one. None stand out if most of them do."""
+    known = [value for value in values.values() if value is not None]
+    best = {key for key, value in values.items() if known and show(value) == show(pick(known))}
+    return best if len(best) <= len(values) / 2 else set()

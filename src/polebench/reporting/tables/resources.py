@@ -7,6 +7,7 @@ from polebench.reporting.summary import Summary
 from polebench.reporting.tables.by_method import Measure, method_table
 from polebench.reporting.tables.model import Column, Table
 from polebench.reporting.text import listed, number, sentence, whole
+from polebench.scoring.metrics import describe_metric
 
 
 def resource_table(summary: Summary) -> Table:
@@ -43,8 +44,8 @@ def _legend(summary: Summary) -> str:
     resources = [cell.resources for cell in summary.cells]
     said = ["Medians over seeds. Times and memory are declared: verify cannot recompute them."]
     if sizes := {each.latency_batch_size for each in resources if each.latency_batch_size}:
-        said.append(f"A batch is {listed(sorted(sizes))} samples.")
+        said.append(f"A batch is {listed(sorted(sizes))} rows.")
     said.append("Memory is the worker's RSS at the method's start and at its peak.")
     unavailable = {name: why for each in resources for name, why in each.unavailable.items()}
-    said += [sentence(f"No {name}: {why}") for name, why in unavailable.items()]
+    said += [sentence(f"No {describe_metric(k).title}: {why}") for k, why in unavailable.items()]
     return " ".join(said)

@@ -1,4 +1,4 @@
-"""Closed-loop tracking. Families of paths are never pooled."""
+"""Tables on closed-loop tracking, for each family of paths by itself."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -7,7 +7,7 @@ from statistics import fmean
 from polebench.reporting.summary import Summary
 from polebench.reporting.tables.by_method import Measure, method_table, metric
 from polebench.reporting.tables.model import Column, Table
-from polebench.reporting.text import counted, given, percent
+from polebench.reporting.text import given, number, percent
 from polebench.robots.rollouts.measuring import CHATTER_COSINE, SHARE_OF_MOTION
 from polebench.robots.rollouts.paths import OWN
 from polebench.schema.plan import FALLBACK
@@ -56,8 +56,8 @@ def brief_measures(summary: Summary) -> list[Measure]:
     if _BRIEF_FAMILY not in summary.families:
         return []
     names = ["tracking_error_mm", "tracking_error_position"]
-    rows = summary.plan.rows
-    if any(summary.scores.mean(spec.label, "failure_rate", _BRIEF_FAMILY) for spec in rows):
+    methods = summary.plan.rows
+    if any(summary.scores.mean(spec.label, "failure_rate", _BRIEF_FAMILY) for spec in methods):
         names.append("failure_rate")
     return [
         replace(
@@ -122,10 +122,10 @@ def _title(family: str) -> str:
 
 
 def _shown(summary: Summary, family: str, names: Sequence[str]) -> list[str]:
-    """Those of the metrics that the family has, with each error in only one unit."""
+    """Return those of the metrics that the family has, with each error in only one unit."""
     present = {_NEAR, *summary.metrics(family)}
     for name in _LATENCY:
-        if any(_by_seed(summary, spec.label, name, family) for spec in summary.plan.rows):
+        if any(summary.by_seed(spec.label, name, family) for spec in summary.plan.rows):
             present.add(name)
     seeds = _seeds(summary, family)
     for physical, scaled in _IN_SCALED_UNITS.items():
@@ -139,24 +139,15 @@ def _measure(summary: Summary, name: str, family: str) -> Measure:
     if name == _NEAR:
         return Measure(Column("near pole"), lambda key: _near_share(summary, key, family), percent)
     heading = describe_metric(name).heading.replace("(s)", "(µs)")
-    measure = metric(summary, name, family, title=heading)
-    if name not in _LATENCY and "_max" not in name:
-        return measure
+    if name not in _LATENCY:
+        return metric(summary, name, family, title=heading)
 
-    def value(label: str) -> float | None:
-        values = _by_seed(summary, label, name, family)
-        if not values:
-            return None
-        pooled = max(values) if "_max" in name else fmean(values)
-        return 1e6 * pooled if name.endswith("_seconds") else pooled
+    def latency(label: str) -> float | None:
+        values = summary.by_seed(label, name, family)
+        pooled = (max if "_max" in name else fmean)(values) if values else None
+        return 1e6 * pooled if pooled and name.endswith("_seconds") else pooled
 
-    return replace(measure, value=value)
-
-
-def _by_seed(summary: Summary, label: str, name: str, family: str) -> list[float]:
-    """A metric or a latency, on the seeds where it is not null."""
-    values = (summary.results.value(seed, label, name, family) for seed in summary.results.records)
-    return [value for value in values if value is not None]
+    return Measure(Column(heading), latency, number if name.endswith("_seconds") else percent)
 
 
 def _near_share(summary: Summary, label: str, family: str) -> float | None:
@@ -165,16 +156,19 @@ def _near_share(summary: Summary, label: str, family: str) -> float | None:
 
 
 def _seeds(summary: Summary, family: str, name: str = "failure_rate") -> int:
-    """How many seeds recorded a metric. A study that was extended has fewer for the newer ones."""
-    return len(_by_seed(summary, FALLBACK, name, family))
+    """Count the seeds that recorded a metric. Seeds run by an older release lack some."""
+    return len(summary.by_seed(FALLBACK, name, family))
 
 
 def _over_seeds(summary: Summary, family: str) -> str:
     seeds, newer = _seeds(summary, family), _seeds(summary, family, "within_tolerance_rate")
-    text = "One seed" if seeds == 1 else f"Means over {counted(seeds, 'seed')}"
+    text = "One seed" if seeds == 1 else f"Means over {seeds:,} seeds, geometric for errors"
     if 0 < newer < seeds:
         text += f" ({newer} for max errors, relative error, tolerance, |det J|, chatter and limits)"
-    return f"{text}." if seeds == 1 else f"{text}; a max is over them all."
+    text += "." if seeds == 1 else "; a max is the largest on any seed."
+    if summary.scores.by_path and family == summary.plan.claim[1]:
+        text += " A mean error that the claim is about is a geometric mean over the paths."
+    return text
 
 
 def _tracking_legend(summary: Summary, family: str) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""The settings that won each method's search."""
+"""The hyperparameters that won each method's search."""
 
 from collections.abc import Callable, Iterator, Sequence
 from statistics import median_high, mode
@@ -15,24 +15,23 @@ from polebench.scoring.scores import winning_trial
 
 def settings_tables(summary: Summary) -> list[Table]:
     several = len(summary.results.records) > 1
-    columns = [Column("setting", numeric=False), Column("searched range"), Column("default")]
+    columns = [Column("hyperparameter", numeric=False), Column("searched range"), Column("default")]
     winners = [Column(name, "winners") for name in ("median", "lowest", "highest")]
     columns += winners if several else [Column("winner")]
     blocks = []
-    for row in (spec for spec in summary.plan.rows if spec.has_trials):
+    for method in (spec for spec in summary.plan.rows if spec.has_trials):
         lines = [
-            Line("" if index else row_name(summary, row), [*map(Entry, texts[: len(columns)])])
-            for index, texts in enumerate(_settings(summary, row))
+            Line("" if index else row_name(summary, method), [*map(Entry, texts[: len(columns)])])
+            for index, texts in enumerate(_settings(summary, method))
         ]
         blocks += [Block("", lines)] if lines else []
     legend = f"Each seed's winner is its trial with the lowest validation {summary.claim}."
     if any(map(summary.plan.search_claim, summary.plan.rows)):
         legend = "Each seed's winner is its best trial on validation rows, or on unscored paths."
-    legend = " ".join([legend, *_fixed(summary)])
-    caveats = [*summary.caveats, *edge_caveats(summary.scores)]
-    return (
-        [Table("settings", "Winning settings", legend, columns, blocks, caveats)] if blocks else []
-    )
+    at_edge = [caveat.text for caveat in edge_caveats(summary.scores)]
+    legend = " ".join([legend, *_fixed(summary), *at_edge])
+    table = Table("settings", "Winning hyperparameters", legend, columns, blocks, summary.caveats)
+    return [table] if blocks else []
 
 
 def _settings(summary: Summary, spec: MethodSpec) -> Iterator[list[str]]:

@@ -1,0 +1,55 @@
+"""One task of a built-in suite, with the shipped scores of the methods that it did not train."""
+
+from polebench.reporting.sentences import place_sentences
+from polebench.reporting.suites import tables
+from polebench.reporting.suites.board import Board
+from polebench.reporting.summary import Summary
+from polebench.reporting.tables.accuracy import bucket_legend
+from polebench.reporting.tables.model import Column, Line, Table
+from polebench.schema.suite import Manifest, Part
+from polebench.scoring.ranking import typical
+from polebench.store.suite import SuiteResults
+from polebench.suites import BUILTIN_SUITES
+from polebench.suites.entries import shipped_references
+
+
+def shipped_board(summary: Summary) -> Board | None:
+    """Return a study as a suite of one task, if shipped scores were made on the same terms."""
+    results, name, digest = summary.results, summary.plan.task.name, summary.plan.ground_digest()
+    for suite in BUILTIN_SUITES:
+        sheets = shipped_references(suite).values()
+        if any(task.study == digest for sheet in sheets for task in sheet.tasks.values()):
+            parts = [Part(name=name, task=name, study=digest)]
+            manifest = Manifest(name=suite, builtin=suite, parts=parts, planned_tasks=1)
+            board = Board(SuiteResults(results.path, manifest, {name: results}))
+            if board.placement.borrowed:
+                return board
+    return None
+
+
+def shipped_places(summary: Summary, board: Board) -> list[str]:
+    """Return where the user's methods stand among the shipped ones, by their unclipped errors."""
+    [task] = board.sheet.tasks.values()
+    baseline, errors = typical(task, board.baseline), tables.ranked_on(task)
+    places = [board.place(key, baseline and error / baseline) for key, error in errors.items()]
+    return list(place_sentences(places, f" by {summary.claim}").values())
+
+
+def shipped_table(summary: Summary, board: Board) -> Table:
+    """Return the errors of the trained and the shipped methods, overall and by bucket."""
+    [task] = board.sheet.tasks.values()
+    buckets, methods = tables.by_bucket(task), list(tables.ranked_on(task))
+    lines = tables.error_lines(board, methods, [task.scores, *buckets.values()])
+    for key, line in lines.items():
+        costs = tables.fit_entries(board, key)
+        lines[key] = Line(line.name, [*line.entries, *costs])
+    columns = [Column(task.bucket), *(Column(b, "by bucket") for b in buckets), *tables.FIT_COLUMNS]
+    legend = f"{summary.over_seeds}. {bucket_legend(summary)}{tables.FIT_LEGEND}"
+    if not all(key in task.by_bucket for key in methods):
+        legend += " Some shipped methods have only an overall score."
+    caveats = [each for each in summary.caveats if each.is_warning]
+    caveats += [each for each in board.caveats if each.label]
+    caveats += [each for each in summary.caveats if not each.serious]
+    title = f"The ranking among the methods of {board.manifest.name}, by {board.metric}"
+    blocks = tables.blocks(board, lines)
+    return Table("baselines", title, legend, columns, blocks, caveats)
