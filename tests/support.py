@@ -50,7 +50,7 @@ def run_in_process(patch):
             yield place, pickle.loads(pack(work)).perform(lambda share: None)
 
     patch.setattr(LocalPool, "run", run_here)
-    patch.setattr(LocalPool, "start", lambda pool: None)
+    patch.setattr(LocalPool, "start", lambda pool, spare=0: None)
     return computed
 
 

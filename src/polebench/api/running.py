@@ -71,7 +71,7 @@ def run(
     log.print(printable(f"Preparing {request.name or request.studies[0].task or 'the task'}…"))
     with LocalPool(workers, timeout, log.print) as pool:
         if scheduler is None:
-            pool.start()
+            pool.start(spare=1)  # This process needs a core for its own imports.
 
         from polebench.reporting.terminal import print_summary
         from polebench.runner.cells.environment import check_device, choose_engine
@@ -79,6 +79,9 @@ def run(
         from polebench.runner.planning.prepare import prepare
         from polebench.runner.runner import Runner
         from polebench.runner.suite import Suite
+
+        if scheduler is None:
+            pool.start()
 
         def prepared(asked: "Study", left_out: bool = False) -> "Prepared":
             source = TaskSource.open(asked, None if named else task)

@@ -123,8 +123,8 @@ class Problem(Setup):
     engine: str
     watch: Callable[[Model], float | None]
     """Scores a model on a sample of validation rows, for its learning curve."""
-    progress: Callable[[float], None]
-    """A callback that is told which share of the whole search is done."""
+    progress: Callable[[float | str], None]
+    """Takes the share of the whole search that is done, or a notice to show the user at once."""
     stopwatch: Stopwatch
     """Measures `train_seconds`. Compiling and checking pause it."""
 

@@ -21,15 +21,15 @@ def engine_for(
     Args:
         build: makes the cohort. Each check gets a new one, since it may change the networks.
         probes: the batches to check on, from `TrainingRows.probes`.
-        asked: "fused", or "torch" if nothing is to be compiled.
+        asked: "fused"; "torch" if nothing is to be compiled; or "loop", which needs no checks.
         label: what the notices call the method.
         steps: how long each trial will train.
     """
+    if asked == LoopEngine.name:
+        return LoopEngine(build()), []
     notices, stateful = [], why_stateful(build(), probes, steps)
-    if asked == FusedEngine.name:
+    if asked == FusedEngine.name and not stateful:
         try:
-            if stateful:
-                raise UntraceableError(stateful)
             return FusedEngine(build(), probes), []
         except UntraceableError as error:
             notices.append(f"{label} trains without the faster fused engine, because {error}.")

@@ -68,7 +68,7 @@ class Cohort(ABC):
 
     Args:
         networks: the modules, as initialised.
-        points: the hyperparameters of each trial.
+        trials: the hyperparameters of each trial.
         capacity: the size of one trial's model.
     """
 
@@ -76,13 +76,13 @@ class Cohort(ABC):
     """The name under which the record lists the engine that runs `stacked`."""
 
     def __init__(
-        self, networks: Sequence[nn.Module], points: Sequence[Settings], capacity: Capacity
+        self, networks: Sequence[nn.Module], trials: Sequence[Settings], capacity: Capacity
     ) -> None:
-        self.networks, self.trials, self.capacity = networks, len(points), capacity
-        self.members = len(networks) // len(points)
+        self.networks, self.trials, self.capacity = networks, len(trials), capacity
+        self.members = len(networks) // len(trials)
         self.views = [FlatView(list(trained_parameters(each).values())) for each in networks]
         self.weights = torch.stack([view.read() for view in self.views])
-        rates = self.weights.new_tensor([point[LEARNING_RATE] for point in points])
+        rates = self.weights.new_tensor([settings[LEARNING_RATE] for settings in trials])
         self.rates = rates.repeat_interleave(self.members)
         self.input_dtype = input_dtype(networks[0])
 

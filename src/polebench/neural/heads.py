@@ -16,7 +16,7 @@ from polebench.methods.head import Emitted, Head
 from polebench.neural.batches import POLE_SIDE
 from polebench.neural.capacity import capacity, solve_widths
 from polebench.neural.cohort import Cohort, StackedLosses
-from polebench.neural.method import NetworkMethod, Points, discrete
+from polebench.neural.method import NetworkMethod, Trials, discrete
 from polebench.neural.outputs import check_decoded, check_tensor
 from polebench.neural.trunk import Trunk
 from polebench.schema.plan import Training
@@ -188,18 +188,18 @@ class HeadMethod(NetworkMethod):
         return member.mounted.head.optimizer
 
     def cohort(
-        self, setup: Setup, encoder: Encoder, points: Points, device: torch.device
+        self, setup: Setup, encoder: Encoder, trials: Trials, device: torch.device
     ) -> Cohort:
-        head, first = self.source(setup.signature), next(iter(points.values()))
+        head, first = self.source(setup.signature), next(iter(trials.values()))
         size = self._capacity(setup, encoder, first)
         mounted = self._mounted(setup, encoder, first, size.widths)
         networks = []
-        for index, point in points.items():
+        for index, settings in trials.items():
             rng = Stream.WEIGHTS.rng(setup.seed, index)
-            for member in head.members(point):
+            for member in head.members(settings):
                 initial = mounted.trunk.initial_weights(head.scalars(member), rng)
                 networks.append(Member(mounted, initial, member).to(device))
-        return HeadCohort(networks, list(points.values()), size)
+        return HeadCohort(networks, list(trials.values()), size)
 
     def blank_network(self, setup: Setup, encoder: Encoder, saved: Saved) -> nn.Module:
         assert saved.capacity
@@ -207,22 +207,22 @@ class HeadMethod(NetworkMethod):
         members = mounted.head.members(saved.settings)
         return TrunkNetwork(mounted, torch.zeros(len(members), mounted.trunk.count), members)
 
-    def _capacity(self, setup: Setup, encoder: Encoder, point: Settings) -> Capacity:
-        members = len(self.source(setup.signature).members(point))
+    def _capacity(self, setup: Setup, encoder: Encoder, settings: Settings) -> Capacity:
+        members = len(self.source(setup.signature).members(settings))
         target, tolerance = setup.spec.parameters, setup.training.tolerance
 
         def count(widths: Sequence[int]) -> int:
-            return members * self._mounted(setup, encoder, point, widths).trunk.count
+            return members * self._mounted(setup, encoder, settings, widths).trunk.count
 
         widths = solve_widths(count, setup.training.depth, target, tolerance)
         return capacity(count(widths), target, tolerance, widths, members, "common", "trunk")
 
     def _mounted(
-        self, setup: Setup, encoder: Encoder, point: Settings, widths: Sequence[int]
+        self, setup: Setup, encoder: Encoder, settings: Settings, widths: Sequence[int]
     ) -> HeadOnTrunk:
         head = self.source(setup.signature)
         last = encoder.outputs * encoder.drive_count + (head.extra is not None)
-        scalars = len(head.scalars(head.members(point)[0]))
+        scalars = len(head.scalars(head.members(settings)[0]))
         sizes = (encoder.feature_count, *widths, last)
         trunk = Trunk(sizes, head.extra == "denominator", scalars, setup.training.activation)
         return HeadOnTrunk(head, trunk, setup.training, encoder.outputs)

@@ -31,7 +31,7 @@ from polebench.schema.streams import Stream
 COHORT_TRIALS = 8
 """The most trials in a cohort. More would save little overhead, and would not fit the cache."""
 
-Points = dict[int, Settings]
+Trials = dict[int, Settings]
 """The hyperparameters of some trials, by each trial's number in the search."""
 
 
@@ -57,7 +57,7 @@ class NetworkMethod(Method):
 
     @abstractmethod
     def cohort(
-        self, setup: Setup, encoder: Encoder, points: Points, device: torch.device
+        self, setup: Setup, encoder: Encoder, trials: Trials, device: torch.device
     ) -> Cohort:
         """Return the networks of these trials, each initialised from its own seed."""
 
@@ -73,9 +73,9 @@ class NetworkMethod(Method):
     def optimizer_maker(self, cohort: Cohort) -> Callable[..., object]:
         """Return the method's own `optimizer`, bound to the cohort's one trial."""
 
-    def cohort_key(self, setup: Setup, encoder: Encoder, point: Settings) -> object:
+    def cohort_key(self, setup: Setup, encoder: Encoder, settings: Settings) -> object:
         """Return a value that is equal for the trials that can share a cohort."""
-        return discrete(point)
+        return discrete(settings)
 
     def space(self, training: Training, start: str | None) -> Space:
         low, high = training.learning_rates
@@ -95,6 +95,8 @@ class NetworkMethod(Method):
             with problem.stopwatch.paused():
                 group, engine, rows, notices = next(engines)
                 optimizer = self.optimizer(problem, engine)
+            for notice in notices:
+                problem.progress(notice)
             cohort, total, trials = engine.cohort, problem.spec.steps, range(len(group))
             steps, losses, scores = [], [], []
             with seeded(Stream.DROPOUT.integer(problem.seed, min(group)), problem.device):
@@ -129,12 +131,12 @@ class NetworkMethod(Method):
         self,
         problem: Problem,
         encoder: Encoder,
-        points: Points,
+        trials: Trials,
         rows_in: Callable[[torch.dtype], TrainingRows],
     ) -> tuple[Engine, TrainingRows, list[str]]:
         """Return an engine for these trials, the training rows in their dtype, and notices."""
-        build = partial(self.cohort, problem, encoder, points, problem.device)
-        first = self.cohort(problem, encoder, dict([min(points.items())]), problem.device)
+        build = partial(self.cohort, problem, encoder, trials, problem.device)
+        first = self.cohort(problem, encoder, dict([min(trials.items())]), problem.device)
         rows = rows_in(first.input_dtype)
         with seeded(0, problem.device):
             label, steps = problem.spec.label, problem.spec.steps
@@ -151,30 +153,30 @@ class NetworkMethod(Method):
         return (Soap if is_soap else Adam)(cohort, clip)
 
     def _engines(
-        self, problem: Problem, encoder: Encoder, points: Sequence[Settings]
-    ) -> Iterator[tuple[Points, Engine, TrainingRows, list[str]]]:
+        self, problem: Problem, encoder: Encoder, trials: Sequence[Settings]
+    ) -> Iterator[tuple[Trials, Engine, TrainingRows, list[str]]]:
         """Yield each group of trials with its engine, which is built only when it is asked for."""
         rows_in = cache(partial(TrainingRows, problem, encoder))
-        for group in self._groups(problem, encoder, points):
+        for group in self._groups(problem, encoder, trials):
             engine, rows, notices = self.engine(problem, encoder, group, rows_in)
             if not isinstance(engine, LoopEngine):
                 yield group, engine, rows, notices
                 continue
             # The trials may share a class attribute or a global. So, as in a plain script, each is
             # built and trained to its end before the next is built.
-            for trial in ({index: point} for index, point in group.items()):
+            for trial in ({index: settings} for index, settings in group.items()):
                 cohort = self.cohort(problem, encoder, trial, problem.device)
                 yield trial, LoopEngine(cohort), rows, notices
 
-    def _groups(self, setup: Setup, encoder: Encoder, points: Sequence[Settings]) -> list[Points]:
+    def _groups(self, setup: Setup, encoder: Encoder, trials: Sequence[Settings]) -> list[Trials]:
         """Divide the trials into groups that can each be one cohort."""
-        groups: list[tuple[object, Points]] = []
-        for index, point in enumerate(points):
-            key = self.cohort_key(setup, encoder, point)
+        groups: list[tuple[object, Trials]] = []
+        for index, settings in enumerate(trials):
+            key = self.cohort_key(setup, encoder, settings)
             room = (g for other, g in groups if other == key and len(g) < _cohort_size(setup.spec))
             if (group := next(room, None)) is None:
                 groups.append((key, group := {}))
-            group[index] = point
+            group[index] = settings
         return [group for _, group in groups]
 
 

@@ -29,7 +29,7 @@ from polebench.neural.cohort import (
     trained_parameters,
     untrained_tensors,
 )
-from polebench.neural.method import NetworkMethod, Points
+from polebench.neural.method import NetworkMethod, Trials
 from polebench.neural.snapshot import restored
 from polebench.neural.wrapping import UserNetwork
 from polebench.schema.plan import LARGEST_EXCESS, Initialisation, Training
@@ -148,28 +148,30 @@ class ModuleMethod(NetworkMethod):
     def optimizer_maker(self, cohort: Cohort) -> Callable[..., object]:
         return cohort.for_inference(0).module.optimizer  # type: ignore[union-attr, return-value]
 
-    def cohort_key(self, setup: Setup, encoder: Encoder, point: Settings) -> object:
-        network = self._build(setup, encoder, point, self._width(setup, encoder, point), 0)
+    def cohort_key(self, setup: Setup, encoder: Encoder, settings: Settings) -> object:
+        network = self._build(setup, encoder, settings, self._width(setup, encoder, settings), 0)
         shapes = [(name, each.shape) for name, each in trained_parameters(network).items()]
-        return super().cohort_key(setup, encoder, point), shapes
+        return super().cohort_key(setup, encoder, settings), shapes
 
     def cohort(
-        self, setup: Setup, encoder: Encoder, points: Points, device: torch.device
+        self, setup: Setup, encoder: Encoder, trials: Trials, device: torch.device
     ) -> Cohort:
-        first = next(iter(points.values()))
+        first = next(iter(trials.values()))
         width = self._width(setup, encoder, first)
         objectives, kinds = [], []
-        for index, point in points.items():
-            network, kind = self._initialised(setup, encoder, point, width, index)
-            settings = {name: point[name] for name in self.loss_settings}
-            objectives.append(Objective(network, settings).to(device).train())
+        for index, settings in trials.items():
+            network, kind = self._initialised(setup, encoder, settings, width, index)
+            of_loss = {name: settings[name] for name in self.loss_settings}
+            objectives.append(Objective(network, of_loss).to(device).train())
             kinds.append(kind)
         target, tolerance = setup.spec.parameters, setup.training.tolerance
         layers: Layers = "study depth" if "depth" in self.from_ground else "own"
         size = capacity(_count(objectives[0]), target, tolerance, [width], 1, kinds[0], layers)
-        cohort = ModuleCohort(objectives, list(points.values()), size)
+        cohort = ModuleCohort(objectives, list(trials.values()), size)
         cohort.varied = [
-            name for name in self.built_with if len({point[name] for point in points.values()}) > 1
+            name
+            for name in self.built_with
+            if len({settings[name] for settings in trials.values()}) > 1
         ]
         return cohort
 
@@ -179,15 +181,15 @@ class ModuleMethod(NetworkMethod):
         return self._build(setup, encoder, saved.settings, saved.capacity.widths[0], saved.index)
 
     def _initialised(
-        self, setup: Setup, encoder: Encoder, point: Settings, width: int, trial: int
+        self, setup: Setup, encoder: Encoder, settings: Settings, width: int, trial: int
     ) -> tuple[UserNetwork, Initialisation]:
         """Return a trial's network, and whether it has the built-in initialisation or its own."""
-        build = partial(self._build, setup, encoder, point, width, trial)
+        build = partial(self._build, setup, encoder, settings, width, trial)
         with initialisation.recording_defaults() as defaults:
             network = build()
         if setup.spec.start != "common" or not initialisation.keeps_defaults(network, defaults):
             return network, "own"
-        if (key := self._architecture(setup, encoder, point)) not in self._inner_layers:
+        if (key := self._architecture(setup, encoder, settings)) not in self._inner_layers:
             with restored(self.source), seeded(0):
                 run = partial(_run_once, network.train(), setup, encoder)
                 self._inner_layers[key] = initialisation.inner_layers(network, run)
@@ -195,21 +197,21 @@ class ModuleMethod(NetworkMethod):
         initialisation.scale_layers(network, self._inner_layers[key])
         return network, "common"
 
-    def _architecture(self, setup: Setup, encoder: Encoder, point: Settings) -> str:
+    def _architecture(self, setup: Setup, encoder: Encoder, settings: Settings) -> str:
         """Return a key of all that decides how the module is built, apart from its seed."""
         sizes = (encoder.feature_count, encoder.outputs, encoder.drive_count, setup.spec.parameters)
-        return repr((sizes, self._arguments(setup, point)))
+        return repr((sizes, self._arguments(setup, settings)))
 
-    def _arguments(self, setup: Setup, point: Settings) -> dict[str, Any]:
-        searched = {name: point[name] for name in self.built_with}
+    def _arguments(self, setup: Setup, settings: Settings) -> dict[str, Any]:
+        searched = {name: settings[name] for name in self.built_with}
         return searched | {name: getattr(setup.training, name) for name in self.from_ground}
 
-    def _width(self, setup: Setup, encoder: Encoder, point: Settings) -> int:
-        if (key := self._architecture(setup, encoder, point)) not in self._widths:
-            self._widths[key] = self._matching_width(setup, encoder, point)
+    def _width(self, setup: Setup, encoder: Encoder, settings: Settings) -> int:
+        if (key := self._architecture(setup, encoder, settings)) not in self._widths:
+            self._widths[key] = self._matching_width(setup, encoder, settings)
         return self._widths[key]
 
-    def _matching_width(self, setup: Setup, encoder: Encoder, point: Settings) -> int:
+    def _matching_width(self, setup: Setup, encoder: Encoder, settings: Settings) -> int:
         @cache
         def built(least: int) -> tuple[int, int]:
             """Return the first width from `least` on that it accepts, and its parameter count."""
@@ -218,8 +220,8 @@ class ModuleMethod(NetworkMethod):
                 with contextlib.suppress(
                     AssertionError, RuntimeError, ValueError, ZeroDivisionError
                 ):
-                    return width, _count(self._build(setup, encoder, point, width, 0))
-            return least, _count(self._build(setup, encoder, point, least, 0))
+                    return width, _count(self._build(setup, encoder, settings, width, 0))
+            return least, _count(self._build(setup, encoder, settings, least, 0))
 
         target = setup.spec.parameters
         width, parameters = built(nearest_width(lambda least: built(least)[1], target))
@@ -233,9 +235,9 @@ class ModuleMethod(NetworkMethod):
         return width
 
     def _build(
-        self, setup: Setup, encoder: Encoder, point: Settings, width: int, trial: int
+        self, setup: Setup, encoder: Encoder, settings: Settings, width: int, trial: int
     ) -> UserNetwork:
-        given = self._arguments(setup, point)
+        given = self._arguments(setup, settings)
         entries = encoder.outputs * encoder.drive_count
         seed = Stream.WEIGHTS.integer(setup.seed, trial)
         with seeded(seed), warnings.catch_warnings(action="ignore", category=FutureWarning):

@@ -12,9 +12,10 @@ from polebench.runner.workers.execution import duration
 def engine_names(runs: Sequence[Run], usual: str) -> list[str]:
     """Return phrases that name the engines in use, with their methods if there are several."""
     labels: dict[str, dict[str, None]] = collections.defaultdict(dict)
+    rehearsed = {key: each for run in runs for key, each in run.prepared.engines.items() if each}
     for run in runs:
         for spec in (each.job.spec for each in run.pending if each.job.spec.learned):
-            for engine in run.prepared.engines.get(spec.label) or [usual]:
+            for engine in rehearsed.get(spec.label, [usual]):
                 labels[engine][spec.label] = None
     if list(labels) == [usual]:
         return [f"{usual} engine"]

@@ -106,13 +106,10 @@ class Runner:
         left = collections.Counter((run, job.seed) for run, _, job in queue)
         told = {notice for run, _, _ in queue for notice in run.prepared.notices}
         orders = [(run.folder, job) for run, _, job in queue]
-        with contextlib.closing(executor.run(orders)) as results:
+        with contextlib.closing(executor.run(orders, told)) as results:
             for place, computed in results:
                 (run, writer, _), cell = queue[place], computed.cell
                 writer.cell(cell, computed.files)
-                for notice in sorted({*cell.notices} - told):
-                    self.console.print(notice)
-                told.update(cell.notices)
                 left[run, cell.seed] -= 1
                 if not left[run, cell.seed]:
                     run.write_record(writer, cell.seed)

@@ -80,7 +80,7 @@ class Searcher:
         self._curve_rows = validation.take(order[:CURVE_ROWS])
 
     def problem(
-        self, device: torch.device, engine: str, progress: Callable[[float], None]
+        self, device: torch.device, engine: str, progress: Callable[[float | str], None]
     ) -> Problem:
         return Problem(
             **vars(self.setup),
@@ -95,7 +95,11 @@ class Searcher:
         )
 
     def run(
-        self, method: Method, device: torch.device, engine: str, progress: Callable[[float], None]
+        self,
+        method: Method,
+        device: torch.device,
+        engine: str,
+        progress: Callable[[float | str], None],
     ) -> Outcome:
         problem = self.problem(device, engine, progress)
         # Trials with equal settings share one fit, except for networks, whose initial weights vary.

@@ -25,7 +25,7 @@ _EVERY_CELL = (
     "scoring/errors.py",
     "search/*.py",
 )
-_NETWORKS = ("methods/builtin/pade.py", "neural/**/*.py", "neural/**/*.[ch]", "scm/*.py")
+_NETWORKS = ("neural/**/*.py", "neural/**/*.[ch]", "scm/*.py")
 _ARMS = (
     "tasks/builtin/arm.py",
     *(f"robots/{name}.py" for name in ("arm", "arrays", "chain", "joints", "rotations", "steps")),

@@ -62,7 +62,8 @@ class Rehearsal:
 
     def _rehearse(self, method: Method) -> RehearsalResult:
         steps = _TIMED_STEPS if self.timed else _CHECKED_STEPS
-        trials = min(self.spec.trials, COHORT_TRIALS) if self.spec.learned else 1
+        is_chosen = self.engine != "loop"  # A plain loop is asked for only to find mistakes.
+        trials = min(self.spec.trials, COHORT_TRIALS) if self.spec.learned and is_chosen else 1
         spec = self.spec.model_copy(update={"steps": steps, "trials": trials})
         searcher = Searcher(self.plan, spec, self.plan.seeds[0], self.rows, self.rows)
         problem = searcher.problem(check_device(self.device), self.engine, lambda share: None)
@@ -73,7 +74,7 @@ class Rehearsal:
         result = RehearsalResult(
             initialisation=fitted.log.capacity.start if fitted.log else None,
             seconds=None if spec.kind == "estimator" else seconds,
-            engines=sorted({each.log.engine for each in fits if each.log}),
+            engines=sorted({each.log.engine for each in fits if each.log and is_chosen}),
             notices=[notice for each in fits if each.log for notice in each.notices],
         )
         if fitted.diverged:

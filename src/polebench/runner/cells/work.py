@@ -6,8 +6,8 @@ from typing import Any, Protocol, TypeVar
 
 from polebench.schema.plan import MethodSpec
 
-Progress = Callable[[float], None]
-"""A callback that is told which share of a piece of work is done."""
+Progress = Callable[[float | str], None]
+"""Takes the share of a piece of work that is done, or a notice to show the user at once."""
 
 Result = TypeVar("Result", covariant=True)
 

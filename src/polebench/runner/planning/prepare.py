@@ -164,7 +164,12 @@ def rehearse(
     The returned studies include what was learned: each module's initialisation and engine.
     """
     asked = [(each, spec) for each in studies for spec in each.plan.rows if _is_untried(each, spec)]
-    rehearsals = [make_rehearsal(each, spec, device=device, engine=engine) for each, spec in asked]
+    rehearsals, seen = [], set()
+    for each, spec in asked:
+        # Choosing an engine is slow, and seldom depends on the task. A cell announces a change.
+        own_engine = "loop" if spec.label in seen else engine
+        rehearsals.append(make_rehearsal(each, spec, device=device, engine=own_engine))
+        seen.add(spec.label)
     found = dict(pool.run(rehearsals))
     by_study = [
         {spec.label: found[place] for place, (owner, spec) in enumerate(asked) if owner is each}

@@ -4,7 +4,7 @@ import contextlib
 import math
 import pickle
 import time
-from collections.abc import Generator, Sequence
+from collections.abc import Generator, Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -33,22 +33,30 @@ class Executor:
     client: Any = None
     """A Dask client, if cells run on a cluster."""
 
-    def run(self, orders: Sequence[Order]) -> Generator[tuple[int, Computed]]:
+    def run(
+        self, orders: Sequence[Order], announced: Iterable[str] = ()
+    ) -> Generator[tuple[int, Computed]]:
         """Yield each cell as it finishes, with its index in `orders`.
 
-        Close the generator, so that a cluster stops at once.
+        Close the generator, so that a cluster stops at once. Each notice is printed once, unless it
+        is among those `announced` already.
         """
         if not orders:
             return
         jobs = [job for _, job in orders]
         folders = {id(job): folder for folder, job in orders}
+        told = set(announced)
         done = dict.fromkeys(folders, 0.0)
         with self._bar() as bar:
             task = bar.add_task(f"0/{len(jobs)} cells", total=sum(map(_work, jobs)))
 
-            def advance(job: Job, share: float) -> None:
-                bar.advance(task, (share - done[id(job)]) * _work(job))
-                done[id(job)] = share
+            def advance(job: Job, news: float | str) -> None:
+                if not isinstance(news, str):
+                    bar.advance(task, (news - done[id(job)]) * _work(job))
+                    done[id(job)] = news
+                elif news not in told:
+                    told.add(news)
+                    self.console.print(news)
 
             def pack(job: Job) -> bytes:
                 return _with_data(job, folders[id(job)])
@@ -61,6 +69,8 @@ class Executor:
             with contextlib.closing(results):
                 for count, (place, computed) in enumerate(results, start=1):
                     yield place, computed
+                    for notice in computed.cell.notices:
+                        advance(jobs[place], notice)
                     advance(jobs[place], 1.0)
                     bar.update(task, description=f"{count}/{len(jobs)} cells")
                     cell, now = computed.cell, time.monotonic()

@@ -32,7 +32,7 @@ _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM
 Result = TypeVar("Result")
 Pack = Callable[[Any], bytes]
 """Pickles a piece of work, with any data that is added to it at the last moment."""
-OnProgress = Callable[[Any, float], None]
+OnProgress = Callable[[Any, float | str], None]
 
 
 @dataclass
@@ -161,9 +161,9 @@ class LocalPool:
         for worker in self._workers:
             worker.close()
 
-    def start(self) -> None:
-        """Start the workers now, so that they import torch while this process does."""
-        for worker in self._workers:
+    def start(self, spare: int = 0) -> None:
+        """Start all but `spare` workers now, so that they import torch before they are needed."""
+        for worker in self._workers[: self.size - spare]:
             worker.started()
 
     def run(
