@@ -9,16 +9,9 @@ from polebench.schema.study import Study
 from polebench.search.searching import Searcher
 
 
-class _NoWorkers:
-    """Skips the rehearsal of users' methods."""
-
-    def run(self, works):
-        return []
-
-
 def searchers(study: Study, methods=None) -> Iterator[tuple[Method, Searcher]]:
     """Yield each network of a study, with its search on the first seed."""
-    prepared = prepare(study, TaskSource.open(study), methods, [], _NoWorkers())
+    prepared = prepare(study, TaskSource.open(study), methods, [])
     plan, data, split = prepared.plan, prepared.first.data, prepared.first.split
     train, validation = data.take(split.train), data.take(split.validation)
     for spec in plan.rows:

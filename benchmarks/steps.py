@@ -69,7 +69,7 @@ class Work(NamedTuple):
 def cohort_work(method, searcher, engine_name: str) -> Work:
     """Return a network's training. It includes gathering the batches, and the updates."""
     problem = searcher.problem(torch.device("cpu"), engine_name, print)
-    encoder, points = fitted_encoder(problem), dict(enumerate(searcher.points))
+    encoder, points = fitted_encoder(problem), dict(enumerate(searcher.trial_settings))
     rows_in = cache(partial(TrainingRows, problem, encoder))
     engine, rows, notices = method.engine(problem, encoder, points, rows_in)
     assert engine_name != "fused" or not notices, notices

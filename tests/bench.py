@@ -27,7 +27,7 @@ class Bench:
         self.problem = searcher.problem(torch.device(device), "torch", print)
         self.encoder = fitted_encoder(self.problem)
         self.rows = TrainingRows(self.problem, self.encoder, dtype)
-        self.points = dict(enumerate(searcher.points))
+        self.points = dict(enumerate(searcher.trial_settings))
 
     def batches(self):
         return self.rows.batches(STEPS, np.random.default_rng(0))
