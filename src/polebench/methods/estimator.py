@@ -73,14 +73,8 @@ class EstimatorMethod(Method):
     def fit(self, problem: Problem, trial_settings: Sequence[Settings]) -> Iterator[Fitted]:
         encoder = fitted_encoder(problem)
         _keep_raw_targets(problem, encoder)
-        done: list[tuple[Settings, Fitted]] = []
         for index, settings in enumerate(trial_settings):
-            # Every fit has the same seed, so a point that the search repeats needs no second one.
-            fitted = next((each for earlier, each in done if earlier == settings), None)
-            if fitted is None:
-                fitted = self._fit_one(problem, encoder, settings)
-                done.append((settings, fitted))
-            yield replace(fitted, index=index)
+            yield replace(self._fit_one(problem, encoder, settings), index=index)
             problem.progress((index + 1) / len(trial_settings))
 
     def restore(self, setup: Setup, saved: Saved) -> Model:
