@@ -92,6 +92,13 @@ def test_under_noise_it_refuses_on_the_pole_and_seldom_elsewhere():
     assert np.nanmedian(np.abs(shares - 1)) < 0.005
 
 
+def test_it_answers_inside_a_gap_where_the_pole_is_uncertain():
+    x = uniform(1400, 1)
+    x, inside = x[np.abs(x[:, 0]) > 0.3], np.linspace(-0.03, 0.03, 2001)[:, None]
+    model = fitted(x, (1 + 0.2 * noise(len(x), 1)) / x)
+    assert model.predict(inside).valid.mean() > 0.95
+
+
 def test_narrow_resonances_in_noise_are_complex_poles():
     x, poles = np.linspace(-1, 1, 400), np.array([-0.6 + 0.01j, 0.1 + 0.02j, 0.5 + 0.008j])
     response = (1j * poles.imag / (x[:, None] - poles)).sum(axis=1)

@@ -73,6 +73,9 @@ class RationalFit:
             "large": _LARGE * np.median(sizes),
             "faintest": max(best.error, _FAINTEST) * search.targets.size.min() / len(x),
             "least_z": 0.0,
+            # A pole across a gap is uncertain over a wide band, all of whose truths are finite.
+            # So no more is refused than the space that one row would take up.
+            "widest": np.median(np.abs(ratio.q)) / (2 * len(x)),
         }
         self.restore(state | search.rows.arnoldi.basis(max(best.degrees[:2])).arrays())
         # Where the task has no poles and its targets show none, only rounding makes it refuse.
@@ -133,6 +136,7 @@ class _Quotient(nn.Module):
     typical_answer: Tensor
     large: Tensor
     least_z: Tensor
+    widest: Tensor
 
     def __init__(self, state: Mapping[str, np.ndarray], drives: int) -> None:
         super().__init__()
@@ -156,7 +160,8 @@ class _Quotient(nn.Module):
         p, q, noise = self.parts(inputs)
         value = p / q[:, None] ** self.power
         is_large = (value - self.typical_answer).square().sum(dim=1).sqrt() > self.large
-        valid = (q.abs() > ROUNDING) & ~(is_large & (q.abs() < self.least_z * noise))
+        may_be_zero = (q.abs() < self.least_z * noise) & (q.abs() < self.widest)
+        valid = (q.abs() > ROUNDING) & ~(is_large & may_be_zero)
         confidence = q.abs() / (q.abs() + noise + ROUNDING)
         return Decoded(torch.where(valid[:, None], value, torch.nan), valid, None, confidence)
 
