@@ -101,7 +101,7 @@ def _one_more_peak(earlier: Ratio, power: int, solver: Solver) -> tuple[Ratio, n
     width = max(after - before, np.ptp(x) / len(x))
     q = earlier.q * ((x - middle) ** 2 + width**2)
     coefficients = np.linalg.lstsq(solver.below, q)[0]
-    return earlier._replace(divisor=q), coefficients / np.linalg.norm(coefficients)
+    return replace(earlier, divisor=q), coefficients / np.linalg.norm(coefficients)
 
 
 @dataclass(frozen=True)

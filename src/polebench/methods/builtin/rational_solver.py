@@ -49,7 +49,8 @@ class Targets:
         return 2 * np.arcsinh(norms(answers - self.values) / (2 * between))
 
 
-class Ratio(NamedTuple):
+@dataclass(frozen=True)
+class Ratio:
     """The coefficients of P and q, and what they give on the rows."""
 
     numerator: np.ndarray
