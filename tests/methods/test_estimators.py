@@ -1,5 +1,7 @@
 """Classes with `fit` and `predict`."""
 
+import re
+
 import numpy as np
 import pytest
 import torch
@@ -50,11 +52,12 @@ def test_it_is_fitted_on_the_finite_training_rows_and_restored_from_its_arrays(
     np.testing.assert_allclose(answers.value[valid, 0], (x @ slopes[:-1] + slopes[-1])[valid])
 
 
-def test_it_is_a_reference_with_ratios_and_no_verdict(cli, tmp_path):
+def test_it_gets_its_verdicts_in_the_open_division(cli, tmp_path):
     flags = ["--methods", f"eps-ensemble,mlp,{PROCESS}", "--seeds", 5, "--out", "run"]
     status, printed, _ = cli("run", "dose", *TINY_FLAGS, *flags)
-    assert (status, "Estimators (references, no verdict)" in printed) == (0, True)
-    assert "MyEstimator is" not in printed.partition("Verdicts, by")[2]
+    assert (status, "Open division" in printed) == (0, True)
+    verdicts = " ".join(printed.partition("Verdicts, by")[2].split())
+    assert re.search(r"MyEstimator is [^:]* EpsEnsemble: [^A-Z]* in the open division", verdicts)
     results = polebench.load("run")
     facts = [results.value(0, "MyEstimator", name) for name in ("parameters", "steps", "trials")]
     assert facts == [None, None, 2]
