@@ -79,9 +79,9 @@ def test_a_run_ends_with_a_table_that_fits_100_columns(cli):
     assert status == 0
     assert max(map(len, printed.splitlines())) <= 100
     (folder,) = Path("runs").iterdir()
-    *lines, result, _, _, report, _ = printed.splitlines()
+    *lines, _, _, report, _, _ = printed.splitlines()
     assert len(lines) < 35
-    assert result.startswith("The lowest error is")
+    assert " is in place 1 of 8 by MSE" in " ".join(lines[-2:])
     assert report.split()[:3] == ["polebench", "report", str(folder)]
     results = polebench.load(folder)
     assert results.value(0, "mlp", "steps") == 6  # Two passes over 700 rows, 256 at a time.

@@ -80,8 +80,8 @@ def test_dls_reproduces_labels_of_any_damping_and_tables_give_units(tmp_path, in
     assert "λ = 0.2" in results.plan.task.notes[0]
     assert results.value(0, "dls", "step_latency_over_budget_rate", "creep") == 0
     tracking, steps, *_ = family_tables(Summary(results))
-    assert tracking.columns[0].group == "error (mm)"
-    assert "latency (µs)" in [column.group for column in steps.columns]
+    assert tracking.columns[0].title == "mean error (mm)"
+    assert "P95 latency (µs)" in [column.title for column in steps.columns]
     assert "not deployed latency" in steps.legend
 
 
@@ -134,5 +134,7 @@ def test_an_old_folder_takes_a_new_seed_and_keeps_its_own_families(tmp_path, in_
     assert "chatter_rate" in set(new["clear"]) - set(old["clear"])
     assert polebench.verify(folder).ok
     legends = {table.title: table.legend for table in family_tables(Summary(results))}
-    assert legends["Rollouts on clear paths"].startswith("Means over 2 seeds (1 for")
+    assert legends["Rollouts on clear paths"].startswith(
+        "Means over 2 seeds, geometric for errors (1 for"
+    )
     assert legends["Rollouts on creep paths"].startswith("One seed")

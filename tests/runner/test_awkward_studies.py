@@ -27,7 +27,9 @@ class Line:
         return self.slope * X[:, 0]
 
 
-@pytest.mark.parametrize(("slope", "said"), [(0, "The target never changes"), (2, "0, by Line")])
+@pytest.mark.parametrize(
+    ("slope", "said"), [(0, "The target never changes"), (2, "Line is in place 1")]
+)
 def test_an_error_of_exactly_zero_is_reported(slope, said, cli, capsys):
     x = np.arange(1.0, 61.0)
     how = SMALL | {"methods": ["eps-ensemble", Line], "quiet": False}

@@ -53,7 +53,7 @@ def test_a_noisy_table_still_counts_as_one_dataset_and_reruns(tmp_path, in_proce
     assert polebench.verify(tmp_path, rerun=True).ok
     summary = Summary(results)
     assert (summary.scores.shares_rows, summary.claims.obstacle) == (True, None)
-    assert summary.claim == "relative_error on rows inside the gap"
+    assert summary.claim == "relative error on rows inside the gap"
     counts = [results.value(0, "mlp", "count", side) for side in ("inside", "far", "all")]
     assert counts[0] + counts[1] == counts[2] > counts[0] > 0
 

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
+from polebench.errors import printable
 from polebench.reporting.figures.drawing import (
     Picture,
     finish,
@@ -12,7 +13,7 @@ from polebench.reporting.figures.drawing import (
     panels,
 )
 from polebench.reporting.tables.model import Block, Column, Entry, Line, Table
-from polebench.reporting.text import NULL, counted, interval, listed, number, printable, sentence
+from polebench.reporting.text import NULL, counted, interval, listed, number, sentence
 from polebench.schema.suite import LeaderboardEntry
 from polebench.scoring.ranking import Ranking
 from polebench.scoring.verdicts import Verdict

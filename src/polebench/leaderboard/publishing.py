@@ -7,9 +7,9 @@ from pathlib import Path
 from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from polebench.errors import printable
 from polebench.leaderboard.board import Leaderboard
 from polebench.reporting.formats.markdown import escape, markdown_table
-from polebench.reporting.text import printable
 from polebench.schema.study import PRESETS
 from polebench.schema.suite import LeaderboardEntry
 from polebench.store.files import write_whole

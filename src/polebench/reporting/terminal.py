@@ -7,6 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from polebench.console import WIDTH
+from polebench.errors import printable
 from polebench.reporting.caveats import Caveat, edge_caveats
 from polebench.reporting.formats.grid import grid
 from polebench.reporting.sentences import Finding, findings, reservations, study_places
@@ -15,7 +16,6 @@ from polebench.reporting.suites.board import Board
 from polebench.reporting.summary import Summary
 from polebench.reporting.tables import accuracy, rollouts
 from polebench.reporting.tables.model import Table
-from polebench.reporting.text import printable
 from polebench.scoring.scores import default_model
 from polebench.store.results import Results
 from polebench.store.suite import SuiteResults

@@ -9,11 +9,6 @@ NULL = "–"
 TIMES_OR_OVER, PLUS_OR_MINUS = "×÷", "±"
 
 
-def printable(text: str) -> str:
-    """One line without control characters, which a stranger's folder could aim at a terminal."""
-    return "".join(c if c.isprintable() else " " if c.isspace() else "?" for c in text)
-
-
 def number(value: float | None) -> str:
     """Return a measured value with three significant digits."""
     if value is None:

@@ -1,9 +1,9 @@
 """Accuracy against what it costs to train and to answer."""
 
+from polebench.errors import printable
 from polebench.reporting.figures.drawing import Picture, finish, legend, log_axis, loggable, panels
 from polebench.reporting.figures.palette import looks
 from polebench.reporting.summary import Summary
-from polebench.reporting.text import printable
 
 _COSTS = {
     "train_seconds": ("training time of the whole search (s)", 1.0),

@@ -3,10 +3,10 @@
 from statistics import median_high
 
 from polebench import limits
+from polebench.errors import printable
 from polebench.reporting.figures.drawing import Picture, finish, legend, log_axis, loggable, panels
 from polebench.reporting.figures.palette import looks
 from polebench.reporting.summary import Summary
-from polebench.reporting.text import printable
 from polebench.scoring.scores import winning_trial
 
 

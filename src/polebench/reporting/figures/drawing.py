@@ -17,8 +17,8 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
+from polebench.errors import printable
 from polebench.reporting.figures.palette import looks
-from polebench.reporting.text import printable
 from polebench.schema.plan import FALLBACK, MethodSpec
 
 _WIDTH = 7.0

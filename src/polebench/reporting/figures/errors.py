@@ -3,11 +3,11 @@
 import numpy as np
 from matplotlib.axes import Axes
 
+from polebench.errors import printable
 from polebench.reporting.figures.drawing import Picture, finish, legend, log_axis, loggable, panels
 from polebench.reporting.figures.palette import looks
 from polebench.reporting.figures.samples import Sample, Samples, mean_error
 from polebench.reporting.summary import Summary
-from polebench.reporting.text import printable
 from polebench.schema.plan import FALLBACK
 from polebench.scoring.metrics import claim_values, describe_metric
 

@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
+from polebench.errors import printable
 from polebench.reporting.figures.drawing import Picture, finish
 from polebench.reporting.figures.fit_views import Panel, View, views
 from polebench.reporting.figures.framing import frame, frame_input, plottable
 from polebench.reporting.fits import Fits, MethodFit
-from polebench.reporting.text import printable
 from polebench.schema.arrays import Dataset
 from polebench.schema.fit import SHOWN_ROWS, Curve, refusals, runs
 

@@ -4,11 +4,11 @@ import textwrap
 
 import numpy as np
 
+from polebench.errors import printable
 from polebench.reporting.figures.drawing import Picture, finish, log_axis, loggable, panels
 from polebench.reporting.figures.palette import looks
 from polebench.reporting.summary import Summary
-from polebench.reporting.tables.by_method import row_name
-from polebench.reporting.text import printable
+from polebench.reporting.tables.by_method import method_name
 
 
 def draw_ratios(summary: Summary) -> Picture | None:
@@ -34,7 +34,7 @@ def draw_ratios(summary: Summary) -> Picture | None:
             decided = verdict.outcome in ("better", "worse")
             face = own["color"] if decided else "white"
             axes.plot(verdict.paired.ratio, height, **own, markersize=5.5, markerfacecolor=face)
-        names = [textwrap.fill(printable(row_name(summary, each)), 32) for each in methods]
+        names = [textwrap.fill(printable(method_name(summary, each)), 32) for each in methods]
         axes.set_yticks(range(len(methods)), names if axes is all_axes[0] else [""] * len(methods))
         axes.set_ylim(len(methods) - 0.4, -0.6)
         axes.tick_params(axis="y", length=0)

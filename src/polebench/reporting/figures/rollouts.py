@@ -5,11 +5,10 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 from matplotlib.axes import Axes
 
-from polebench.errors import InputError
+from polebench.errors import InputError, printable
 from polebench.reporting.figures.drawing import Picture, finish, legend, log_axis, loggable, panels
 from polebench.reporting.figures.palette import Look, looks
 from polebench.reporting.summary import Summary
-from polebench.reporting.text import printable
 from polebench.robots import History, StepOutcome
 from polebench.robots.rollouts.paths import OWN
 from polebench.scoring.buckets import NEAR_BUCKETS

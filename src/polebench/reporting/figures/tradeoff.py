@@ -2,11 +2,11 @@
 
 import math
 
+from polebench.errors import printable
 from polebench.reporting.figures.drawing import Picture, finish, legend, log_axis, loggable, panels
 from polebench.reporting.figures.palette import looks
 from polebench.reporting.summary import Summary
 from polebench.reporting.tables.rollouts import lead_measures
-from polebench.reporting.text import printable
 
 _PANELS_ACROSS = 3
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from rich.cells import cell_len
 from rich.text import Text
 
+from polebench.errors import printable
 from polebench.reporting.tables.model import Table
-from polebench.reporting.text import printable
 
 _NAME_WIDTH = 26
 """A longer name gets a line to itself."""

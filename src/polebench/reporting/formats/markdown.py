@@ -3,11 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
+from polebench.errors import printable
 from polebench.reporting import evidence, sentences
 from polebench.reporting.document import Chapter, Section
 from polebench.reporting.figures.drawing import Picture
 from polebench.reporting.tables.model import Entry, Table
-from polebench.reporting.text import abridged, printable
+from polebench.reporting.text import abridged
 
 # An underscore inside a word is plain, so that metric names stay readable in the source.
 _SPECIAL = re.compile(r"[\\`*\[\]<>|&~$#]|(?<![^\W_])_|_(?![^\W_])|^[-+=]|:(?=//)")

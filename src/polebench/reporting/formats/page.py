@@ -5,8 +5,9 @@ from base64 import b64encode
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from polebench.errors import printable
 from polebench.reporting import evidence, sentences
-from polebench.reporting.text import abridged, printable
+from polebench.reporting.text import abridged
 from polebench.schema.base import PROTOCOL_VERSION
 
 

@@ -6,7 +6,7 @@ and it leaves `[`, `*`, `|` and `--` to change their meaning in a table.
 
 import unicodedata
 
-from polebench.reporting.text import printable
+from polebench.errors import printable
 
 _TEXT = {
     **{character: f"\\{character}" for character in "#$%&_{}"},

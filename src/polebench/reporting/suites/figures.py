@@ -8,6 +8,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
 
+from polebench.errors import printable
 from polebench.reporting.figures.drawing import (
     Picture,
     finish,
@@ -20,7 +21,7 @@ from polebench.reporting.figures.drawing import (
 from polebench.reporting.figures.palette import looks
 from polebench.reporting.suites.board import Board
 from polebench.reporting.suites.scoresheet import key_of
-from polebench.reporting.text import given, printable
+from polebench.reporting.text import given
 from polebench.schema.plan import FALLBACK, MethodSpec
 from polebench.schema.suite import Part
 from polebench.scoring.metrics import describe_metric

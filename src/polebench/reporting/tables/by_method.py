@@ -82,7 +82,7 @@ def _geometric(column: Column, errors: Callable[[str], list[float]]) -> Measure:
     )
 
 
-def row_name(summary: Summary, spec: MethodSpec) -> str:
+def method_name(summary: Summary, spec: MethodSpec) -> str:
     return marked(spec.name, spec.label, is_own(spec), summary.caveats)
 
 
@@ -107,7 +107,7 @@ def method_table(
         return Line(name, entries)
 
     def block(heading: str, specs: Sequence[MethodSpec]) -> Block:
-        return Block(heading, [line(spec.label, row_name(summary, spec)) for spec in specs])
+        return Block(heading, [line(spec.label, method_name(summary, spec)) for spec in specs])
 
     judged = summary.by_error if ranked else plan.judged
     blocks = []

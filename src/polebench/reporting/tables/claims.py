@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from polebench.reporting.sentences import VARIANTS, comparator_name, reservations, seeds_needed
 from polebench.reporting.summary import Summary
-from polebench.reporting.tables.by_method import DIVISION_TITLES, row_name
+from polebench.reporting.tables.by_method import DIVISION_TITLES, method_name
 from polebench.reporting.tables.model import Block, Column, Entry, Line, Table
 from polebench.reporting.text import NULL, interval, number, p_value
 from polebench.scoring.statistics import ALPHA, compare_spreads, sign_flip_p
@@ -45,7 +45,7 @@ def spread_tables(summary: Summary) -> list[Table]:
     lines = []
     for spec, spread in spreads:
         texts = [number(spread.variance_ratio), number(spread.factor), number(spread.other_factor)]
-        lines.append(Line(row_name(summary, spec), [Entry(text) for text in texts]))
+        lines.append(Line(method_name(summary, spec), [Entry(text) for text in texts]))
     columns = [Column("variance ratio"), Column("own", "spread"), Column(other.name, "spread")]
     legend = (
         f"The spread is the geometric standard deviation of {summary.claim} over the seeds. A "
@@ -104,5 +104,5 @@ def _line(summary: Summary, verdict: Verdict) -> Line:
         seeds_needed(verdict) if undecided else NULL,
     ]
     return Line(
-        row_name(summary, summary.plan.spec(verdict.method)), [Entry(text) for text in texts]
+        method_name(summary, summary.plan.spec(verdict.method)), [Entry(text) for text in texts]
     )

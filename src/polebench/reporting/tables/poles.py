@@ -7,7 +7,7 @@ import numpy as np
 
 from polebench.reporting.fits import Fits
 from polebench.reporting.summary import Summary
-from polebench.reporting.tables.by_method import row_name
+from polebench.reporting.tables.by_method import method_name
 from polebench.reporting.tables.model import Block, Column, Entry, Line, Table
 from polebench.reporting.text import NULL, listed, number
 from polebench.schema.fit import Curve, refusals, runs
@@ -21,7 +21,7 @@ def pole_tables(summary: Summary, fits: Fits | None) -> list[Table]:
     if fits is None:
         return []
     lines = [
-        Line(row_name(summary, method.spec), [*map(Entry, _entries(fits, method.curve))])
+        Line(method_name(summary, method.spec), [*map(Entry, _entries(fits, method.curve))])
         for method in fits.methods
         if method.curve
     ]

@@ -5,7 +5,7 @@ from statistics import median_high, mode
 
 from polebench.reporting.caveats import edge_caveats
 from polebench.reporting.summary import Summary
-from polebench.reporting.tables.by_method import row_name
+from polebench.reporting.tables.by_method import method_name
 from polebench.reporting.tables.model import Block, Column, Entry, Line, Table
 from polebench.reporting.text import NULL, given, number, whole
 from polebench.schema.plan import MethodSpec
@@ -21,7 +21,9 @@ def settings_tables(summary: Summary) -> list[Table]:
     blocks = []
     for method in (spec for spec in summary.plan.rows if spec.has_trials):
         lines = [
-            Line("" if index else row_name(summary, method), [*map(Entry, texts[: len(columns)])])
+            Line(
+                "" if index else method_name(summary, method), [*map(Entry, texts[: len(columns)])]
+            )
             for index, texts in enumerate(_settings(summary, method))
         ]
         blocks += [Block("", lines)] if lines else []
