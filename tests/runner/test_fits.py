@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 
-from polebench.runner.cells.fits import find_poles, trace_curve
+from polebench.methods.array_model import ArrayModel
+from polebench.models.poles import scan_divergences
+from polebench.runner.cells.fits import trace_curve
 from polebench.schema.arrays import Prediction
 
 
@@ -29,13 +31,13 @@ CASES = {
 def test_poles(case):
     function, expected = CASES[case]
     with np.errstate(all="ignore"):
-        found = find_poles(lambda x: function(x)[:, None].astype(float), 0, 5)
+        found = scan_divergences(lambda x: function(x)[:, None].astype(float), 0, 5)
     assert found.tolist() == pytest.approx(expected, abs=2e-3 if "refused" in case else 1e-5)
 
 
 def test_the_curve_follows_crowded_rows_and_keeps_refusals():
     inputs = np.geomspace(1e-6, 1, 50)[:, None]
-    curve = trace_curve(lambda x: Prediction(2 * x, x[:, 0] < 0.5), inputs)
+    curve = trace_curve(ArrayModel(lambda x, _: Prediction(2 * x, x[:, 0] < 0.5), {}), inputs)
     assert (curve.inputs < 1e-3).sum() > 200
     expected = np.where(curve.inputs < 0.5, 2 * curve.inputs, np.nan)
     np.testing.assert_array_equal(curve.values[:, 0], expected)

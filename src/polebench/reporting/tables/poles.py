@@ -28,7 +28,8 @@ def pole_tables(summary: Summary, fits: Fits | None) -> list[Table]:
     titles = ["poles", "refuses", "resonances" if fits.is_sweep else "largest ‖ŷ‖"]
     legend = (
         f"Values of {fits.shapes.inputs[0]}, on seed {fits.seed} and within the range of the data. "
-        "At a pole the answer grows without bound; a finite peak is not one."
+        "At a pole the answer grows without bound; a finite peak is not one. "
+        "Rational fits name their poles exactly, and the answers of other methods are scanned."
     )
     if fits.is_sweep:
         legend += " Resonances are found in the model's curve as they are in the data."

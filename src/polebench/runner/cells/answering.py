@@ -41,7 +41,7 @@ class Answerer:
             predictions["test.leaning"] = self.model.leaning(test.inputs, side)
         if not self.spec.inference_side:
             inputs = np.concatenate([train.inputs, validation.inputs, test.inputs])
-            predictions |= fit_arrays(self, inputs)
+            predictions |= fit_arrays(self.model, inputs)
         rollouts = self.task.follow(paths, self) if paths else {}
         return {"predictions": predictions, "rollouts": rollouts}
 
