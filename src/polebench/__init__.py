@@ -14,6 +14,7 @@ from polebench.errors import InputError
 if TYPE_CHECKING:
     from polebench import methods, scm
     from polebench.audit.verify import Verification
+    from polebench.regressor.estimator import PoleRegressor
     from polebench.schema.arrays import Dataset
     from polebench.store.results import Results
     from polebench.store.suite import SuiteResults
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 __all__ = [
     "Dataset",
     "InputError",
+    "PoleRegressor",
     "Results",
     "SuiteResults",
     "Task",
@@ -42,6 +44,7 @@ __all__ = [
 # Imported on first use, so that `polebench --help` does not wait for numpy or torch.
 _LATE = {
     "Dataset": "polebench.schema.arrays",
+    "PoleRegressor": "polebench.regressor.estimator",
     "Results": "polebench.store.results",
     "SuiteResults": "polebench.store.suite",
     "Task": "polebench.tasks.base",

@@ -24,8 +24,12 @@ _GROWTH = 10
 """At a pole, the answer is this many times larger than one step away, as a share of the range."""
 _BEYOND = 0.1
 """The share of its range by which a section is extended."""
+_SPLIT = 0.01
+"""By at most this share of the range, noise moves a double pole off the real axis."""
 _AROUND = np.linspace(-4, 4, 64)
 """Where a resonance is examined, in half-widths from its centre."""
+_LEAST_SEEN = 40
+"""So many of those points must lie in the range and have an answer."""
 _WIDEST = 0.25
 """A wider resonance, as a share of the range, cannot be told from a smooth background."""
 _UNEXPLAINED = 0.02
@@ -74,7 +78,8 @@ class Section:
             return scan_divergences(self, self.low, self.high)
         # Noise splits a double pole in two, along the real axis or across it. The model then
         # refuses halfway between the two, as it cannot tell them apart.
-        places = self._named.real[(self._named.imag == 0) | refusals(self(self._named.real))]
+        narrow = self._named[self._named.imag < _SPLIT * (self.high - self.low)]
+        places = narrow.real[(narrow.imag == 0) | refusals(self(narrow.real))]
         is_apart = ~refusals(self((places[1:] + places[:-1]) / 2))
         groups = np.split(places, 1 + np.flatnonzero(is_apart))
         return np.array([group.mean() for group in groups if len(group)])
@@ -91,7 +96,12 @@ class Section:
 
     @cached_property
     def _named(self) -> np.ndarray | None:
-        return self.model.poles(self.along, self.at, self.low, self.high)
+        named = self.model.poles(self.along, self.at, self.low, self.high)
+        # A complex pole of a logarithmic input may lie in range only by its logarithm.
+        return None if named is None else named[(named.imag == 0) | self._holds(named.real)]
+
+    def _holds(self, points: np.ndarray) -> np.ndarray:
+        return (self.low <= points) & (points <= self.high)
 
     def _scan_peaks(self) -> np.ndarray:
         """Return the complex pole that best explains each prominent peak or dip."""
@@ -106,7 +116,7 @@ class Section:
         for peak in np.argsort(-shapes["prominences"], kind="stable")[:_MOST_POLES]:
             guess = complex(points[peaks[peak]], half_widths[peak])
             offsets, values = self._around(guess)
-            if len(offsets) < len(_AROUND):
+            if len(offsets) < _LEAST_SEEN:
                 continue
             bounds = ([-2, 0.1], [2, 10])
             best = least_squares(_misfit, [0, 1], bounds=bounds, args=(offsets, values)).x
@@ -120,7 +130,7 @@ class Section:
     def _resonates(self, pole: complex, poles: np.ndarray, least_height: float) -> bool:
         """Tell whether the answers have a peak or a dip of the shape that this pole makes."""
         offsets, values = self._around(pole)
-        if len(offsets) < 0.75 * len(_AROUND) or refusals(self(np.array([pole.real])))[0]:
+        if len(offsets) < _LEAST_SEEN or refusals(self(np.array([pole.real])))[0]:
             return False
         # How far the curve goes back on itself; a step has a pole too, but no peak.
         travel = np.abs(np.diff(values, axis=0)).sum(axis=0)
@@ -133,8 +143,9 @@ class Section:
 
     def _around(self, pole: complex) -> tuple[np.ndarray, np.ndarray]:
         """Return the answers around a pole, after their offsets from it in half-widths."""
-        values = self(pole.real + pole.imag * _AROUND)
-        answered = ~refusals(values)
+        points = pole.real + pole.imag * _AROUND
+        values = self(points)
+        answered = self._holds(points) & ~refusals(values)
         return _AROUND[answered], values[answered]
 
 

@@ -3,11 +3,9 @@
 Friedman 2001, "Greedy function approximation: a gradient boosting machine".
 """
 
-import importlib.util
-
 import numpy as np
 
-from polebench.methods import Integer, Log, Signature
+from polebench.methods import Integer, Log
 
 TREES = 200
 
@@ -34,13 +32,8 @@ class Boosting:
             "random_state": random_state,
         }
 
-    @staticmethod
-    def applies(signature: Signature) -> str | None:
-        is_installed = importlib.util.find_spec("sklearn")
-        return None if is_installed else "it needs the extra 'estimators'"
-
     def fit(self, inputs: np.ndarray, targets: np.ndarray) -> None:
-        from sklearn.ensemble import HistGradientBoostingRegressor
+        from sklearn.ensemble import HistGradientBoostingRegressor  # Late, as it is slow.
 
         columns = targets.reshape(len(inputs), -1).T
         self.models = [

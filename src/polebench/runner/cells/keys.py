@@ -12,6 +12,7 @@ from polebench.schema.plan import MethodSpec, Plan
 _PACKAGE = Path(__file__).parents[2]
 _EVERY_CELL = (
     "methods/*.py",
+    "models/poles.py",
     "models/reloading.py",
     "methods/builtin/rational_*.py",
     "runner/cells/answering.py",
@@ -24,8 +25,19 @@ _EVERY_CELL = (
     "scoring/buckets.py",
     "scoring/errors.py",
     "search/*.py",
+    "tasks/scales.py",
 )
 _NETWORKS = ("neural/**/*.py", "neural/**/*.[ch]", "scm/*.py")
+_AUTO = (
+    *_NETWORKS,
+    "entrants.py",
+    "methods/builtin/*.py",
+    "regressor/*.py",
+    "runner/planning/specs.py",
+    "schema/study.py",
+    "scoring/metrics.py",
+)
+"""The method `auto` plans and runs searches of other methods, networks among them."""
 _ARMS = (
     "tasks/builtin/arm.py",
     *(f"robots/{name}.py" for name in ("arm", "arrays", "chain", "joints", "rotations", "steps")),
@@ -54,6 +66,7 @@ def code_digest(patterns: tuple[str, ...]) -> str:
 def local_code(plan: Plan, spec: MethodSpec) -> dict[str, str]:
     """Return the parts of a key that belong to whichever machine trains."""
     patterns = _EVERY_CELL + (_NETWORKS if spec.learned else ())
+    patterns += _AUTO if spec.method == "auto" else ()
     patterns += _ARMS if plan.task.kind == "arm" else ()
     # The build's suffix is left out, so that a CPU laptop can drive a CUDA cluster.
     return {"code": code_digest(patterns), "torch": str(torch.__version__).partition("+")[0]}

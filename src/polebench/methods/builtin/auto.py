@@ -1,0 +1,33 @@
+"""`polebench.PoleRegressor` as a method: it tries a few others, and keeps the best."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from polebench.methods import Prediction, Signature
+
+
+class Auto:
+    """It chooses by the relative error on training rows that it holds out itself."""
+
+    name = "Auto"
+    caveat = "chooses among several methods, on a budget of its own"
+    inner_search = True
+
+    def __init__(self, signature: Signature, random_state: int = 0) -> None:
+        from polebench import PoleRegressor  # Late, as it needs the list of built-in methods.
+
+        self.regressor = PoleRegressor(random_state=random_state, signature=signature)
+
+    def fit(self, inputs: np.ndarray, targets: np.ndarray) -> None:
+        self.regressor.fit(inputs, targets)
+
+    def predict(self, inputs: np.ndarray) -> Prediction:
+        value = self.regressor.predict(inputs).reshape(len(inputs), -1)
+        return Prediction(value, np.isfinite(value).all(axis=1))
+
+    def arrays(self) -> Mapping[str, np.ndarray]:
+        return self.regressor.arrays()
+
+    def restore(self, arrays: Mapping[str, np.ndarray]) -> None:
+        self.regressor.restore(arrays)

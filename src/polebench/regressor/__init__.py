@@ -1,0 +1,1 @@
+"""`PoleRegressor`: the benchmark's search as a scikit-learn estimator, for people who have data."""

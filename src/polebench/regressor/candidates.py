@@ -1,0 +1,182 @@
+"""The methods that are tried, each as a study of one method that needs no folder and no worker."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import torch
+
+from polebench.entrants import Entrant, enter
+from polebench.errors import InputError
+from polebench.methods.contract import Model, Setup
+from polebench.regressor.targets import TargetCoding
+from polebench.runner.planning.specs import make_spec
+from polebench.schema.arrays import Dataset
+from polebench.schema.plan import Features, MethodSpec, Plan, TaskInfo, Training
+from polebench.schema.record import Capacity
+from polebench.schema.settings import Settings
+from polebench.schema.signature import Shapes, Signature
+from polebench.schema.study import Ground
+from polebench.search.searching import Searcher
+from polebench.tasks.scales import columns_spanning_decades
+
+USUAL_METHODS = (
+    "product-operator",
+    "rational-fit",
+    "aaa",
+    "interpolate",
+    "mlp",
+    "scm-full",
+    "smooth",
+)
+"""Those that apply are tried in this order, until one is exact."""
+_ROWS_FOR_NETWORKS = 50
+_ESTIMATOR_TRIALS = 4
+_NETWORK_TRIALS = 2
+
+
+@dataclass(frozen=True)
+class Terms:
+    """What all candidates have in common."""
+
+    signature: Signature
+    rows: int
+    metric: str
+    effort: float = 1.0
+    seed: int = 0
+
+    def training(self, trials: int, log: Sequence[int]) -> Training:
+        """Return the shared settings. More rows get a larger network, and more steps."""
+        columns = list(range(len(self.signature.inputs)))
+        plain = len(columns) - self.signature.drive
+        ends = len(columns) + len(self.signature.outputs)
+        usual = Ground()
+        return Training(
+            features=Features(plain=columns[:plain], drive=columns[plain:], log=list(log)),
+            denominator="signed" if self.metric == "relative_error" else "squared",
+            depth=2,
+            batch_size=usual.batch_size,
+            warmup=usual.warmup,
+            clip=usual.clip,
+            bounded_start=0.0,
+            distance_weight=0.0,
+            claim_metric=self.metric,
+            claim_bucket="all",
+            parameters=max(min(self.rows, 5000), 300, 16 * ends),
+            steps=max(1, round(self.effort * min(30 * self.rows**0.5, 3000))),
+            trials=trials,
+            optimizer="soap",  # It needs about half of Adam's steps.
+        )
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A method, with the inputs that it sees on a logarithmic scale."""
+
+    entrant: Entrant
+    terms: Terms
+    log: Sequence[int] = ()
+
+    @property
+    def name(self) -> str:
+        return self.entrant.method.id
+
+    @property
+    def is_network(self) -> bool:
+        return "steps" in self.entrant.method.matched
+
+    @cached_property
+    def setup(self) -> Setup:
+        trials = _NETWORK_TRIALS if self.is_network else _ESTIMATOR_TRIALS
+        training = self.terms.training(trials, self.log)
+        spec = make_spec(self.entrant, training, None)
+        return Setup(self.terms.signature, training, spec, self.terms.seed)
+
+    def fit(self, train: Dataset, held_out: Dataset, settings: Settings | None) -> "Fit | None":
+        """Search the hyperparameters, or fit the given ones. Return None if every trial fails."""
+        spec = self.setup.spec
+        if settings is not None:
+            spec = spec.model_copy(update={"trials": 1, "space": {}, "fixed": dict(settings)})
+        searcher = Searcher(self._plan(spec), spec, self.terms.seed, train, held_out)
+        searcher.setup = replace(self.setup, spec=spec)  # A study's signature says more than ours.
+        # The fused engine is faster, but it needs a compiler and keeps its builds on disk.
+        outcome = searcher.run(self.entrant.method, torch.device("cpu"), "torch", lambda _: None)
+        if outcome.search is None or outcome.search.winner is None:
+            return None
+        won = outcome.search.trials[outcome.search.winner].settings
+        return Fit(self.name, list(self.log), won, outcome.capacity, outcome.model)
+
+    def _plan(self, spec: MethodSpec) -> Plan:
+        signature = self.terms.signature
+        task = TaskInfo(
+            name="data",
+            kind=signature.kind,
+            distance_name="0 where a target is infinite, and else 1",
+            edges=[0.1, 0.2, 0.3],
+            true_poles=signature.true_poles,
+            fallback="mean",
+            split="in folds",
+        )
+        inputs, outputs = list(signature.inputs), list(signature.outputs)
+        return Plan(
+            task=task,
+            samples=self.terms.rows,
+            training=self.setup.training,
+            seeds=[self.terms.seed],
+            planned_seeds=1,
+            rows=[spec],
+            shapes=Shapes(inputs=inputs, outputs=outputs, side={}, computed_side=[]),
+        )
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A fitted candidate."""
+
+    method: str
+    log: list[int]
+    settings: Settings
+    capacity: Capacity | None
+    model: Model
+
+
+def describe_task(columns: int, coding: TargetCoding, study: Signature | None) -> Signature:
+    """Return what methods are told of the data. A study may know more, such as linear inputs."""
+    inputs = [f"x{index}" for index in range(columns)]
+    outputs = [f"y{index}" for index in range(len(coding.scale))]
+    if study:
+        return replace(study, inputs=inputs, outputs=outputs)
+    # The curve fits treat the columns of a sweep as the two parts of complex numbers.
+    kind = "touchstone" if coding.is_complex and columns == 1 else "table"
+    return Signature(kind, inputs, outputs, 0, {}, [], True, {}, standardised=range(columns))
+
+
+def candidates(methods: Sequence[object] | None, terms: Terms, data: Dataset) -> list[Candidate]:
+    """Return the candidates for some methods, or for the usual ones that suit the data.
+
+    Where inputs span decades, estimators are tried on both scales. Networks take longer, and are
+    tried on the logarithmic one.
+    """
+    plain = len(terms.signature.inputs) - terms.signature.drive
+    log = columns_spanning_decades(data.inputs[:, :plain])
+    found = []
+    for given in USUAL_METHODS if methods is None else methods:
+        linear = Candidate(enter(given), terms)
+        reason = linear.entrant.method.applies(terms.signature) or _lack(linear.setup.spec)
+        if reason and methods is not None:
+            raise InputError(f"methods: {linear.name} does not apply, as {reason}; leave it out")
+        if reason or (methods is None and linear.is_network and len(data) < _ROWS_FOR_NETWORKS):
+            continue
+        if not (log and linear.is_network):
+            found.append(linear)
+        if log:
+            found.append(replace(linear, log=log))
+    return found
+
+
+def _lack(spec: MethodSpec) -> str | None:
+    if spec.method == "auto":
+        return "it is PoleRegressor itself"
+    if spec.kind == "analytic":
+        return "it is a formula, which learns nothing from data"
+    return f"it needs side information ({', '.join(spec.side)})" if spec.side else None
