@@ -4,6 +4,7 @@ Each uses only the public names of `polebench.methods` and `polebench.scm`, so a
 runs as a method of your own.
 """
 
+from polebench.methods.builtin.auto import Auto
 from polebench.methods.builtin.boosting import Boosting
 from polebench.methods.builtin.curves import Aaa, Interpolate, VectorFit
 from polebench.methods.builtin.dls import AdaptiveDls, Dls
@@ -51,5 +52,6 @@ BUILTIN: dict[str, type] = {
     "boosting": Boosting,
     "sdls": Sdls,
     "j-parse": JParse,
+    "auto": Auto,
 }
 """The classes by id, the protocol's ten first."""
