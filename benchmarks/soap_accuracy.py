@@ -32,7 +32,7 @@ def main(parameters: int, seeds: int, first_seed: int) -> None:
         for large_layer in (math.inf, parameters / 2):
             soap.LARGE_LAYER = large_layer
             with repeatable():
-                outcome = searcher.run(method, torch.device("cpu"), "fused", float)
+                outcome = searcher.run(method, torch.device("cpu"), "fused", str)
             errors[-1].append(outcome.search.trials[0].score)
         print(task, seed, *(f"{error:.3g}" for error in errors[-1]), flush=True)
     exact, shortcut = np.log(errors).T

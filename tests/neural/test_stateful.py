@@ -76,7 +76,7 @@ def net(top="", reset="", count="pass", thaw=10):
 
 def fitted(source, engine, trials=2):
     bench = Bench(source, trials=trials)
-    problem = replace(bench.problem, engine=engine, progress=float)
+    problem = replace(bench.problem, engine=engine, progress=str)
     return list(bench.method.fit(problem, list(bench.points.values())))
 
 

@@ -160,7 +160,7 @@ class HeadMethod(NetworkMethod):
     understood = (
         *NetworkMethod.understood,
         *("value", "confidence", "decode", "scalars", "members", "combine"),
-        *("extra", "constants", "projective", "size_factor"),
+        *("extra", "constants", "size_factor"),
     )
 
     def __init__(self, source: type[Head], id: str | None = None) -> None:
@@ -169,7 +169,6 @@ class HeadMethod(NetworkMethod):
             raise InputError(f"{self.id} must define value(self, emitted, settings)")
         if source.extra not in _EXTRAS:
             raise InputError(f"{self.id}: extra must be one of {_EXTRAS}, not {source.extra!r}")
-        self.kind = "projective" if self.declared("projective", False) else "learned"
 
     def default_rate(self, start: str | None) -> float:
         return self.declared("learning_rate", Head.learning_rate)

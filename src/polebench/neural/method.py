@@ -24,7 +24,7 @@ from polebench.neural.own_optimizer import OwnOptimizer
 from polebench.neural.predictor import Predictor
 from polebench.neural.soap import Soap
 from polebench.neural.training import train
-from polebench.schema.plan import Kind, MethodSpec, Training
+from polebench.schema.plan import MethodSpec, Training
 from polebench.schema.settings import LEARNING_RATE, Range, Settings, Space
 from polebench.schema.streams import Stream
 
@@ -38,15 +38,15 @@ Trials = dict[int, Settings]
 class NetworkMethod(Method):
     """Groups a search's trials into cohorts, chooses an engine for each, and trains them."""
 
-    kind: Kind = "learned"
     matched = frozenset({"parameters", "steps", "trials"})
     understood = (
         *Method.understood,
-        *("space", "side", "loss", "learning_rate", "optimizer", "raw_inputs"),
+        *("space", "side", "loss", "learning_rate", "optimizer", "raw_inputs", "projective"),
     )
 
     def __init__(self, source: Any, id: str | None = None) -> None:
         super().__init__(source, id)
+        self.kind = "projective" if self.declared("projective", False) else "learned"
         optimizer = getattr(source, "optimizer", None)
         self.own_optimizer = callable(optimizer)
         if optimizer is not None and not self.own_optimizer:
