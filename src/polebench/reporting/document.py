@@ -110,7 +110,6 @@ def chapter(folder: Path, number: int | None) -> Chapter:
         Section("Resources", [resources.resource_table(summary)], drawn("cost")),
         Section("Search", settings.settings_tables(summary), drawn("curves")),
     ]
-    comparisons = [*claims.verdict_tables(summary), *claims.spread_tables(summary)]
     prefix, title = numbered(results.plan.task.name, number)
     return Chapter(
         prefix=prefix,
@@ -122,7 +121,7 @@ def chapter(folder: Path, number: int | None) -> Chapter:
         opening=Section("Finding", opening, figure),
         reservations=reserved,
         findings=findings(summary),
-        verdicts=Section("Verdicts", [], drawn("ratios"), comparisons),
+        verdicts=Section("Verdicts", [], drawn("ratios"), claims.verdict_tables(summary)),
         rules=rules(checks, recorded_evidence(summary)),
         results=[section for section in sections if section.tables or section.pictures],
         setup=setup_paragraph(summary),

@@ -1,6 +1,6 @@
 """Places and verdicts in plain sentences."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from polebench import limits
@@ -116,11 +116,17 @@ def study_places(summary: Summary) -> dict[str, str]:
 
 def headline(summary: Summary) -> list[str]:
     """Return the places that a study's report opens with, and the verdict on the first of them."""
-    places = study_places(summary)
     verdicts = next(iter(summary.claims.against.values()), [])
-    decided = [v for v in verdicts if v.outcome and v.method == next(iter(places), None)]
+    return with_verdict(study_places(summary), verdicts, lambda v: verdict_sentence(summary, v))
+
+
+def with_verdict(
+    places: Mapping[str, str], verdicts: Sequence[Verdict], say: Callable[[Verdict], str]
+) -> list[str]:
+    """Return the sentences on places, with the verdict on the first method after its own."""
+    decided = [each for each in verdicts if each.outcome and each.method in list(places)[:1]]
     said = list(places.values())
-    return [*said[:1], *(verdict_sentence(summary, each) for each in decided), *said[1:]]
+    return [*said[:1], *map(say, decided), *said[1:]]
 
 
 def comparator_name(summary: Summary, label: str) -> str:

@@ -1,11 +1,12 @@
 """booktabs tables to input into a paper, and a document that inputs them all."""
 
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
 from polebench.reporting.bibliography import bibliography
 from polebench.reporting.document import Chapter
 from polebench.reporting.formats.tex_text import escape
-from polebench.reporting.tables.model import Entry, Table
+from polebench.reporting.tables.model import Block, Entry, Line, Table
 
 _PREAMBLE = r"""\documentclass{article}
 \usepackage[T1]{fontenc}
@@ -39,56 +40,56 @@ def latex_files(chapters: Sequence[Chapter]) -> dict[str, str]:
 
 def latex_table(table: Table, prefix: str = "") -> str:
     """Return a table with all of its caveats, since it may stand alone in a paper."""
-    caveats = [
-        rf"\par\textbf{{{escape(each.text)}}}" if each.is_warning else rf"\par {escape(each.text)}"
-        for each in table.caveats
+    lines = [line for half in _halves(table) for line in _float(half, prefix)]
+    return "\n".join(["% Needs the packages booktabs and graphicx.", *lines, ""])
+
+
+def _halves(table: Table) -> list[Table]:
+    """Return the table, or two with half of its groups of columns each if it is too wide."""
+    width = max((len(line.name) for line in table.lines), default=0)
+    for column, *entries in zip(table.columns, *(e.entries for e in table.lines), strict=True):
+        width += 2 + max([len(column.title), *(len(each.text + each.spread) for each in entries)])
+    if width <= _WIDEST or len(table.groups) < 2:
+        return [table]
+
+    def half(part: slice, key: str, title: str) -> Table:
+        blocks = [
+            Block(block.title, [Line(line.name, line.entries[part]) for line in block.lines])
+            for block in table.blocks
+        ]
+        return replace(table, key=key, title=title, columns=table.columns[part], blocks=blocks)
+
+    _, (middle, *_) = table.groups[(len(table.groups) + 1) // 2]
+    return [
+        half(slice(middle), table.key, table.title),
+        half(slice(middle, None), f"{table.key}-continued", f"{table.title}, continued"),
     ]
-    lines = [
-        "% Needs the packages booktabs and graphicx.",
-        r"\begin{table}[!htbp]",
-        r"\centering",
-        rf"\caption{{{escape(table.title)}.}}",
-        rf"\label{{tab:{prefix}{table.key}}}",
-        r"\smallskip\small\setlength{\tabcolsep}{4pt}",
-        *(line for groups in _halves(table) for line in _tabular(table, groups)),
-        r"\begin{minipage}{\linewidth}\footnotesize\raggedright",
-        escape(table.full_legend),
-        *caveats,
-        r"\end{minipage}",
-        r"\end{table}",
-    ]
-    return "\n".join(lines) + "\n"
 
 
-def _halves(table: Table) -> list[list[tuple[str, list[int]]]]:
-    """Return the groups of columns as one part, or as two if the table is too wide."""
-    groups, lines = table.groups, table.lines
-    width = max((len(line.name) for line in lines), default=0)
-    for index, column in enumerate(table.columns):
-        lengths = (len(line.entries[index].text + line.entries[index].spread) for line in lines)
-        width += 2 + max([len(column.title), *lengths])
-    middle = (len(groups) + 1) // 2
-    return [groups[:middle], groups[middle:]] if width > _WIDEST and groups[1:] else [groups]
-
-
-def _tabular(table: Table, groups: Sequence[tuple[str, list[int]]]) -> Iterator[str]:
-    shown = [index for _, indices in groups for index in indices]
-    alignment = "".join("r" if table.columns[index].numeric else "l" for index in shown)
-    yield from (_FIT, rf"\begin{{tabular}}{{l{alignment}}}", r"\toprule")
-    if any(heading for heading, _ in groups):
+def _float(table: Table, prefix: str) -> Iterator[str]:
+    alignment = "".join("r" if column.numeric else "l" for column in table.columns)
+    yield r"\begin{table}[!htbp]\centering"
+    yield rf"\caption{{{escape(table.title)}.}}\label{{tab:{prefix}{table.key}}}"
+    yield r"\smallskip\small\setlength{\tabcolsep}{4pt}"
+    yield _FIT
+    yield rf"\begin{{tabular}}{{l{alignment}}}\toprule"
+    if table.grouped:
+        groups = table.groups
         yield _line(["", *(_across(len(at), "c", escape(heading)) for heading, at in groups)])
-        first = shown[0] - 2  # LaTeX counts from 1, and the names come first.
-        yield " ".join(
-            rf"\cmidrule(lr){{{at[0] - first}-{at[-1] - first}}}" for h, at in groups if h
-        )
-    yield _line([table.subject, *(escape(table.columns[index].title) for index in shown)])
+        yield " ".join(rf"\cmidrule(lr){{{at[0] + 2}-{at[-1] + 2}}}" for name, at in groups if name)
+    yield _line([table.subject, *(escape(column.title) for column in table.columns)])
     for block in table.blocks:
         yield r"\midrule"
         if block.title:
-            yield _line([_across(len(shown) + 1, "l", rf"\emph{{{escape(block.title)}}}")])
-        for line in block.lines:
-            yield _line([escape(line.name), *(_entry(line.entries[index]) for index in shown)])
-    yield from (r"\bottomrule", r"\end{tabular}}", r"\par\smallskip")
+            yield _line([_across(len(table.columns) + 1, "l", rf"\emph{{{escape(block.title)}}}")])
+        yield from (_line([escape(line.name), *map(_entry, line.entries)]) for line in block.lines)
+    yield r"\bottomrule\end{tabular}}\par\smallskip"
+    yield r"\begin{minipage}{\linewidth}\footnotesize\raggedright"
+    yield escape(table.full_legend)
+    for caveat in table.caveats:
+        text = escape(caveat.text)
+        yield rf"\par\textbf{{{text}}}" if caveat.is_warning else rf"\par {text}"
+    yield r"\end{minipage}\end{table}"
 
 
 def _entry(entry: Entry) -> str:

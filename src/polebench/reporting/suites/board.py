@@ -19,6 +19,7 @@ from polebench.reporting.sentences import (
     Statement,
     claim_sentence,
     place_sentences,
+    with_verdict,
 )
 from polebench.reporting.suites.scoresheet import scoresheet
 from polebench.reporting.summary import Summary
@@ -93,6 +94,10 @@ class Board:
         is_own = method != FALLBACK and self.sheet.methods[method].is_own
         return marked(self.name(method), method, is_own, self.caveats)
 
+    def caveats_of(self, methods: Sequence[str]) -> list[Caveat]:
+        """Return the caveats of a table that shows only some of the methods."""
+        return [each for each in self.caveats if each.label in (None, *methods)]
+
     def findings(self) -> list[Finding]:
         """Return the verdicts against the baseline, the strongest rivals and variants' parents."""
         if self.obstacle:
@@ -136,10 +141,7 @@ class Board:
 
     def headline(self) -> list[str]:
         """Return the places that a report opens with, and the verdict on the first of them."""
-        places = self.places()
-        decided = [v for v in self.standings if v.outcome and v.method == next(iter(places), None)]
-        said = list(places.values())
-        return [*said[:1], *(self.statement(each).text for each in decided), *said[1:]]
+        return with_verdict(self.places(), self.standings, lambda each: self.statement(each).text)
 
     def statement(self, verdict: Verdict) -> Statement:
         text = claim_sentence(verdict, self.name(verdict.method), self.name(verdict.against))

@@ -49,7 +49,8 @@ def variant_tables(board: Board) -> list[Table]:
         lines.setdefault(heading, []).append(line)
     legend, columns = _ratio_legend(board, "that of the method varied"), _comparison_columns(board)
     parts = [Block(*each) for each in lines.items()]
-    return [Table("variants", VARIANTS, legend, columns, parts, board.caveats)] if parts else []
+    caveats = board.caveats_of([each.method for each in board.ranking.variants])
+    return [Table("variants", VARIANTS, legend, columns, parts, caveats)] if parts else []
 
 
 def task_table(board: Board) -> Table:
@@ -79,8 +80,9 @@ def own_tables(board: Board) -> list[Table]:
             "the best built-in method on each task: geometric means over the seeds, not clipped. "
             "B0 is the bucket nearest the singularity; buckets are shown where both have scores."
         )
-        title, parts = f"{board.name(method)}, by task and bucket", [Block("", lines)]
-        tables.append(Table(f"own-{index}", title, legend, columns, parts, board.caveats, "task"))
+        title, parts = f"{board.marked(method)}, by task and bucket", [Block("", lines)]
+        caveats = board.caveats_of([method])
+        tables.append(Table(f"own-{index}", title, legend, columns, parts, caveats, "task"))
     return tables
 
 
@@ -117,10 +119,8 @@ def sweep_tables(board: Board) -> list[Table]:
 
 def ranked_on(task: TaskScores) -> dict[str, float]:
     """Return the errors of the methods that ran on a task, the lowest first."""
-    errors = {key: error for key in task.scores if (error := typical(task, key)) is not None}
-    return {
-        key: errors[key] for key in sorted(errors.keys() - {FALLBACK}, key=lambda k: (errors[k], k))
-    }
+    errors = [(error, key) for key in task.scores if (error := typical(task, key)) is not None]
+    return {key: error for error, key in sorted(errors) if key != FALLBACK}
 
 
 def by_bucket(task: TaskScores) -> dict[str, ByMethod]:

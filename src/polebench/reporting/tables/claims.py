@@ -18,6 +18,7 @@ _COLUMNS = (
     Column("sign flip", "p"),
     Column("verdict", numeric=False),
     Column("fresh pairs needed"),
+    Column("variance ratio"),
 )
 
 
@@ -31,38 +32,7 @@ def verdict_tables(summary: Summary) -> list[Table]:
     return [table for table in tables if table.blocks]
 
 
-def spread_tables(summary: Summary) -> list[Table]:
-    """Return a table on how steady each network is over the seeds, if the study has verdicts."""
-    other, scores = summary.comparator, summary.scores
-    if other is None or summary.claims.obstacle or summary.scores.by_path:
-        return []
-    spreads = [
-        (spec, spread)
-        for spec in summary.learned
-        if spec is not other
-        and (spread := compare_spreads(scores.claimed(spec.label), scores.claimed(other.label)))
-    ]
-    lines = []
-    for spec, spread in spreads:
-        texts = [number(spread.variance_ratio), number(spread.factor), number(spread.other_factor)]
-        lines.append(Line(method_name(summary, spec), [Entry(text) for text in texts]))
-    columns = [Column("variance ratio"), Column("own", "spread"), Column(other.name, "spread")]
-    legend = (
-        f"The spread is the geometric standard deviation of {summary.claim} over the seeds. A "
-        "lower error lowers the variance ratio by itself. Neither is tested: with so few seeds, "
-        "a test would miss most real differences."
-    )
-    title, blocks = f"Spread over seeds, against {other.name}", [Block("", lines)]
-    table = Table("spread", title, legend, columns, blocks, summary.caveats)
-    return [table] if lines else []
-
-
-def _table(
-    summary: Summary,
-    key: str,
-    title: str,
-    verdicts: Sequence[Verdict],
-) -> Table:
+def _table(summary: Summary, key: str, title: str, verdicts: Sequence[Verdict]) -> Table:
     lines: dict[str, list[Line]] = {}
     for each in sorted(verdicts, key=lambda each: each.division != "matched"):
         heading = DIVISION_TITLES[each.division]
@@ -74,19 +44,16 @@ def _table(
     legend = [
         f"Geometric mean ratio of {summary.claim}, paired by {summary.scores.unit}; below 1 is "
         f"a lower error. The two-sided t-test at {ALPHA}, Holm-adjusted within each "
-        f"division, decides{cross_check}.",
+        f"division, decides{cross_check}. The ratio of the errors' variances is not tested, and "
+        "a lower error lowers it by itself.",
         *reservations(summary),
         *(
             f"{summary.plan.spec(each.method).name}: {each.reason}."
             for each in verdicts
-            if _has_own_reason(summary, each)
+            if each.reason not in (None, summary.claims.obstacle)
         ),
     ]
     return Table(key, title, " ".join(legend), _COLUMNS, blocks, summary.caveats)
-
-
-def _has_own_reason(summary: Summary, verdict: Verdict) -> bool:
-    return verdict.reason not in (None, summary.claims.obstacle)
 
 
 def _line(summary: Summary, verdict: Verdict) -> Line:
@@ -94,6 +61,7 @@ def _line(summary: Summary, verdict: Verdict) -> Line:
     undecided = verdict.outcome == "not shown" and not verdict.reason
     # Flipping signs takes the seeds to be independent, which shared rows are not.
     flips = sign_flip_p(paired.logs) if paired and verdict.outcome and not paired.rows else None
+    spread = compare_spreads(*map(summary.scores.claimed, (verdict.method, verdict.against)))
     texts = [
         number(paired.ratio if paired else None),
         interval(paired.interval if paired else None),
@@ -102,7 +70,6 @@ def _line(summary: Summary, verdict: Verdict) -> Line:
         p_value(flips),
         verdict.outcome or "no verdict",
         seeds_needed(verdict) if undecided else NULL,
+        number(spread.variance_ratio if spread else None),
     ]
-    return Line(
-        method_name(summary, summary.plan.spec(verdict.method)), [Entry(text) for text in texts]
-    )
+    return Line(method_name(summary, summary.plan.spec(verdict.method)), [*map(Entry, texts)])

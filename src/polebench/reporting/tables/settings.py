@@ -44,7 +44,7 @@ def _settings(summary: Summary, spec: MethodSpec) -> Iterator[list[str]]:
         if isinstance(setting, Options):
             commonest = _value(mode(won)) if won else NULL
             yield [
-                name,
+                name.replace("_", " "),
                 ", ".join(map(_value, setting.options)),
                 _value(setting.first),
                 commonest,
@@ -55,7 +55,7 @@ def _settings(summary: Summary, spec: MethodSpec) -> Iterator[list[str]]:
             bounds = f"{given(setting.low)} to {given(setting.high)}"
             numbers = [value for value in won if isinstance(value, int | float)]
             yield [
-                name,
+                name.replace("_", " "),
                 bounds,
                 given(setting.default),
                 *_spread(numbers, whole if setting.integer else number),
@@ -76,5 +76,5 @@ def _spread(values: Sequence[float], show: Callable[[float], str] = number) -> l
 def _fixed(summary: Summary) -> Iterator[str]:
     for spec in summary.plan.rows:
         fixed = {name: value for name, value in spec.fixed.items() if value is not None}
-        if values := [f"{name} = {_value(value)}" for name, value in fixed.items()]:
+        if values := [f"{key.replace('_', ' ')} = {_value(value)}" for key, value in fixed.items()]:
             yield f"Fixed in {spec.name}: {', '.join(values)}."
