@@ -1,7 +1,9 @@
 """Turning a method's id, file or class into a `Method`, the same way for built-in and own ones."""
 
 import functools
+import importlib
 import inspect
+import re
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +25,8 @@ from polebench.methods.usercode.loading import (
 from polebench.methods.usercode.sources import Sources, fingerprint, imported_packages
 from polebench.neural.heads import HeadMethod
 from polebench.neural.modules import MODULE_INTERFACE, ModuleMethod
+
+_BUILTIN_IMPORT = re.compile(r"^from (polebench\.methods\.builtin\.\w+) import", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -80,5 +84,14 @@ def enter(given: object) -> Entrant:
 
 @functools.cache
 def _builtin_sources(source: type) -> Sources:
-    ours = [base for base in source.__mro__ if base.__module__.startswith("polebench.")]
-    return {file.name: file.read_bytes() for file in map(Path, map(inspect.getfile, ours))}
+    """Return the files of a built-in class and its bases, and of the built-ins that they import."""
+    waiting = [
+        base.__module__ for base in source.__mro__ if base.__module__.startswith("polebench.")
+    ]
+    found: Sources = {}
+    while waiting:
+        file = Path(inspect.getfile(importlib.import_module(waiting.pop())))
+        if file.name not in found:
+            found[file.name] = file.read_bytes()
+            waiting += _BUILTIN_IMPORT.findall(found[file.name].decode())
+    return found

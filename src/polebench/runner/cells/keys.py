@@ -14,7 +14,6 @@ _EVERY_CELL = (
     "methods/*.py",
     "models/poles.py",
     "models/reloading.py",
-    "methods/builtin/rational_*.py",
     "runner/cells/answering.py",
     "runner/cells/cell.py",
     "runner/cells/fits.py",
