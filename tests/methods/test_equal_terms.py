@@ -138,7 +138,7 @@ def test_raw_inputs_and_an_own_optimizer_are_marked(cli, tmp_path):
     method = write_net(tmp_path, f"{body}\n    optimizer = torch.optim.RMSprop")
     status, printed, _ = cli("run", "--out", "run", *TINY_FLAGS, "--methods", method)
     assert status == 0
-    assert "Net sees the raw inputs" in words(printed)
+    assert "; it sees the raw inputs" in words(printed)
     assert "Net brings its own optimiser (RMSprop)" in words(printed)
     model, inputs = polebench.load_model("run", method), torch.rand(3, 4).double()
     assert model.encoder(inputs)[0].equal(inputs)
