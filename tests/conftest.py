@@ -47,6 +47,12 @@ def in_process(monkeypatch):
     return run_in_process(monkeypatch)
 
 
+@pytest.fixture
+def no_figures(monkeypatch):
+    """Report a study without its figures, which take nearly all of a report's time."""
+    monkeypatch.setattr("polebench.reporting.document.draw_all", lambda *_: {})
+
+
 @pytest.fixture(scope="session")
 def finished_run(tmp_path_factory):
     """A tiny run of the ten methods. Copy it before changing it."""

@@ -162,7 +162,7 @@ class Searched(nn.Sequential):
         return batch.error(value) + pull * (value - shift).square().mean()
 
 
-def test_every_kind_of_setting_is_searched_stored_and_reported(tmp_path, in_process):
+def test_every_kind_of_setting_is_searched_stored_and_reported(tmp_path, in_process, no_figures):
     variants = [{"label": "two", "method": "scm-full", "settings": {"sign_weight": 0}}]
     keys = TINY | {"trials": 9, "steps": 5}
     results = polebench.run("dose", out=tmp_path, methods=Searched, variants=variants, **keys)

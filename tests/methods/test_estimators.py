@@ -52,7 +52,7 @@ def test_it_is_fitted_on_the_finite_training_rows_and_restored_from_its_arrays(
     np.testing.assert_allclose(answers.value[valid, 0], (x @ slopes[:-1] + slopes[-1])[valid])
 
 
-def test_it_gets_its_verdicts_in_the_open_division(cli, tmp_path):
+def test_it_gets_its_verdicts_in_the_open_division(cli, tmp_path, no_figures):
     flags = ["--methods", f"eps-ensemble,mlp,{PROCESS}", "--seeds", 5, "--out", "run"]
     status, printed, _ = cli("run", "dose", *TINY_FLAGS, *flags)
     assert (status, "Open division" in printed) == (0, True)

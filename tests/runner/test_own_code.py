@@ -128,8 +128,9 @@ def test_entry_points_offer_methods_and_tasks(tmp_path, in_process, monkeypatch)
 def test_a_class_typed_at_a_prompt_reaches_workers_and_is_cached_until_it_changes(tmp_path):
     script = NET.format(body="return GAIN * self.layers(x)") + (
         "import polebench\n"
+        "budget = {'samples': 300, 'steps': 5, 'trials': 1}\n"
         "for GAIN in (1, 1, 2):\n"
-        "    polebench.run('dose', out='run', methods=Net, samples=300, steps=5, trials=1)\n"
+        "    polebench.run('dose', out='run', methods=Net, workers=1, **budget)\n"
     )
     done = subprocess.run(
         [sys.executable, "-c", script], cwd=tmp_path, capture_output=True, text=True

@@ -141,7 +141,7 @@ def test_a_model_that_ends_its_process_fails_its_own_cell_alone(tmp_path, ending
 class Misbehaving:
     """Work for a real worker: it runs a statement there, and gives the worker's id."""
 
-    row = SimpleNamespace(label="Net")
+    spec = SimpleNamespace(label="Net")
 
     def __init__(self, statement):
         self.statement = statement
@@ -203,7 +203,8 @@ def start_cluster(start, tmp_path, workers):
 
 def test_a_dead_dask_scheduler_is_told_in_one_line(start, tmp_path):
     scheduler, address = start_cluster(start, tmp_path, workers=0)
-    command = ["run", "slit", "--methods", "mlp", *TINY_FLAGS, "--scheduler", address]
+    command = ["run", "slit", "--methods", "mlp", *TINY_FLAGS, "--workers", "1"]
+    command += ["--scheduler", address]
     run = start("-m", "polebench", *command, stderr=subprocess.PIPE, text=True)
     with pytest.importorskip("distributed").Client(address, set_as_default=False) as client:
         eventually(client.who_has)  # The cell has reached the scheduler, and waits for a worker.
@@ -217,7 +218,7 @@ def test_a_dead_dask_scheduler_is_told_in_one_line(start, tmp_path):
 
 def test_dask_with_a_worker_killed_midway(start, tmp_path, undisturbed):
     _, address = start_cluster(start, tmp_path, workers=2)
-    run = start_run(start, tmp_path, "--scheduler", address)
+    run = start_run(start, tmp_path, "--scheduler", address, "--workers", "1")
     worker = paused_worker(tmp_path)
     shutil.rmtree(tmp_path / "code")  # The other worker has only what the job carries.
     worker.kill()

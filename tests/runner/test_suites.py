@@ -85,8 +85,8 @@ def test_it_resumes_and_takes_more_methods(suite, in_process):
 
 def test_a_diverged_cell_scores_exactly_as_the_fallback(cli, tmp_path):
     method = write_net(tmp_path, "return self.layers(x) / 0")
-    flags = ["--set", 'tasks=["stub", "slit"]', *SMALL, "--methods", method, "--out", "run"]
-    assert "Net diverged" in cli("run", *flags)[1]
+    flags = ["--set", 'tasks=["stub", "slit"]', *SMALL, "--steps", "2", "--out", "run"]
+    assert "Net diverged" in cli("run", *flags, "--methods", method)[1]
     for task in Board(polebench.load("run")).sheet.tasks.values():
         [fallback, own] = task.scores.values()
         assert own == fallback

@@ -62,17 +62,18 @@ def test_no_link_leads_outside_the_folder(run_copy, tmp_path, cli):
 
 def test_verify_and_report_import_neither_torch_nor_the_users_code(tmp_path, in_process):
     method = write_net(tmp_path, prelude="import pathlib; pathlib.Path(__file__ + '.ran').touch()")
-    polebench.run("dose", out=tmp_path / "run", methods=method, **TINY)
+    polebench.run("dose", out=tmp_path / "run", methods=[method, "mlp"], **TINY)
     script = (
         "import sys, polebench; assert polebench.verify('run').ok; polebench.report('run');"
         "assert 'torch' not in sys.modules"
     )
     (tmp_path / "net.py.ran").unlink()
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
-    assert "was not rerun" in polebench.verify(tmp_path / "run", rerun=True).checks[-1].fact
+    checks = polebench.verify(tmp_path / "run", rerun=True).checks
+    assert any("Net was not rerun" in check.fact for check in checks)
     assert not list(tmp_path.rglob("*.ran"))
     assert polebench.verify(tmp_path / "run", rerun=True, methods=method).ok
-    assert in_process == [(0, "Net")] * 2
+    assert (in_process.count((0, "Net")), in_process.count((0, "mlp"))) == (2, 3)
 
 
 def test_a_folder_names_no_user_host_or_path(tmp_path, in_process):

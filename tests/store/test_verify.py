@@ -5,7 +5,7 @@ import shutil
 import numpy as np
 import pytest
 from safetensors.numpy import load_file, save_file
-from support import edit_json, strict_json
+from support import TINY, edit_json, strict_json
 
 import polebench
 from polebench.schema.arrays import hash_arrays
@@ -133,10 +133,12 @@ def test_a_rerun_repeats_every_cell_bit_for_bit(run_copy, in_process):
     assert len(in_process) == 10
 
 
-def test_only_a_rerun_catches_weights_that_were_swapped_with_care(run_copy, in_process):
-    edit_cell_arrays(run_copy, "weights", lambda a: np.put(a["parameter.network.weights"], 0, 5))
-    assert failed(run_copy) == set()
-    assert failed(run_copy, rerun=True) == {"rerun"}
+def test_only_a_rerun_catches_weights_that_were_swapped_with_care(tmp_path, in_process):
+    polebench.run(out=tmp_path, methods="mlp", **TINY)
+    assert failed(tmp_path, rerun=True) == set()
+    edit_cell_arrays(tmp_path, "weights", lambda a: np.put(a["parameter.network.weights"], 0, 5))
+    assert failed(tmp_path) == set()
+    assert failed(tmp_path, rerun=True) == {"rerun"}
 
 
 def test_a_rule_is_broken_only_on_request_and_then_said(cli, tmp_path):
