@@ -45,6 +45,7 @@ def checkout(tmp_path, monkeypatch):
     return tmp_path
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_pages_examples_run(page, checkout, cli):
     for line in "".join(blocks(page, "sh")).splitlines():
@@ -102,6 +103,7 @@ def test_links_are_checked_by_githubs_rules(tmp_path):
     assert broken_links(page) == ["#twice-2", "a.md#comment", "b.md"]
 
 
+@pytest.mark.slow
 def test_the_scm_example_finds_the_pole(capsys):
     runpy.run_path(str(REPOSITORY / "examples" / "scm_pole.py"))
     answers = [line.rpartition(" ")[2] for line in capsys.readouterr().out.splitlines()]

@@ -97,6 +97,7 @@ def test_inspect_only_warns_of_a_rank_deficient_arm(cli, tmp_path):
     assert cli("inspect", "coaxial.urdf", "--at=1")[0] == 2
 
 
+@pytest.mark.slow
 @needs_shared
 @pytest.mark.parametrize("arm", ARMS)
 def test_inspect_matches_the_references_and_the_arm_runs(cli, arm):
@@ -110,6 +111,7 @@ def test_inspect_matches_the_references_and_the_arm_runs(cli, arm):
     assert polebench.verify("run").ok
 
 
+@pytest.mark.slow
 @needs_shared
 @pytest.mark.parametrize("file", DATA)
 def test_every_shared_table_runs_and_verifies(cli, file):

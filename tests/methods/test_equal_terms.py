@@ -104,6 +104,7 @@ class Strict(Branches):
         return scm.strict_decode(super().forward(x), 0.9, 0.97)
 
 
+@pytest.mark.slow
 def test_a_module_with_a_confidence_is_calibrated_and_one_without_is_marked(
     tmp_path, in_process, capsys
 ):
@@ -162,6 +163,7 @@ class Searched(nn.Sequential):
         return batch.error(value) + pull * (value - shift).square().mean()
 
 
+@pytest.mark.slow
 def test_every_kind_of_setting_is_searched_stored_and_reported(tmp_path, in_process, no_figures):
     variants = [{"label": "two", "method": "scm-full", "settings": {"sign_weight": 0}}]
     keys = TINY | {"trials": 9, "steps": 5}
@@ -243,6 +245,7 @@ def test_a_head_that_mixes_up_its_shapes_is_refused_with_its_line(in_process, tm
     assert in_process == []
 
 
+@pytest.mark.slow
 def test_zeroproofs_own_model_is_calibrated_verified_and_exported(tmp_path, in_process):
     pytest.importorskip("zeroproof")
     runtime = pytest.importorskip("onnxruntime")

@@ -52,6 +52,7 @@ def test_it_is_fitted_on_the_finite_training_rows_and_restored_from_its_arrays(
     np.testing.assert_allclose(answers.value[valid, 0], (x @ slopes[:-1] + slopes[-1])[valid])
 
 
+@pytest.mark.slow
 def test_it_gets_its_verdicts_in_the_open_division(cli, tmp_path, no_figures):
     flags = ["--methods", f"eps-ensemble,mlp,{PROCESS}", "--seeds", 5, "--out", "run"]
     status, printed, _ = cli("run", "dose", *TINY_FLAGS, *flags)
@@ -94,6 +95,7 @@ def test_it_sees_the_common_features_and_at_most_its_rows(tmp_path, in_process, 
     assert polebench.verify(tmp_path).ok
 
 
+@pytest.mark.slow
 def test_one_of_scikit_learns_runs_as_it_is(tmp_path, in_process):
     ensemble = pytest.importorskip("sklearn.ensemble")
     results = polebench.run("dose", out=tmp_path, methods=ensemble.ExtraTreesRegressor, **TINY)

@@ -48,6 +48,7 @@ def test_only_the_scm_head_refuses_and_not_at_the_height_of_the_lennard_jones_wa
     assert guarded.decode(pair).valid.tolist() == [True, True]
 
 
+@pytest.mark.slow
 @needs_compiler
 def test_given_inverse_distances_they_follow_the_wall_that_an_mlp_misses(tmp_path, in_process):
     heads = ["scm-polynomial", "eps-polynomial"]

@@ -103,6 +103,7 @@ def test_each_curve_is_exact_on_its_own_kind_of_function(method, order, truth):
     np.testing.assert_allclose(restored.predict(between[:, None]), columns(between), atol=1e-7)
 
 
+@pytest.mark.slow
 def test_a_sweep_gets_the_classical_fits_and_a_caveat_when_they_win(tmp_path, in_process, capsys):
     pytest.importorskip("skrf")
     keys = {"steps": 5, "trials": 1, "parameters": 300, "engine": "torch"}

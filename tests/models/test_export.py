@@ -29,6 +29,7 @@ def assert_agrees(onnx, model, inputs):
     return valid.tolist(), gap.tolist()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", [name for name in PROTOCOL_METHODS if "dls" not in name])
 def test_onnxruntime_agrees_with_pytorch(finished_run, tmp_path, method):
     file = polebench.export(finished_run, method, out=tmp_path)
@@ -38,6 +39,7 @@ def test_onnxruntime_agrees_with_pytorch(finished_run, tmp_path, method):
     assert assert_agrees(file, model, ODD_ROWS)[0] == [True, True, False, False]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("p", "d", "valid", "gap"), [(1, 0, False, False), (0, 0, False, False), (1, 5e-3, True, True)]
 )
@@ -49,6 +51,7 @@ def test_masks_where_q_vanishes(finished_run, p, d, valid, gap):
     assert assert_agrees(as_onnx(model, {}), model, ODD_ROWS[:1]) == ([valid], [gap])
 
 
+@pytest.mark.slow
 def test_the_rational_fit_exports_with_its_angles_and_its_refusals(tmp_path, in_process):
     polebench.run(out=tmp_path, methods="rational-fit", labels="exact", **TINY)
     file = polebench.export(tmp_path, "rational-fit")
@@ -57,6 +60,7 @@ def test_the_rational_fit_exports_with_its_angles_and_its_refusals(tmp_path, in_
     assert valid == [False, False, True, True]
 
 
+@pytest.mark.slow
 def test_an_estimator_exports_through_its_module(tmp_path, in_process):
     class Line:
         raw_targets = True
@@ -94,6 +98,7 @@ def test_what_has_no_model_is_refused(finished_run, cli, flags, message):
     assert (status, message in errors) == (2, True)
 
 
+@pytest.mark.slow
 def test_float32_spoils_a_narrow_sweep_and_the_export_says_so(cli):
     cavity = REPOSITORY / "tests" / "data" / "touchstone" / "cavity.s1p"
     polebench.run(cavity, out="run", methods="mlp", **TINY | {"steps": 300})
@@ -113,12 +118,14 @@ def test_float32_spoils_a_narrow_sweep_and_the_export_says_so(cli):
     assert json.loads(metadata["output_names"]) == ["S11.real", "S11.imag"]
 
 
+@pytest.mark.slow
 def test_an_arms_length_scale_is_a_plain_key(cli):
     polebench.run(out="run", methods="mlp", length_scale=0.25, **TINY | {"samples": 200})
     session = onnxruntime.InferenceSession(polebench.export("run", "mlp", quiet=True))
     assert float(session.get_modelmeta().custom_metadata_map["length_scale"]) == 0.25
 
 
+@pytest.mark.slow
 def test_a_failed_export_is_one_line(tmp_path, cli):
     method = write_net(tmp_path, "return self.layers(x) if x.sum() > -1e9 else x")
     polebench.run("dose", out="run", methods=method, **TINY)

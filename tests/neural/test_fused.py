@@ -110,6 +110,7 @@ class Block(nn.Module):
         return self.norm(self.function(z, self.a))
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("seed", range(len(FUNCTIONS) // 2))
 def test_random_networks(seed):
     """Every function comes up once, in blocks, widths and batch sizes drawn by the seed."""

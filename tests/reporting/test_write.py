@@ -54,6 +54,7 @@ def test_the_set_up_states_the_real_numbers(finished_run, report):
     assert f"{training.steps:,} Adam steps" in setup
 
 
+@pytest.mark.slow
 def test_a_moved_folder_gives_the_same_anonymous_bytes(run_copy, report):
     assert write_report([run_copy]) == run_copy / "report/report.html"
     files = contents(run_copy / "report")

@@ -122,6 +122,7 @@ def test_latency_is_that_of_single_steps_against_the_budget(monkeypatch):
     }
 
 
+@pytest.mark.slow
 def test_an_old_folder_takes_a_new_seed_and_keeps_its_own_families(tmp_path, in_process):
     folder = shutil.copytree(REPOSITORY / "tests" / "data" / "format-1", tmp_path / "old")
     plan = polebench.load(folder).plan

@@ -27,6 +27,7 @@ class Line:
         return self.slope * X[:, 0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("slope", "said"), [(0, "The target never changes"), (2, "Line is in place 1")]
 )
@@ -91,6 +92,7 @@ def test_a_killed_sweep_is_told_once_to_run_again(cli, tmp_path):
     assert (status, said.count("run the same command again"), "copy" in said) == (1, 1, False)
 
 
+@pytest.mark.slow
 def test_a_run_finishes_when_its_reader_has_gone(tmp_path):
     command = [sys.executable, "-m", "polebench", "run", "slit", "--methods", "mlp", *TINY_FLAGS]
     command += ["--engine", "torch", "--workers", "1", "--out", tmp_path]

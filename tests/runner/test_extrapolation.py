@@ -47,6 +47,7 @@ def test_noise_spares_the_test_rows_and_changes_nothing_else():
     np.testing.assert_array_equal(noisy.split.test, clean.split.test)
 
 
+@pytest.mark.slow
 def test_a_noisy_table_still_counts_as_one_dataset_and_reruns(tmp_path, in_process):
     keys = {"split": "near", "noise": 0.1, "seeds": 5, "methods": "mlp,eps-ensemble"}
     results = polebench.run(out=tmp_path, **LENS, **keys, **SMALL)

@@ -39,6 +39,7 @@ class Reciprocal(polebench.Task):
         return {"right_sign": np.mean(prediction.value * data.targets > 0)}
 
 
+@pytest.mark.slow
 def test_dropout_and_batch_norm_score_in_evaluation_mode_and_repeat(tmp_path, in_process):
     for name in ("first", "second"):
         results = polebench.run(out=tmp_path / name, methods=Regularised, **TINY | {"trials": 4})
@@ -100,6 +101,7 @@ def test_a_module_that_does_not_fit_is_refused_before_training(
     assert message in errors
 
 
+@pytest.mark.slow
 def test_a_task_that_is_not_a_robot(tmp_path, in_process):
     results = polebench.run(Reciprocal, out=tmp_path, **TINY | {"steps": 300})
     assert set(results.plan.not_applicable) == {"dls", "dls-adaptive", "rollouts"}
@@ -125,6 +127,7 @@ def test_entry_points_offer_methods_and_tasks(tmp_path, in_process, monkeypatch)
     assert results.value(0, "Net", "steps") == 40
 
 
+@pytest.mark.slow
 def test_a_class_typed_at_a_prompt_reaches_workers_and_is_cached_until_it_changes(tmp_path):
     script = NET.format(body="return GAIN * self.layers(x)") + (
         "import polebench\n"
@@ -141,6 +144,7 @@ def test_a_class_typed_at_a_prompt_reaches_workers_and_is_cached_until_it_change
     assert polebench.verify(tmp_path / "run").ok
 
 
+@pytest.mark.slow
 def test_variants_and_calibrated_refusal(tmp_path, in_process):
     variants = [
         {"label": "no sign", "method": "scm-full", "settings": {"sign_weight": 0, "fit_weight": 2}},

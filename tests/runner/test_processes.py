@@ -97,6 +97,7 @@ def gone(process):
     return True
 
 
+@pytest.mark.slow
 def test_a_killed_worker_is_replaced(start, tmp_path, undisturbed):
     run = start_run(start, tmp_path, "--workers", "2")
     paused_worker(tmp_path).kill()
@@ -105,6 +106,7 @@ def test_a_killed_worker_is_replaced(start, tmp_path, undisturbed):
     assert repeatable_rows(tmp_path / "run") == undisturbed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("sent", "status"), [(signal.SIGINT, 130), (9, -9)])
 def test_a_stopped_parent_leaves_whole_cells_and_no_worker(
     start, tmp_path, undisturbed, in_process, sent, status
@@ -127,6 +129,7 @@ def test_a_stopped_parent_leaves_whole_cells_and_no_worker(
     assert repeatable_rows(tmp_path / "run") == undisturbed
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("ending", "cause"),
     [("os._exit(0)", "with exit status 0"), ("os.kill(os.getpid(), 11)", "Segmentation fault")],
@@ -175,6 +178,7 @@ def test_a_worker_that_leaks_is_replaced_and_one_that_hangs_is_ended(monkeypatch
     assert warnings[-1].startswith("Net has made no progress")
 
 
+@pytest.mark.slow
 def test_a_model_that_ends_its_process_fails_a_rerun(tmp_path, monkeypatch):
     method = write_net(
         tmp_path, "'END' in os.environ and os._exit(0); return self.layers(x)", "import os"
@@ -201,6 +205,7 @@ def start_cluster(start, tmp_path, workers):
     return scheduler, address
 
 
+@pytest.mark.slow
 def test_a_dead_dask_scheduler_is_told_in_one_line(start, tmp_path):
     scheduler, address = start_cluster(start, tmp_path, workers=0)
     command = ["run", "slit", "--methods", "mlp", *TINY_FLAGS, "--workers", "1"]
@@ -216,6 +221,7 @@ def test_a_dead_dask_scheduler_is_told_in_one_line(start, tmp_path):
     assert rest[0].startswith("error: the connection to the Dask scheduler was lost")
 
 
+@pytest.mark.slow
 def test_dask_with_a_worker_killed_midway(start, tmp_path, undisturbed):
     _, address = start_cluster(start, tmp_path, workers=2)
     run = start_run(start, tmp_path, "--scheduler", address, "--workers", "1")

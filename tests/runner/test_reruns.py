@@ -13,6 +13,7 @@ from polebench.tasks.builtin.dose import DoseTask
 RUN = ["run", "dose", "--out", "run", *TINY_FLAGS]
 
 
+@pytest.mark.slow
 def test_the_same_command_gives_the_same_bits(finished_run, tmp_path, in_process):
     again = polebench.run(out=tmp_path, **TINY).records[0]
     first = polebench.load(finished_run).records[0]

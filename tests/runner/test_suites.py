@@ -73,6 +73,7 @@ def test_the_ranking_follows_from_the_rows(suite):
     assert found["interpolate"].reason.startswith(f"it skipped {len(NAMES) - 1} of {len(NAMES)}")
 
 
+@pytest.mark.slow
 def test_it_resumes_and_takes_more_methods(suite, in_process):
     shutil.rmtree(suite / "lorentz/seed-3/cells/mlp")
     polebench.run(suite.parent / "mine.toml", out=suite, **HOW)
@@ -92,6 +93,7 @@ def test_a_diverged_cell_scores_exactly_as_the_fallback(cli, tmp_path):
         assert own == fallback
 
 
+@pytest.mark.slow
 def test_a_failed_cell_takes_the_fallbacks_score_and_withholds_all_verdicts(suite, cli):
     body = "assert x.shape[1] > 1 or len(x) != 60; return self.layers(x)"  # Tangent's test rows.
     method = write_net(suite.parent, body)
@@ -148,12 +150,14 @@ FORGERIES = {
 }
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", FORGERIES)
 def test_a_changed_suite_fails(suite, name):
     FORGERIES[name](suite)
     assert not polebench.verify(suite).ok
 
 
+@pytest.mark.slow
 def test_the_report_has_the_ranking_and_keeps_names_as_text(suite):
     page = polebench.report(suite).read_text("utf-8")
     assert "The ranking" in page
@@ -164,6 +168,7 @@ def test_the_report_has_the_ranking_and_keeps_names_as_text(suite):
     assert polebench.verify(suite).ok
 
 
+@pytest.mark.slow
 def test_each_point_of_a_sweep_is_a_study_and_the_report_draws_the_curves(cli, tmp_path):
     (tmp_path / "s.toml").write_text('task = "stub"\n[sweep]\nsteps = [6, 3]\nnoise = [0, 0.1]')
     status, output, _ = cli("run", "s.toml", *SMALL, "--parameters", "300", "--out", "run")

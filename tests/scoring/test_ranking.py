@@ -90,6 +90,7 @@ def test_zeros_ties_and_overflows_are_ranked(errors):
     assert ranking.mean_rank("exact") <= min(map(ranking.mean_rank, "ab"))
 
 
+@pytest.mark.slow
 def test_false_claims_are_rare_where_pooling_the_seeds_makes_many():
     pooled, false, found = SIMULATION["claim_rates"]("Normal task effects", 100)
     assert false <= 0.08 < 0.3 < found

@@ -67,6 +67,7 @@ def test_a_lead_that_rests_on_a_few_rows_is_not_shown(mine, said):
     assert said in verdict_sentence(summary, judge(scores).against["eps-ensemble"][0])
 
 
+@pytest.mark.slow
 def test_a_run_on_a_table_gets_its_blocks_from_its_predictions(tmp_path, in_process):
     x, y = np.random.default_rng(0).normal(size=(2, 150))
     keys = {"steps": 10, "trials": 1, "parameters": 200, "seeds": 5, "quiet": True}

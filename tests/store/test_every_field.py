@@ -84,6 +84,7 @@ def passes(root, file, trail, **options):
             path.write_bytes(original)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name",
     ["study.json", "seed-0/notes.json", "seed-0/run.json", "seed-0/cells/scm-basic/cell.json"],

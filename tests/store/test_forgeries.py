@@ -100,6 +100,7 @@ def test_an_honest_folder_from_another_cpu_passes_and_says_how_loosely(run, cli)
     assert "only to within a factor of 1.02" in printed.splitlines()[-1]
 
 
+@pytest.mark.slow
 def test_three_times_the_steps_behind_another_cpu(run, monkeypatch):
     real = cells._compute
 
@@ -191,6 +192,7 @@ def test_a_tables_notes_and_split_follow_from_its_stored_rows(tmp_path, in_proce
     assert "not the one that the task gives" in found
 
 
+@pytest.mark.slow
 def test_settings_that_the_seed_does_not_draw(run, monkeypatch):
     real = Range.at
     with monkeypatch.context() as patch:

@@ -60,6 +60,7 @@ def test_no_link_leads_outside_the_folder(run_copy, tmp_path, cli):
     assert snapshot(tmp_path / "outside") == before
 
 
+@pytest.mark.slow
 def test_verify_and_report_import_neither_torch_nor_the_users_code(tmp_path, in_process):
     method = write_net(tmp_path, prelude="import pathlib; pathlib.Path(__file__ + '.ran').touch()")
     polebench.run("dose", out=tmp_path / "run", methods=[method, "mlp"], **TINY)
@@ -76,6 +77,7 @@ def test_verify_and_report_import_neither_torch_nor_the_users_code(tmp_path, in_
     assert (in_process.count((0, "Net")), in_process.count((0, "mlp"))) == (2, 3)
 
 
+@pytest.mark.slow
 def test_a_folder_names_no_user_host_or_path(tmp_path, in_process):
     method = write_net(tmp_path, "open(__file__ + '.absent')")
     table = shutil.copy(REPOSITORY / "examples" / "lens.csv", tmp_path)
@@ -125,6 +127,7 @@ def mutate(content, rng):
         content[last] = rng.choice([None, -1, 0, 10**30, 1e308, "", "../../x", [], {}, [[]], True])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "file", ["study.json", "seed-0/run.json", "seed-0/cells/scm-full/cell.json"]
 )
@@ -156,6 +159,7 @@ def test_pandas_takes_the_results_in_one_call(finished_run):
     pd.testing.assert_frame_equal(loaded, pd.read_csv(finished_run / "results.csv"))
 
 
+@pytest.mark.slow
 def test_a_run_of_format_1_still_opens_whole(tmp_path):
     """The stored folder must never be regenerated: it stands for what users have."""
     folder = shutil.copytree(FORMAT_1, tmp_path / "run")
@@ -183,6 +187,7 @@ def test_a_suite_of_format_3_still_opens_whole(tmp_path):
     assert polebench.load_model(suite / "dose", "scm-full")(torch.ones(1, 9)).valid.all()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "methods"), [("format-2-arm", ["operator"]), ("format-2-table", ["pade", "aaa"])]
 )
