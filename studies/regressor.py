@@ -124,7 +124,7 @@ def tasks(seeds, _):
 
 
 def measurements(folder):
-    """Yield the name, inputs and targets of each table. The first five have poles or sharp peaks."""
+    """Yield each table's name, inputs and targets. The first five have poles or sharp peaks."""
     text = (folder / "measured/Querry-o.yml").read_text("utf-8")
     wavelength, n, k = np.loadtxt(text.partition("data: |")[2].splitlines()).T
     infrared = wavelength >= 2.5

@@ -90,6 +90,13 @@ def test_targets_come_back_in_their_own_form_and_units():
             np.testing.assert_allclose(answers, y, rtol=1e-6)
 
 
+def test_a_method_that_fails_on_the_rows_drops_out(monkeypatch):
+    monkeypatch.setattr("scipy.interpolate.AAA", lambda *_, **__: float("no number"))
+    assert list(quick("aaa,interpolate").fit(X[:, :1], Y).scores_) == ["interpolate"]
+    with pytest.raises(InputError, match="aaa could not be fitted"):
+        quick("aaa").fit(X[:, :1], Y)
+
+
 def test_constant_targets_have_no_poles():
     model = quick().fit(X, np.full(len(X), 3.0))
     np.testing.assert_allclose(model.predict_interval(X), 3.0)

@@ -50,6 +50,11 @@ def test_a_pole_is_found_and_refused_and_intervals_cover_and_widen(noise):
         assert is_covered[nearest].mean() > coverage - 0.15
 
 
+def test_a_straight_line_is_answered_far_beyond_its_data():
+    model = fitted(*measured(lambda x: 2 * x, absolute=0.5))
+    assert model.predict([[100.0]]) == pytest.approx([200], rel=0.1)
+
+
 def test_the_conformal_quantile_is_infinite_where_rows_are_too_few():
     scores = np.arange(9.0, 0, -1)[:, None]
     assert [conformal_quantile(scores, each)[0] for each in (0.5, 0.9, 0.91)] == [5, 9, np.inf]

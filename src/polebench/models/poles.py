@@ -22,7 +22,7 @@ _ZOOMS, _ZOOM_POINTS = 5, 33
 _STEP_AWAY = 1e-5
 _GROWTH = 10
 """At a pole, the answer is this many times larger than one step away, as a share of the range."""
-_BEYOND = 0.1
+BEYOND = 0.1
 """The share of its range by which a section is extended."""
 _SPLIT = 0.01
 """By at most this share of the range, noise moves a double pole off the real axis."""
@@ -62,7 +62,7 @@ class Section:
     def extended(self) -> Self:
         """Return a wider section if the answers soar at an end: data often stop short of a pole."""
         sizes = _deviations(self(self.points(_SCAN_POINTS)))
-        below, above = _BEYOND * (sizes[[0, -1]] > _GROWTH * np.median(sizes))
+        below, above = BEYOND * (sizes[[0, -1]] > _GROWTH * np.median(sizes))
         if self.is_log:
             return replace(self, low=self.low / (1 + below), high=self.high * (1 + above))
         span = self.high - self.low

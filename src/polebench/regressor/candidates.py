@@ -30,6 +30,7 @@ USUAL_METHODS = (
     "smooth",
 )
 """Those that apply are tried in this order, until one is exact."""
+_CPU = torch.device("cpu")
 _ROWS_FOR_NETWORKS = 50
 _ESTIMATOR_TRIALS = 4
 _NETWORK_TRIALS = 2
@@ -99,8 +100,13 @@ class Candidate:
             spec = spec.model_copy(update={"trials": 1, "space": {}, "fixed": dict(settings)})
         searcher = Searcher(self._plan(spec), spec, self.terms.seed, train, held_out)
         searcher.setup = replace(self.setup, spec=spec)  # A study's signature says more than ours.
-        # The fused engine is faster, but it needs a compiler and keeps its builds on disk.
-        outcome = searcher.run(self.entrant.method, torch.device("cpu"), "torch", lambda _: None)
+        try:
+            # The fused engine is faster, but it needs a compiler and keeps its builds on disk.
+            outcome = searcher.run(self.entrant.method, _CPU, "torch", lambda share: None)
+        except ValueError as error:
+            if self.entrant.code or isinstance(error, InputError):
+                raise
+            return None  # SciPy's solvers give up in this way, as AAA does on a staircase.
         if outcome.search is None or outcome.search.winner is None:
             return None
         won = outcome.search.trials[outcome.search.winner].settings

@@ -60,10 +60,8 @@ class PoleRegressor(RegressorMixin, BaseEstimator):
 
     _winner: Winner
     _intervals: Intervals
-    _low: np.ndarray
     _middle: np.ndarray
-    _high: np.ndarray
-    """These three are the least, the median and the largest value of each input."""
+    """The median of each input."""
     _shown: tuple[np.ndarray, np.ndarray]
     """The inputs and targets of the rows that `plot` draws."""
 
@@ -94,22 +92,24 @@ class PoleRegressor(RegressorMixin, BaseEstimator):
         if finite.sum() < FOLDS:
             raise InputError(f"y is finite in only {finite.sum()} rows; give {FOLDS} or more")
 
-        # A study has scaled its targets already.
-        coding = TargetCoding.of(targets[finite], rescale=self.signature is None)
-        data = coding.dataset(inputs, targets)
-        has_tails = may_diverge(data)
-        metric = "relative_error" if self.signature or has_tails else "mse_filled"
-        task = describe_task(inputs.shape[1], coding, self.signature)
-        terms = Terms(task, len(data), metric, self.effort, self._seed())
-        with _undisturbed(terms.seed):
+        seed = self._seed()
+        with _undisturbed(seed):
+            # A study has scaled its targets already.
+            coding = TargetCoding.of(targets[finite], rescale=self.signature is None)
+            data = coding.dataset(inputs, targets)
+            has_tails = may_diverge(data)
+            metric = "relative_error" if self.signature or has_tails else "mse_filled"
+            task = describe_task(inputs.shape[1], coding, self.signature)
+            terms = Terms(task, len(data), metric, self.effort, seed)
             result = race(candidates(methods, terms, data), data)
             intervals = Intervals(
                 data.targets[finite], coding.zero, result.answers, result.errors, has_tails
             )
 
-        self._keep(Winner(result.fit, terms, coding, intervals.median, intervals.limit))
+        bounds = np.quantile(inputs, [0, 1], axis=0)
+        self._keep(Winner(result.fit, terms, coding, intervals.median, intervals.limit, bounds))
         self.scores_, self._intervals = result.scores, intervals
-        self._low, self._middle, self._high = np.quantile(inputs, [0, 0.5, 1], axis=0)
+        self._middle = np.median(inputs, axis=0)
         shown = np.flatnonzero(finite)[shown_rows(finite.sum())]
         self._shown = inputs[shown], targets[shown].reshape(len(shown), -1)
         return self
@@ -182,7 +182,7 @@ class PoleRegressor(RegressorMixin, BaseEstimator):
         """
         from matplotlib import pyplot  # Late, as it is slow to import.
 
-        from polebench.regressor.plotting import Slice
+        from polebench.regressor.plotting import Slice, nearness
 
         section = self._section(along, at, None)
         column, row, (inputs, targets) = section.along, section.at, self._shown
@@ -195,9 +195,7 @@ class PoleRegressor(RegressorMixin, BaseEstimator):
         answers = self._winner.answers(rows)
         curves = self._winner.coding.decode(answers), *self._interval(answers, coverage)
         fit, low, high = (each.reshape(len(rows), -1)[:, target] for each in curves)
-        offsets = np.delete((inputs - row) / np.maximum(self._high - self._low, 1e-300), column, 1)
-        distance = np.linalg.norm(offsets, axis=1)
-        opacity = 0.08 + 0.72 * np.exp(-np.square(distance / (np.quantile(distance, 0.1) or 1e-9)))
+        opacity = nearness(np.delete(inputs, column, 1), np.delete(row, column))
 
         ax = ax or pyplot.subplots()[1]
         names = getattr(self, "feature_names_in_", None)
@@ -262,16 +260,18 @@ class PoleRegressor(RegressorMixin, BaseEstimator):
         if hasattr(at, "keys") and any(name in at for name in names):
             at = [np.ravel(at.get(name, np.nan))[0] for name in names]
         with contextlib.suppress(TypeError, ValueError):
-            row = np.array(self._middle if at is None else at, np.float64).reshape(len(self._low))
+            row = np.array(self._middle if at is None else at, np.float64).reshape(
+                self.n_features_in_
+            )
             row[column] = self._middle[column]
             if np.isfinite(row).all():
                 return row
-        raise InputError(f"at must be a whole row: {len(self._low)} number(s), one for each input")
+        raise InputError("at must be a whole row, with a number for each of the inputs")
 
     def _section(self, along: int | str, at: Any, within: tuple[float, float] | None) -> Section:
         column = self._column(along)
         is_log = column in self.log_inputs_
-        low, high = (self._low[column], self._high[column]) if within is None else within
+        low, high = self._winner.bounds[:, column] if within is None else within
         if within is not None and not (0 if is_log else -math.inf) < low < high < math.inf:
             kind = "positive numbers, as this input is logarithmic" if is_log else "numbers"
             raise InputError(f"within must be (low, high), two ascending {kind}")
@@ -286,7 +286,12 @@ def _undisturbed(seed: int) -> Iterator[None]:
         try:
             torch.set_num_threads(1)
             torch.set_default_dtype(torch.float32)
-            with threadpool_limits(1, "blas"), torch.enable_grad(), np.errstate(all="ignore"):
+            with (
+                threadpool_limits(1, "blas"),
+                torch.inference_mode(False),
+                torch.enable_grad(),
+                np.errstate(all="ignore"),
+            ):
                 yield
         finally:
             torch.set_num_threads(threads)

@@ -47,3 +47,10 @@ class Slice:
         if margin := 0.15 * (top - bottom):
             ax.set_ylim(bottom - margin, top + margin)
         ax.legend(frameon=False)
+
+
+def nearness(inputs: np.ndarray, row: np.ndarray) -> np.ndarray:
+    """Return an opacity for each of the rows, which is high for the tenth nearest to `row`."""
+    spans = np.ptp(inputs, axis=0)
+    distance = np.linalg.norm((inputs - row) / np.where(spans > 0, spans, 1), axis=1)
+    return 0.1 + 0.7 * np.exp(-np.square(distance / (np.quantile(distance, 0.1) or 1e-9)))

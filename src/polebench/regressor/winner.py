@@ -10,6 +10,7 @@ import numpy as np
 from polebench.entrants import enter
 from polebench.errors import InputError
 from polebench.methods.contract import Saved
+from polebench.models.poles import BEYOND
 from polebench.regressor.candidates import USUAL_METHODS, Candidate, Fit, Terms, describe_task
 from polebench.regressor.targets import TargetCoding
 from polebench.schema.arrays import Arrays, nest, unnest
@@ -20,19 +21,29 @@ from polebench.schema.signature import Signature
 
 @dataclass(frozen=True)
 class Winner:
-    """The fit that was kept. It refuses answers that lie farther than `limit` from `median`."""
+    """The fit that was kept.
+
+    An answer that lies farther than `limit` from the `median` target is taken for a pole, and
+    refused. That holds only near the data, as even a straight line passes any limit beyond them.
+    """
 
     fit: Fit
     terms: Terms
     coding: TargetCoding
     median: np.ndarray
     limit: float
+    bounds: np.ndarray
+    """(2, inputs): the least and the largest value of each input in the data."""
 
     def answers(self, inputs: np.ndarray) -> np.ndarray:
         """Return the answers as methods give them: real columns, centred and scaled."""
         with np.errstate(all="ignore"):
             answers = answered_values(self.fit.model.predict(inputs))
-            answers[np.linalg.norm(answers - self.median, axis=1) > self.limit] = np.nan
+            is_large = np.linalg.norm(answers - self.median, axis=1) > self.limit
+        low, high = self.bounds
+        margin = BEYOND * (high - low)
+        is_near = ((low - margin <= inputs) & (inputs <= high + margin)).all(axis=1)
+        answers[is_large & is_near] = np.nan
         return answers
 
     def arrays(self) -> Arrays:
@@ -44,7 +55,6 @@ class Winner:
             "settings": fit.settings,
             "capacity": fit.capacity and fit.capacity.model_dump(exclude_defaults=True),
             "threshold": fit.model.threshold,
-            "inputs": len(terms.signature.inputs),
             "rows": terms.rows,
             "metric": terms.metric,
             "form": [coding.is_complex, coding.is_vector],
@@ -52,6 +62,7 @@ class Winner:
         }
         return {
             "facts": np.frombuffer(json.dumps(facts).encode(), np.uint8),
+            "inputs": self.bounds,
             "targets": np.array([coding.centre, coding.scale, self.median]),
             **nest("model", fit.model.arrays()),
         }
@@ -64,11 +75,12 @@ class Winner:
             raise InputError(f"{method!r:.60} cannot be restored from arrays; pickle it instead")
         centre, scale, median = arrays["targets"]
         coding = TargetCoding(centre, scale, *facts["form"])
-        terms = Terms(describe_task(facts["inputs"], coding, study), facts["rows"], facts["metric"])
+        bounds = arrays["inputs"]
+        terms = Terms(describe_task(bounds.shape[1], coding, study), facts["rows"], facts["metric"])
         candidate = Candidate(enter(method), terms, log)
         capacity = facts["capacity"] and Capacity.parse(facts["capacity"], method)
         saved = Saved(0, settings, unnest("model", arrays), capacity)
         model = candidate.entrant.method.restore(candidate.setup, saved)
         model.threshold = facts["threshold"]
         fit = Fit(method, log, settings, capacity, model)
-        return cls(fit, terms, coding, median, facts["limit"])
+        return cls(fit, terms, coding, median, facts["limit"], bounds)
