@@ -156,11 +156,18 @@ def tables(seeds, folder):
 
 
 def times(seeds, _):
+    rng = np.random.default_rng(seeds[0])
+    cases = []
     for name, count in [*((name, ROWS) for name in TASKS), ("stub", 20_000)]:
-        data, y = noisy_rows(name, count, np.random.default_rng(seeds[0]))
+        data, y = noisy_rows(name, count, rng)
+        cases.append((name, data.inputs, y))
+    for count in (ROWS, 20_000):  # A network suits this, and so is fitted to every fold.
+        x = rng.uniform(-1, 1, (count, 5))
+        cases.append(("a crease", x, np.abs(x.sum(axis=1)) + rng.normal(0, 0.02, count)))
+    for name, x, y in cases:
         start = time.process_time()
-        PoleRegressor().fit(data.inputs, y)
-        print(f"{name}, {count:,} rows: {time.process_time() - start:.1f} s of CPU", flush=True)
+        method = PoleRegressor().fit(x, y).method_
+        print(f"{name}, {len(x):,} rows: {method} in {time.process_time() - start:.1f} s of CPU")
 
 
 def picture(seeds, _):

@@ -103,7 +103,7 @@ class PoleRegressor(RegressorMixin, BaseEstimator):
             terms = Terms(task, len(data), metric, self.effort, seed)
             result = race(candidates(methods, terms, data), data)
             intervals = Intervals(
-                data.targets[finite], coding.zero, result.answers, result.errors, has_tails
+                data.targets[~data.bottom], coding.zero, result.answers, result.errors, has_tails
             )
 
         bounds = np.quantile(inputs, [0, 1], axis=0)

@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 from polebench.errors import InputError
 from polebench.schema.arrays import Dataset
 
+_INFINITE = 1e30
+"""So many times the typical size counts as infinite, as networks compute in float32."""
 _LARGE = 10.0
 """Targets may diverge if one lies this many times farther from their median than is typical."""
 
@@ -50,10 +52,11 @@ class TargetCoding:
     def dataset(self, inputs: np.ndarray, y: np.ndarray) -> Dataset:
         """Return the rows as methods get them. A row with any infinite target is ⊥."""
         columns = self.columns(y)
-        bottom = np.isinf(columns).any(axis=1)
         targets = (columns - self.centre) / self.scale
+        is_infinite = np.abs(targets) > _INFINITE
+        bottom = is_infinite.any(axis=1)
         # An infinity does not say from which side the pole was reached, so its sign is not used.
-        direction = np.where(np.isinf(columns), np.sign(columns), 0.0)
+        direction = np.where(is_infinite, np.sign(targets), 0.0)
         return Dataset(inputs, targets, 1.0 - bottom, bottom=bottom, direction=direction)
 
     def decode(self, values: np.ndarray) -> np.ndarray:
