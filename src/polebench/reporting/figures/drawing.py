@@ -1,6 +1,5 @@
 """The style that all figures share, and saving a figure as the same bytes on every run."""
 
-import gc
 import io
 import math
 import warnings
@@ -39,6 +38,7 @@ _STYLE = {
     "lines.linewidth": 1.2,
     "lines.markersize": 3.5,
     "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
+    "ps.fonttype": 42,  # Matplotlib 3.11 reads this for PDF too, or else embeds the font twice.
     "figure.dpi": 200,
     "text.parse_math": False,  # A $ in a label is a dollar sign.
 }
@@ -56,16 +56,10 @@ class Picture:
 @contextmanager
 def house_style() -> Iterator[None]:
     """Draw in our style, whatever the user's matplotlibrc says."""
-    was_collecting = gc.isenabled()
     with matplotlib.style.context(["default", _STYLE]), warnings.catch_warnings():
         # A glyph that the font lacks, or a name too long to lay out, still leaves a figure.
         warnings.simplefilter("ignore", UserWarning)
-        gc.disable()  # Figures and fonts are many small objects, which it would scan many times.
-        try:
-            yield
-        finally:
-            if was_collecting:
-                gc.enable()
+        yield
 
 
 def panels(
@@ -124,11 +118,14 @@ def legend(
 
 def finish(figure: Figure, key: str, title: str, caption: str) -> Picture:
     png, pdf = io.BytesIO(), io.BytesIO()
+    for axis in (each for axes in figure.axes for each in (axes.xaxis, axes.yaxis)):
+        if not axis.get_label_text():  # Even an empty label is placed by measuring every tick.
+            axis.set_label_coords(0.5, 0.5)
     # Left to `savefig`, the layout would be made for each file, and cost an extra drawing.
     if layout := figure.get_layout_engine():
         layout.execute(figure)
     figure.set_layout_engine(None)
-    figure.savefig(png, format="png", metadata={"Software": None})
+    figure.savefig(png, format="png", metadata={"Software": None}, pil_kwargs={"compress_level": 3})
     figure.savefig(
         pdf, format="pdf", metadata=dict.fromkeys(("CreationDate", "Creator", "Producer"))
     )

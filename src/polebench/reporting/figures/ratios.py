@@ -1,4 +1,4 @@
-"""Each seed's error ratio to the comparators, with the mean and its interval."""
+"""Each seed's error ratio to the baseline, with the mean and its interval."""
 
 import textwrap
 
@@ -12,38 +12,31 @@ from polebench.reporting.tables.by_method import method_name
 
 
 def draw_ratios(summary: Summary) -> Picture | None:
-    compared = [
-        paired
-        for verdicts in summary.claims.against.values()
-        if (paired := [verdict for verdict in verdicts if verdict.paired])
-    ]
-    if not compared:
+    verdicts = [each for each in next(iter(summary.claims.against.values()), []) if each.paired]
+    if not verdicts:
         return None
     methods, look = summary.by_error, looks(summary.plan.rows)
-    figure, all_axes = panels(0.9 + 0.3 * len(methods), len(compared))
-    for axes, verdicts in zip(all_axes, compared, strict=True):
-        axes.axvline(1, color="black", linewidth=0.8)
-        for verdict in verdicts:
-            assert verdict.paired
-            height, own = methods.index(summary.plan.spec(verdict.method)), look[verdict.method]
-            if interval := verdict.paired.interval:
-                seeds = np.exp(verdict.paired.logs)
-                below = np.full(len(seeds), height + 0.27)
-                axes.plot(seeds, below, "o", color=own["color"], markersize=2.6, markeredgewidth=0)
-                axes.plot(loggable(interval), [height] * 2, color=own["color"], linewidth=1.8)
-            decided = verdict.outcome in ("better", "worse")
-            face = own["color"] if decided else "white"
-            axes.plot(verdict.paired.ratio, height, **own, markersize=5.5, markerfacecolor=face)
-        names = [textwrap.fill(printable(method_name(summary, each)), 32) for each in methods]
-        axes.set_yticks(range(len(methods)), names if axes is all_axes[0] else [""] * len(methods))
-        axes.set_ylim(len(methods) - 0.4, -0.6)
-        axes.tick_params(axis="y", length=0)
-        axes.spines["left"].set_visible(False)
-        axes.margins(x=0.1)
-        log_axis(axes, "x")
-        against = summary.plan.spec(verdicts[0].against).name
-        axes.set_title(textwrap.fill(f"against {printable(against)}", 24))
-    figure.supxlabel(f"ratio of {printable(summary.claim)} (lower is better)", fontsize="medium")
+    figure, [axes] = panels(0.7 + 0.3 * len(methods))
+    axes.axvline(1, color="black", linewidth=0.8)
+    for verdict in verdicts:
+        assert verdict.paired
+        height, own = methods.index(summary.plan.spec(verdict.method)), look[verdict.method]
+        if interval := verdict.paired.interval:
+            seeds = np.exp(verdict.paired.logs)
+            below = np.full(len(seeds), height + 0.27)
+            axes.plot(seeds, below, "o", color=own["color"], markersize=2.6, markeredgewidth=0)
+            axes.plot(loggable(interval), [height] * 2, color=own["color"], linewidth=1.8)
+        face = own["color"] if verdict.outcome in ("better", "worse") else "white"
+        axes.plot(verdict.paired.ratio, height, **own, markersize=5.5, markerfacecolor=face)
+    names = [textwrap.fill(printable(method_name(summary, each)), 32) for each in methods]
+    axes.set_yticks(range(len(methods)), names)
+    axes.set_ylim(len(methods) - 0.4, -0.6)
+    axes.tick_params(axis="y", length=0)
+    axes.spines["left"].set_visible(False)
+    axes.margins(x=0.1)
+    log_axis(axes, "x")
+    against = summary.plan.spec(verdicts[0].against).name
+    axes.set_xlabel(printable(f"{summary.claim}, divided by {against}'s (lower is better)"))
     caption = (
         "Markers are geometric means and bars their unadjusted 95% intervals; dots are single "
         f"{summary.scores.unit}s. A filled marker is a verdict of better or worse, after Holm's "

@@ -42,7 +42,7 @@ def draw_risk(summary: Summary, samples: Samples) -> Picture | None:
         axes.set(xlabel="coverage: finite truths answered", xlim=(0, 1.03))
         axes.xaxis.set_major_formatter(PercentFormatter(1))
     caption = (
-        f"Means over {counted(len(samples[FALLBACK]), 'seed')}, geometric for the error. A marker "
+        f"From {counted(len(samples[FALLBACK]), 'seed')}; errors are geometric means. A marker "
         "is the method as it runs; its curve refuses ever more answers, the least confident first. "
         "A method without a confidence has only the marker."
     )

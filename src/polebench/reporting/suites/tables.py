@@ -65,7 +65,7 @@ def task_table(board: Board) -> Table:
 def own_tables(board: Board) -> list[Table]:
     """Return, for each of the user's methods, its ratio to the baseline by task and bucket."""
     methods, baseline, tables = board.sheet.methods, board.baseline, []
-    own = [each.method for each in board.standings if methods[each.method].is_own]
+    own = [method for method in board.places() if methods[method].is_own]
     for index, method in enumerate(own, 1):
         by_task = {
             name: _against_built_in(board, task, method)

@@ -76,9 +76,8 @@ def lead_measures(summary: Summary, family: str) -> list[Measure]:
 
 def lead_table(summary: Summary, brief: bool = False) -> Table:
     """Return the table that a study of formulas opens with. A `brief` one has few families."""
-    wanted = dict.fromkeys(
-        [summary.plan.claim[1], _BRIEF_FAMILY, "beyond"] if brief else summary.families
-    )
+    first = [summary.plan.claim[1], _BRIEF_FAMILY, "beyond"]
+    wanted = dict.fromkeys(first if brief else [*first, *summary.families])
     measures = [
         replace(measure, column=Column(measure.column.title, family))
         for family in wanted
