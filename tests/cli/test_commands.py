@@ -198,6 +198,6 @@ def test_the_public_api_is_what_was_released():
     released = (
         "Dataset InputError Results Task Verification export load load_model report run scm verify"
     )
-    added = {"__version__", "methods", "predict", "submit", "SuiteResults"}
+    added = {"__version__", "methods", "predict", "submit", "PoleRegressor", "SuiteResults"}
     assert {*released.split(), *added} == set(polebench.__all__)
     assert all(getattr(polebench, name) for name in polebench.__all__)
