@@ -1,6 +1,7 @@
 """The figures of docs/regressor.md.
 
 python studies/regressor.py picture           draws docs/regressor.png
+python studies/regressor.py poles             lists the poles found in known functions
 python studies/regressor.py times             times the default fit on 300 and on 20,000 rows
 python studies/regressor.py tasks             errors and coverage on built-in tasks with noise
 python studies/regressor.py tables --data DIR errors and coverage on measurements
@@ -155,6 +156,30 @@ def tables(seeds, folder):
         table.add(f"{name} ({len(train)})", methods, by_seed, np.mean(shares))
 
 
+def poles(seeds, _):
+    """Print what is found along the first input, with the others at 0. True poles are at 0.3."""
+    functions = {
+        "1/(x − 0.3)": (1, lambda x: 1 / (x - 0.3)),
+        "1/(x − 0.3)²": (1, lambda x: 1 / (x - 0.3) ** 2),
+        "(2 + v)/(x − 0.3 − u²/3)": (3, lambda x, u, v: (2 + v) / (x - 0.3 - u**2 / 3)),
+        "exp(u)/sin(x − 0.3 − u/3)": (2, lambda x, u: np.exp(u) / np.sin(x - 0.3 - u / 3)),
+        "1/√abs(x − 0.3)": (1, lambda x: np.abs(x - 0.3) ** -0.5),
+        "exp(4x)": (1, lambda x: np.exp(4 * x)),
+        "exp(−50x²)": (1, lambda x: np.exp(-50 * x**2)),
+        "sin(6x) cos(2u)": (2, lambda x, u: np.sin(6 * x) * np.cos(2 * u)),
+    }
+    for name, (inputs, function) in functions.items():
+        at, found = 0.3 * np.eye(inputs)[:1], []
+        for seed in seeds:
+            rng = np.random.default_rng(seed)
+            x = rng.uniform(-1, 1, (ROWS, inputs))
+            y = function(*x.T) * rng.normal(1, NOISE, ROWS) + rng.normal(0, 0.02, ROWS)
+            model = PoleRegressor(random_state=seed).fit(x, y)
+            listed = [f"{place:.4f} (width {width:.2g})" for place, width, _ in model.poles(0, at)]
+            found.append(f"{', '.join(listed) or 'none'}; at 0.3, {model.predict(at)[0]:.3g}")
+        print(name, *found, sep=" | ", flush=True)
+
+
 def times(seeds, _):
     rng = np.random.default_rng(seeds[0])
     cases = []
@@ -181,11 +206,12 @@ def picture(seeds, _):
     y = 1 - 0.8 / (1 + 2j * 60 * (f / 5 - 1)) + [1, 1j] @ rng.normal(0, 0.03, (2, ROWS))
     PoleRegressor().fit(f[:, None], y).plot(ax=right)
     right.set(xlabel="frequency (GHz)", title="A complex resonance")
+    right.legend(frameon=False, fontsize="small", loc=(0.01, 0.42))
     pyplot.savefig(Path(__file__).parents[1] / "docs" / "regressor.png", dpi=110)
 
 
 if __name__ == "__main__":
-    commands = {each.__name__: each for each in (picture, times, tasks, tables)}
+    commands = {each.__name__: each for each in (picture, poles, times, tasks, tables)}
     parser = argparse.ArgumentParser(usage=__doc__)
     parser.add_argument("command", choices=commands)
     parser.add_argument("--data", type=Path, default=Path("../shared/data"))

@@ -46,7 +46,7 @@ class Slice:
         bottom, top = np.quantile(values, [share, 1 - share])
         if margin := 0.15 * (top - bottom):
             ax.set_ylim(bottom - margin, top + margin)
-        ax.legend(frameon=False)
+        ax.legend(frameon=False, fontsize="small")
 
 
 def nearness(inputs: np.ndarray, row: np.ndarray) -> np.ndarray:
