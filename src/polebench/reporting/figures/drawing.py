@@ -33,13 +33,15 @@ _STYLE = {
     "axes.spines.right": False,
     "axes.grid": True,
     "axes.axisbelow": True,
-    "grid.color": "#ececec",
+    "grid.color": "#e6e6e6",
+    "xtick.bottom": False,  # The grid shows where the ticks are.
+    "ytick.left": False,
     "legend.frameon": False,
     "lines.linewidth": 1.2,
     "lines.markersize": 3.5,
     "pdf.fonttype": 42,  # Publishers refuse the default, Type 3.
     "ps.fonttype": 42,  # Matplotlib 3.11 reads this for PDF too, or else embeds the font twice.
-    "figure.dpi": 200,
+    "figure.dpi": 160,
     "text.parse_math": False,  # A $ in a label is a dollar sign.
 }
 

@@ -84,6 +84,7 @@ def _binned(sample: Sample, edges: np.ndarray, metric: str) -> np.ndarray:
 
 def _mark_buckets(axes: Axes, summary: Summary, low: float, high: float, logarithmic: bool) -> None:
     axes.grid(False, axis="x")
+    axes.tick_params(bottom=True)
     bounds = np.clip([low, *summary.plan.task.edges, high], low, high)
     for name, left, right in zip(summary.buckets, bounds[:-1], bounds[1:], strict=True):
         if left < right:

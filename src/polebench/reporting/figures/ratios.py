@@ -31,7 +31,6 @@ def draw_ratios(summary: Summary) -> Picture | None:
     names = [textwrap.fill(printable(method_name(summary, each)), 32) for each in methods]
     axes.set_yticks(range(len(methods)), names)
     axes.set_ylim(len(methods) - 0.4, -0.6)
-    axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.margins(x=0.1)
     log_axis(axes, "x")

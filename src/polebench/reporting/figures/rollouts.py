@@ -51,7 +51,7 @@ def draw_rollouts(summary: Summary) -> Picture | None:
     figure.set_layout_engine(None)
     height = figure.get_figheight()
     bottom = 1 - (_PANEL_HEIGHT * len(families) + 0.05) / height
-    figure.subplots_adjust(0.1, bottom, 0.99, 1 - 0.25 / height, wspace=0.55, hspace=0.28)
+    figure.subplots_adjust(0.1, bottom, 0.99, 1 - 0.25 / height, wspace=0.6, hspace=0.28)
     caption = (
         f"The first path of each family on seed {seed}. From the left: the wanted tip path (wide, "
         "grey, from the black dot at the origin) and where each method took the tip; the position "

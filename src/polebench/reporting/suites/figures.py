@@ -71,7 +71,6 @@ def _headline(axes: Axes, board: Board, shown: Sequence[Verdict]) -> None:
         if board.sheet.methods[standing.method].is_own:
             axes.axhspan(height - 0.5, height + 0.5, color="#e4e2f2", linewidth=0, zorder=0)
     axes.set_ylim(len(shown) - 0.5, -0.5)
-    axes.tick_params(axis="y", length=0)
     axes.spines["left"].set_visible(False)
     axes.set_xscale("log")
     low, high = axes.get_xlim()
@@ -93,7 +92,6 @@ def _heat_map(axes: Axes, board: Board, shown: Sequence[Verdict]) -> None:
     labels = [printable(task) for task in tasks]
     axes.set_xticks(range(len(tasks)), labels, rotation=45, ha="right", rotation_mode="anchor")
     axes.set_yticks([])
-    axes.tick_params(length=0)
     axes.grid(False)
     axes.spines[:].set_visible(False)
 
