@@ -28,7 +28,9 @@ def fitted(x, y):
 
 
 def poles_of_first_input(model, *others):
-    poles = model.poles(lambda t: np.column_stack([t, *(np.full(len(t), x) for x in others)]))
+    poles = model.poles_on_line(
+        lambda t: np.column_stack([t, *(np.full(len(t), x) for x in others)])
+    )
     return np.sort(poles[(np.abs(poles) < 1) & (poles.imag >= 0)])
 
 

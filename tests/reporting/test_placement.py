@@ -188,3 +188,10 @@ def test_two_peoples_runs_give_one_ranking_in_which_namesakes_stay_apart(ship, s
     polebench.run("poles-1", out="longer", methods=namesake, tasks="stub", steps=5, **HOW)
     status, _, error = cli("report", mine, "longer", "--out", "both")
     assert (status, "on stub, steps is 4 against 5" in error) == (2, True)
+    # Runs that share no task must still be on the same terms, in two folders or in one.
+    other_task = {"methods": namesake, "tasks": "lennard-jones", **HOW}
+    polebench.run("poles-1", out="rest", **other_task)
+    assert cli("report", "rest", "theirs", "--out", "both")[0] == 0
+    assert "budget of stub differs" in cli("report", "rest", "longer", "--out", "both")[2]
+    with pytest.raises(polebench.InputError, match="another task or budget"):
+        polebench.run("poles-1", out="longer", **other_task)

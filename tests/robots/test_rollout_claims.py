@@ -49,15 +49,34 @@ def test_a_formula_is_searched_on_paths_that_are_not_scored(formulas, cli):
     assert polebench.predict(formulas.path, stored, MINE)["dq1"] == pytest.approx(stored["dq1"])
 
 
-def test_holding_still_does_not_win_by_never_chattering(cli):
+@pytest.mark.parametrize("effort", [0, 1e-3])
+def test_holding_nearly_still_does_not_win_by_never_chattering(effort, cli):
     class Still(polebench.methods.Formula):
+        side = inference_side = ("jacobian",)
+
         def answer(self, inputs, side, settings):
-            return np.zeros((len(inputs), 2))
+            return effort * np.einsum("bij,bi->bj", side["jacobian"], inputs[:, 2:])
 
     claim = {"metric": "chatter_rate", "bucket": "beyond"}
     results = polebench.run(out="run", methods=["dls", Still], claim=claim, **FEW)
     [verdict] = Summary(results).claims.against["dls"]
     assert (verdict.ratio < 1, verdict.outcome) == (True, "not shown")
+    assert "tracking error of holding still" in verdict.reason
+
+
+def test_a_formula_stops_being_the_baseline_when_a_network_joins(cli, capsys):
+    how = TINY | {"steps": 2, "out": "run"}
+    polebench.run(methods="dls,sdls", claim={"baseline": "sdls"}, **how)
+    assert polebench.run(methods="mlp", **how).plan.baseline is None
+    with pytest.raises(polebench.InputError, match="cannot be its baseline"):
+        polebench.run(methods="dls,sdls", claim={"baseline": "sdls"}, **how)
+
+
+def test_a_claim_for_formulas_is_followed_or_answered(cli):
+    by_family = polebench.run(methods="dls", claim={"bucket": "beyond"}, dry_run=True, **FEW)
+    assert by_family.plan.claim == ("tracking_error_relative", "beyond")
+    _, printed, said = cli("run", "--methods", "dls", "--claim", "mse_filled", "--dry-run")
+    assert "Formulas alone are judged by" in printed + said
 
 
 def test_networks_are_tuned_by_the_same_claim_and_paired_by_seed(cli):

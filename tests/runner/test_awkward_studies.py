@@ -4,6 +4,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pandas as pd
 import pytest
 from support import TINY, TINY_FLAGS, strict_json, write_net
 
@@ -67,8 +68,9 @@ def test_copies_of_a_row_stay_on_one_side(split, cli, capsys):
     assert polebench.verify("run").ok
 
 
-def test_a_stored_split_with_leaking_copies_resumes_and_is_flagged(cli, capsys):
-    how = SMALL | {"methods": "mlp", "target": "y", "out": "run"}
+@pytest.mark.parametrize("options", [{}, {"noise": 0.1}, {"steps": None, "epochs": 2}])
+def test_a_stored_split_with_leaking_copies_resumes_and_is_flagged(options, cli, capsys):
+    how = SMALL | {"methods": "mlp", "target": "y", "out": "run"} | options
     with pytest.MonkeyPatch.context() as earlier_release:
         earlier_release.setattr(Sampling, "for_data", lambda self, task, data: self)
         before = polebench.run(repeated_rows(), **how)
@@ -76,6 +78,22 @@ def test_a_stored_split_with_leaking_copies_resumes_and_is_flagged(cli, capsys):
     assert after.records[0].split == before.records[0].split
     assert "of 48 test rows are exact copies" in " ".join(capsys.readouterr().out.split())
     assert polebench.verify("run").ok
+
+
+def test_a_loaded_model_takes_columns_by_name_and_refuses_a_wrong_width(cli):
+    class WithPoles(Line):
+        poles = 3  # An estimator's own attribute, which means nothing to the harness.
+
+    table = pd.DataFrame(repeated_rows())
+    polebench.run(table, target="y", out="run", methods=["mlp", WithPoles], **SMALL)
+    assert polebench.load_model("run", WithPoles).poles(0, np.zeros(2), -1, 1) is None
+    model, rows = polebench.load_model("run", "mlp"), table[["a", "b"]].to_numpy()
+    expected = model(rows).value
+    np.testing.assert_allclose(model(table[["y", "b", "a"]]).value, expected, atol=1e-6)
+    np.testing.assert_allclose(model(rows[::-1]).value[::-1], expected, atol=1e-6)
+    for wrong in (table.to_numpy(), table[["a"]], rows[0]):
+        with pytest.raises(polebench.InputError, match=r"takes 2 inputs per row \(a, b\)"):
+            model(wrong)
 
 
 def test_a_rerun_of_nothing_is_an_error(cli, tmp_path):

@@ -32,15 +32,30 @@ class Model(nn.Module, ABC):
 
     threshold: float | None = None
     """The calibrated confidence below which the answer is ⊥."""
+    input_names: Sequence[str] = ()
+    """The names of the inputs, in order. A model knows them once it is loaded from a run."""
 
     def __call__(self, inputs: Any, **side: Any) -> Decoded:
         """Predict: a tensor gives tensors, and any other input gives NumPy arrays."""
         if isinstance(inputs, Tensor):
             return super().__call__(inputs, **side)
-        rows = np.asarray(inputs, np.float64)
         arrays = {name: np.asarray(values) for name, values in side.items()}
-        answers: Any = self.predict(rows[:, None] if rows.ndim == 1 else rows, arrays)
+        answers: Any = self.predict(self._as_rows(inputs), arrays)
         return Decoded(answers.value, answers.valid, answers.gap, answers.confidence)
+
+    def _as_rows(self, inputs: Any) -> np.ndarray:
+        """Return inputs of shape (B, I). The columns of a DataFrame are taken by their names."""
+        names = list(self.input_names)
+        wanted = f"the model takes {len(names)} inputs per row ({', '.join(names)})"
+        if names and hasattr(inputs, "columns"):
+            if missing := [name for name in names if name not in inputs.columns]:
+                raise InputError(f"{wanted}, and there is no column {missing[0]!r}; add it")
+            inputs = inputs[names]
+        rows = np.array(inputs, np.float64, order="C")
+        rows = rows[:, None] if rows.ndim == 1 else rows
+        if names and (rows.ndim != 2 or rows.shape[1] != len(names)):
+            raise InputError(f"{wanted}, but got an array of shape {np.shape(inputs)}; reshape it")
+        return rows
 
     @abstractmethod
     def forward(self, inputs: Tensor, **side: Tensor) -> Decoded:

@@ -3,7 +3,7 @@
 Besides its declarations, the class may have these methods:
 
 - `arrays()` and `restore(arrays)` give and take its state, as a dict of numpy arrays.
-- `poles(line)` names its poles on a line through the inputs. `line(t)` turns an array of positions
+- `poles_on_line(line)` names its poles on a line through the inputs. `line(t)` turns positions
   from −1 to 1 into rows as `predict` gets them. The result is the complex t of each pole.
 - `as_module()` returns a torch module that answers as `predict` does, which is what is exported.
   It maps a float64 tensor of rows to a tensor of values or to a `scm.Decoded`.
@@ -44,8 +44,8 @@ class EstimatorMethod(Method):
     matched = frozenset({"trials"})
     understood = (
         *Method.understood,
-        *("fit", "predict", "arrays", "restore", "poles", "as_module", "space", "constants"),
-        *("raw_inputs", "raw_targets", "max_rows"),
+        *("fit", "predict", "arrays", "restore", "poles_on_line", "as_module", "space"),
+        *("constants", "raw_inputs", "raw_targets", "max_rows"),
     )
 
     def __init__(self, source: Any, id: str | None = None) -> None:
@@ -155,7 +155,8 @@ class EstimatorModel(ArrayModel):
             rows[:, along] = raw(t)
             return _seen(self.encoder, rows)
 
-        named = self.estimator.poles(line) if hasattr(self.estimator, "poles") else None
+        find = getattr(self.estimator, "poles_on_line", None)
+        named = find(line) if find else None
         return None if named is None else raw(_distinct_poles(named))
 
 

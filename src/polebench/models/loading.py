@@ -63,7 +63,9 @@ class SelectedCell:
             raise InputError(
                 f"{self.spec.label} is analytic and has no model; choose a learned one"
             )
-        return self.model()
+        model, shapes = self.model(), self.stored.plan.shapes
+        model.input_names = shapes.inputs if shapes else ()
+        return model
 
 
 def select_cell(

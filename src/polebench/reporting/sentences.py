@@ -8,6 +8,7 @@ from polebench.reporting.summary import Summary
 from polebench.reporting.text import interval, listed, number
 from polebench.schema.comparators import COMPARATORS
 from polebench.schema.plan import FALLBACK, Division
+from polebench.scoring.claims import objection_to_winning
 from polebench.scoring.verdicts import Verdict
 
 LEGEND = (
@@ -111,7 +112,11 @@ def study_places(summary: Summary) -> dict[str, str]:
         ratio, against = paired.ratio if paired else None, other.name if other else "the fallback"
         places.append(Place(spec.name, spec.custom, summary.plan.division(spec), ratio, against))
     said = place_sentences(places, f" by {summary.claim}")
-    return {ranked[index].label: text for index, text in said.items()}
+    sentences = {ranked[index].label: text for index, text in said.items()}
+    for label in sentences if summary.plan.rollout_claim else ():
+        if objection := objection_to_winning(summary.scores, label):
+            sentences[label] += f" But {objection}."
+    return sentences
 
 
 def headline(summary: Summary) -> list[str]:
@@ -138,7 +143,8 @@ def comparator_name(summary: Summary, label: str) -> str:
 def reservations(summary: Summary) -> list[str]:
     """Return why verdicts are missing or weak, and what else they rest on."""
     claims, absent = summary.claims, summary.absent_comparators
-    present = [summary.plan.spec(label).name for label in claims.against]
+    baselines = [summary.plan.spec(label) for label in claims.against]
+    present = [spec.name for spec in baselines if len(summary.plan.judged) > 1 or not spec.custom]
     present = [name for name in COMPARATORS.values() if name in present] or present
     said = []
     if absent:

@@ -187,7 +187,7 @@ class Summary:
             if leaked := np.isin(original[split.test], original[split.train]).sum():
                 yield (
                     f"{leaked:,} of {len(split.test):,} test rows are exact copies of training "
-                    "rows, which rewards memorising; remove them, or run again in another --out"
+                    "rows, which rewards memorising; remove them from the data"
                 )
 
     def metrics(self, bucket: str) -> list[str]:

@@ -71,12 +71,11 @@ def merge(folder: RunFolder, prepared: Prepared) -> Plan:
         _check_generator(folder, prepared.first)
     specs = {spec.label: _refreshed(spec, prepared) for spec in stored.rows}
     specs |= {spec.label: spec for spec in plan.rows}
-    return plan.model_copy(
+    merged = plan.model_copy(
         update={
             # New seeds are split as the stored ones were.
             "task": plan.task.model_copy(update={"copies_together": stored.task.copies_together}),
             "rows": list(specs.values()),
-            "baseline": plan.baseline or stored.baseline,
             "planned_seeds": stored.planned_seeds,
             "not_applicable": stored.not_applicable | plan.not_applicable,
             "retuned": _retuned(folder, stored, specs, prepared),
@@ -84,6 +83,15 @@ def merge(folder: RunFolder, prepared: Prepared) -> Plan:
             | {name: old for name, old in stored.sources.items() if folder.has(name)},
         }
     )
+    judged = [spec.label for spec in merged.judged]
+    if plan.baseline and plan.baseline not in judged:
+        raise InputError(
+            f"{folder.root} holds trained methods, so {plan.baseline!r} cannot be its baseline. "
+            "Nothing was changed; use another --out"
+        )
+    # A formula is no longer the baseline once trained methods join it.
+    earlier = stored.baseline if stored.baseline in judged else None
+    return merged.model_copy(update={"baseline": plan.baseline or earlier})
 
 
 def own_sources(prepared: Prepared) -> dict[str, Sources]:
@@ -146,7 +154,8 @@ def _check_generator(folder: RunFolder, drawn: SeedData) -> None:
     """Refuse to add seeds if the stored ones were drawn differently, beyond rounding."""
     if not folder.has(seed_path(drawn.seed)):
         return
-    if rows_alike(folder.dataset(drawn.seed), drawn.data).mean() < LEAST_ALIKE:
+    stored = folder.dataset(drawn.seed).without_noise()
+    if rows_alike(stored, drawn.data.without_noise()).mean() < LEAST_ALIKE:
         raise InputError(
             f"{folder.root} holds data that this version draws differently, so new seeds would not "
             "match it. Nothing was changed; use the version that made it, or another --out"

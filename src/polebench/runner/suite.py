@@ -50,6 +50,8 @@ class Suite:
             if isinstance(prepared, Prepared):
                 studies.append((next(rehearsed), part_folder(folder, part)))
                 part = part.model_copy(update={"study": study_digest})
+            elif part.left_out:
+                part = part.model_copy(update={"left_out_study": study_digest})
             parts.append(part)
         tasks = len({part.task for part in parts})
         manifest = Manifest(
@@ -89,6 +91,12 @@ class Suite:
                 f"{root} holds a suite with {dropped[0]}, which this one leaves out. "
                 "Nothing was changed; use another --out"
             )
+        for part in self.manifest.parts:
+            if part.conflicts_with(old.get(part.name, part)):
+                raise InputError(
+                    f"{root} holds a suite with another task or budget for {part.name}. "
+                    "Nothing was changed; give the same options as before, or use another --out"
+                )
         parts = [
             part if part.study else self._kept(part, old.get(part.name, part))
             for part in self.manifest.parts

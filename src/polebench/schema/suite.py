@@ -62,6 +62,13 @@ class Part(Strict):
     """The digest of its task and budget. There is none if nothing has run on it."""
     left_out: bool = False
     """Whether the user asked for other tasks only. Since format 4."""
+    left_out_study: str | None = None
+    """The digest that it would have had then, so that it joins no run on other terms."""
+
+    def conflicts_with(self, other: "Part") -> bool:
+        """Tell whether one of the two was left out of a suite with other terms than the other's."""
+        digests = {part.study or part.left_out_study for part in (self, other)} - {None}
+        return len(digests) > 1 and not (self.study and other.study)
 
     @model_validator(mode="after")
     def _can_be_swept(self) -> Self:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from polebench.robots.rollouts.paths import OWN
 from polebench.schema.comparators import COMPARATORS, FORMULA_BASELINE
 from polebench.schema.plan import FALLBACK, MethodSpec
-from polebench.scoring.rollout_claims import PROGRESS
+from polebench.scoring.rollout_claims import MOST_PROGRESS_ERROR, PROGRESS
 from polebench.scoring.scores import Scores
 from polebench.scoring.statistics import MIN_PAIRS
 from polebench.scoring.verdicts import FALSE_BOTTOM_LIMIT, Verdict, common_division, decide
@@ -68,12 +68,23 @@ def refuses_too_much_to_win(scores: Scores, label: str) -> bool:
     return any(refuses_too_much(scores, label, bucket) for bucket in buckets)
 
 
+def objection_to_winning(scores: Scores, label: str) -> str | None:
+    """Return why a lower error would not make this method better, if there is a reason."""
+    on_paths = scores.plan.rollout_claim
+    if refuses_too_much_to_win(scores, label):
+        rate = "failure_rate" if on_paths else "false_bottom_rate"
+        return f"its {rate} is above {FALSE_BOTTOM_LIMIT:.0%}"
+    if on_paths and not on_paths.metric.startswith("tracking_error"):
+        progress = scores.paired(label, FALLBACK, PROGRESS)
+        if progress and progress.ratio > MOST_PROGRESS_ERROR:
+            return f"it has over {MOST_PROGRESS_ERROR:.0%} of the tracking error of holding still"
+    return None
+
+
 def _comparison(
     scores: Scores, spec: MethodSpec, other: MethodSpec, obstacle: str | None
 ) -> Verdict:
     on_paths = scores.plan.rollout_claim
-    rate = "failure_rate" if on_paths else "false_bottom_rate"
-    refusal = f"its {rate} is above {FALSE_BOTTOM_LIMIT:.0%}"
     return Verdict(
         method=spec.label,
         against=other.label,
@@ -81,7 +92,7 @@ def _comparison(
         division=common_division(scores.plan.division(spec), scores.plan.division(other)),
         paired=scores.paired(spec.label, other.label),
         to_fallback=scores.paired(spec.label, FALLBACK, PROGRESS if on_paths else None),
-        refusal=refusal if refuses_too_much_to_win(scores, spec.label) else None,
+        objection=objection_to_winning(scores, spec.label),
         reason=obstacle,
     )
 

@@ -144,6 +144,8 @@ class Ranking:
         methods, tasks = self.sheet.methods, self.sheet.tasks
         refusing = [name for name, task in tasks.items() if method in task.refusing]
         divisions = (methods[key].division for key in (method, against) if key != FALLBACK)
+        is_rival_partial = against != FALLBACK and self.skipped(against)
+        rival_skipped = f"{methods[against].name} skipped some tasks" if is_rival_partial else None
         return Verdict(
             method=method,
             against=against,
@@ -151,8 +153,8 @@ class Ranking:
             division=common_division(*divisions),
             paired=self.paired(method, against),
             to_fallback=self.paired(method, FALLBACK),
-            refusal=f"it refuses too many finite truths on {refusing[0]}" if refusing else None,
-            reason=self.what_it_skipped(method) or self.obstacle,
+            objection=f"it refuses too many finite truths on {refusing[0]}" if refusing else None,
+            reason=self.what_it_skipped(method) or rival_skipped or self.obstacle,
         )
 
     def what_it_skipped(self, method: str) -> str | None:

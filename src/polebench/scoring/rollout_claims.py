@@ -9,6 +9,8 @@ from polebench.scoring.metrics import COUNT, METRICS, SHARE
 
 PROGRESS = "tracking_error_relative"
 """An arm that holds still does well on many metrics, so a winner must also beat it on this one."""
+MOST_PROGRESS_ERROR = 0.5
+"""A winner has at most this share of that error. An arm that barely moves has nearly all of it."""
 
 _FLOORS = {SHARE: 0.01, COUNT: 1.0}
 """Added to rates and counts, which are often 0 and then have no ratio: one step of a path."""

@@ -29,7 +29,7 @@ class Verdict:
         division: the strictest division (`matched`, then `open`) that both qualify for, if any.
         paired: the ratios of their errors. None if no pair has both errors.
         to_fallback: the ratios of the method's errors to the fallback's.
-        refusal: in words, how the method refuses too many rows, if it does.
+        objection: why a lower error would not count, such as too many refused rows.
         reason: why there is no outcome, or why a lower error does not count as better.
         fresh_seeds: how many pairs a new study would need, where the test did not decide.
     """
@@ -40,7 +40,7 @@ class Verdict:
     division: Division | None
     paired: Paired | None
     to_fallback: Paired | None
-    refusal: str | None = None
+    objection: str | None = None
     reason: str | None = None
     outcome: Outcome | None = None
     adjusted_p: float | None = None
@@ -93,8 +93,8 @@ def _decided(verdict: Verdict, p: float, family_size: int) -> Verdict:
         return replace(verdict, fresh_seeds=fresh_seeds(paired.logs, family_size, paired.rows))
     if paired.ratio > 1:
         return replace(verdict, outcome="worse")
-    if verdict.refusal:
-        return replace(verdict, reason=verdict.refusal)
+    if verdict.objection:
+        return replace(verdict, reason=verdict.objection)
     if verdict.to_fallback is None or verdict.to_fallback.ratio >= 1:
         return replace(verdict, reason="its error is not below the fallback's")
     return replace(verdict, outcome="better")

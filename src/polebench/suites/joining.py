@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from polebench.schema.plan import FALLBACK
 from polebench.schema.suite import Contestant, Scoresheet, TaskScores
 from polebench.scoring.ranking import typical
+from polebench.scoring.verdicts import common_division
 
 _ALIKE = 0.15
 """Two datasets count as drawn alike if the fallback's scores differ by at most this share."""
@@ -25,7 +26,8 @@ def join(sheets: Sequence[Scoresheet]) -> Scoresheet:
         for key, method in sheet.methods.items():
             known = methods.setdefault(key, method)
             notes = list(dict.fromkeys([*known.notes, *method.notes]))
-            methods[key] = known.model_copy(update={"notes": notes})
+            division = common_division(known.division, method.division)
+            methods[key] = known.model_copy(update={"notes": notes, "division": division})
         for name, task in sheet.tasks.items():
             tasks[name] = _join_task(tasks.get(name, TaskScores()), task)
     left_out = [name for name in sheets[0].left_out if name not in tasks]

@@ -126,7 +126,7 @@ class Aaa(_Curve):
         terms = np.where(is_point.any(1, keepdims=True), is_point, weights / (x[:, None] - points))
         return terms @ values / terms.sum(axis=1)
 
-    def poles(self, line: Callable[[np.ndarray], np.ndarray]) -> np.ndarray | None:
+    def poles_on_line(self, line: Callable[[np.ndarray], np.ndarray]) -> np.ndarray | None:
         found = [_poles_and_residues(**arrays)[0] for arrays in self.curves()]
         return _positions(np.concatenate(found), line)
 
@@ -179,7 +179,7 @@ class VectorFit(_Curve):
         mirrored = (poles.imag != 0) * residues.conj() / (s - poles.conj())
         return level + (residues / (s - poles) + mirrored).sum(axis=1)
 
-    def poles(self, line: Callable[[np.ndarray], np.ndarray]) -> np.ndarray | None:
+    def poles_on_line(self, line: Callable[[np.ndarray], np.ndarray]) -> np.ndarray | None:
         found = np.concatenate([arrays["poles"] for arrays in self.curves()])
         return _positions(np.concatenate([found, found.conj()]) / (2e9j * np.pi), line)
 

@@ -102,7 +102,7 @@ class RationalFit:
         )
         return Prediction(value, valid, confidence=confidence)
 
-    def poles(self, line: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+    def poles_on_line(self, line: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         """Return the roots of q along the line, except those that P cancels."""
         t = chebyshev.chebpts1(_LINE_POINTS)
         above, below, _ = self.module.parts(torch.tensor(line(t)))

@@ -224,6 +224,15 @@ def _check_terms(first: SuiteResults, second: SuiteResults, unlike_data: Sequenc
         return {**plan.identity(), "seeds": str(plan.seeds), "refusal": refusal}
 
     found = [f"the data of {name} differ" for name in unlike_data]
+    listed_second = {part.name: part for part in second.manifest.parts}
+    found += (
+        f"the task or the budget of {part.name} differs"
+        for part in first.manifest.parts
+        if part.conflicts_with(listed_second.get(part.name, part))
+    )
+    seeds = [{tuple(part.plan.seeds) for part in run.parts.values()} for run in (first, second)]
+    if seeds[0] != seeds[1]:
+        found.append("their seeds differ")
     if first.manifest.tasks != second.manifest.tasks:
         found.insert(0, "they list different tasks")
     for name in reversed([name for name in first.parts if name in second.parts]):

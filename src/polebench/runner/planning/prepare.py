@@ -98,6 +98,11 @@ def prepare(
     specs: list[MethodSpec] = []
     notices: list[str] = []
     entered: dict[str, tuple[Entrant, Variant | None]] = {}
+    if study.ground.log_inputs and not training.features.log:
+        problem = f"no input of {info.name} is positive and spans decades"
+        if not is_part:
+            raise InputError(f"{problem}; leave out --log-inputs")
+        notices.append(f"--log-inputs changes nothing on one task: {problem}.")
     not_applicable = {} if first.paths else {"rollouts": "the task has no paths to follow"}
     for entrant, variant in asked:
         spec = make_spec(entrant, training, study.refusal, variant)
@@ -139,6 +144,12 @@ def prepare(
             raise InputError(f"--baseline: {baseline!r} is none of the methods compared. {valid}")
         plan = plan.model_copy(update={"baseline": baseline})
     _check_rollout_metric(plan, source.task, first)
+    if plan.rollout_claim != training.rollout_claim and (study.claim.metric or study.claim.bucket):
+        metric, family = plan.claim
+        notices.append(
+            f"Formulas alone are judged by {metric} on {family} paths, as one of them may have "
+            "made the labels. Your claim applies once a network or an estimator is added."
+        )
     if (broken := plan.violations()) and not study.allow_violations:
         raise InputError(f"{broken[0]} To go ahead and have tables say so, set allow_violations.")
     entrants = {label: entrant for label, (entrant, _) in entered.items()}
@@ -217,7 +228,9 @@ def _training(study: Study, source: TaskSource, first: SeedData, info: TaskInfo)
     )
     steps = study.amount("steps")
     if study.epochs is not None:
-        rows = max(1, len(first.split.train))
+        # The steps must not depend on how copies are split, or an older folder could not resume.
+        plain = replace(first.sampling, copies_together=False).split(task, first.data, first.seed)
+        rows = max(1, len(plain.train))
         steps = math.ceil(study.epochs * rows / min(shared.batch_size, rows))
     rollout_claim = _rollout_claim(study.claim, info)
     bucket = (None if rollout_claim else study.claim.bucket) or ("all" if gap is None else INSIDE)
@@ -225,11 +238,7 @@ def _training(study: Study, source: TaskSource, first: SeedData, info: TaskInfo)
         raise InputError(f"claim: there is no bucket {bucket!r}. {choices(bucket, known)}")
     features = task.features(first.data.inputs.shape[1], shared.features != "plain")
     if shared.log_inputs:
-        if not (wide := _wide_columns(features, first)):
-            raise InputError(
-                f"no input of {task.name} is positive and spans decades; leave out --log-inputs"
-            )
-        features = features.model_copy(update={"log": wide})
+        features = features.model_copy(update={"log": _wide_columns(features, first)})
     usual_metric = "relative_error" if task.true_poles else "mse_filled"
     larger = task.paper_parameters if study.preset == "paper" else None
     fields = {
@@ -255,7 +264,9 @@ def _training(study: Study, source: TaskSource, first: SeedData, info: TaskInfo)
 
 
 def _rollout_claim(claim: Claim, info: TaskInfo) -> RolloutClaim | None:
-    if claim.metric is None or not claim_metric(claim.metric).of_rollout:
+    if claim.metric is None:
+        return RolloutClaim(family=claim.bucket) if claim.bucket in info.families else None
+    if not claim_metric(claim.metric).of_rollout:
         return None
     if not (family := claim.bucket or info.usual_family) or not info.families:
         raise InputError(
