@@ -129,7 +129,7 @@ def _by_slice(
             measures += [metric(summary, name, bucket, f"{heading} {count}") for name in names]
     summed = " over all seeds" if len(summary.results.records) > 1 else ""
     legend = f"{summary.over_seeds}; n counts test rows{summed}. {bucket_legend(summary)}"
-    title = f"The {' and the '.join(METRICS[name].title for name in names)} {where}"
+    title = f"The {' and the '.join(METRICS[name].title for name in names)}, {where}"
     return method_table(summary, key, title, legend, measures)
 
 
