@@ -47,9 +47,15 @@ SECTIONS = (
 """The templates, in the page's order. Each holds one heading, by which the page is matched."""
 _HEADING = re.compile(r"^#+ .*", re.MULTILINE)
 _SEVEN_JOINTS = "studies/ur5-soap.toml --methods operator --seeds 2 --trials 1 --set ground.depth=4"
-_FITS = "--seeds 5 --methods eps-ensemble,scm-full,pade,interpolate,aaa,vector-fit,boosting"
+_FITS = (
+    "--seeds 5 --methods "
+    "eps-ensemble,scm-full,pade,interpolate,aaa,vector-fit,rational-fit,boosting"
+)
 COMMANDS = {
     "poles-1-paper": "poles-1 --preset paper --methods all",
+    # The networks of the protocol are ranked by their shipped scores.
+    "poles-1-ranking": "poles-1 --preset paper --methods "
+    "rational-fit,product-operator,scm-polynomial,eps-polynomial,aaa,interpolate",
     "origin": "studies/origin.toml",
     "lennard-jones": "studies/lennard-jones.toml",
     "lennard-jones-fit": "studies/lennard-jones.toml --methods rational-fit --set variants=[]",
@@ -147,14 +153,17 @@ class Page:
         return _markdown(titles, body)
 
     def ranking(self, suite: str) -> str:
-        table = ranking_table(self.board(suite))
-        lines = []
-        for block in table.blocks:
-            lines += [[f"*{block.title}*", *[""] * len(table.columns)]] if block.title else []
-            lines += [[escape(line.name), *(e.text for e in line.entries)] for line in block.lines]
-        caveats = "\n".join(f"- {escape(caveat.text)}" for caveat in table.caveats)
-        titles = ["", *(column.title for column in table.columns)]
-        return f"{_markdown(titles, lines)}\n\n{caveats}"
+        """Return the ranking of the methods that ran on every task, in its main columns."""
+        board, lines = self.board(suite), []
+        table = ranking_table(board)
+        shown = {column.title: place for place, column in enumerate(table.columns)}
+        shown = {title: shown[title] for title in ("ratio", "95% interval", "tasks won", "verdict")}
+        for block in table.blocks[:2]:
+            lines.append([f"*{block.title}*", *[""] * len(shown)])
+            for line in block.lines:
+                lines.append([escape(line.name), *(line.entries[i].text for i in shown.values())])
+        caveats = "\n".join(f"- {escape(each.text)}" for each in board.caveats_of(board.complete))
+        return f"{_markdown(['', *shown], lines)}\n\n{caveats}"
 
     def without(self, suite: str, task: str, method: str) -> str:
         """Return a method's headline ratio if one task were left out."""

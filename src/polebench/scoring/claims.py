@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from polebench.robots.rollouts.paths import OWN
 from polebench.schema.comparators import COMPARATORS, FORMULA_BASELINE
 from polebench.schema.plan import FALLBACK, MethodSpec
+from polebench.scoring.metrics import describe_metric
 from polebench.scoring.rollout_claims import MOST_PROGRESS_ERROR, PROGRESS
 from polebench.scoring.scores import Scores
 from polebench.scoring.statistics import MIN_PAIRS
@@ -73,7 +74,7 @@ def objection_to_winning(scores: Scores, label: str) -> str | None:
     on_paths = scores.plan.rollout_claim
     if refuses_too_much_to_win(scores, label):
         rate = "failure_rate" if on_paths else "false_bottom_rate"
-        return f"its {rate} is above {FALSE_BOTTOM_LIMIT:.0%}"
+        return f"its {describe_metric(rate).title} is above {FALSE_BOTTOM_LIMIT:.0%}"
     if on_paths and not on_paths.metric.startswith("tracking_error"):
         progress = scores.paired(label, FALLBACK, PROGRESS)
         if progress and progress.ratio > MOST_PROGRESS_ERROR:
