@@ -48,7 +48,7 @@ def first_bold(table):
         ({"errors": ERRORS | {"mlp": [0.1, "crashed"]}}, "Unfinished: no result for 1 of 6 cells"),
         ({"errors": ERRORS | {"mlp": [0.1, "crashed"]}}, "mlp crashed on seed 1: the loss became"),
         ({"errors": ERRORS | {"mlp": ["diverged", 0.1]}}, "† mlp diverged on seed 0 (the loss"),
-        ({"errors": {"dls": [0.0], "mlp": [0.51]}}, "no learned method gets below half"),
+        ({"errors": {"dls": [0.0], "mlp": [0.51]}}, "no network gets below half"),
         ({"rows": {"mlp": {"outside_r3": "it is big"}}}, "† mlp is outside R3"),
         ({"cells": {"mlp": {"capacity": UNMATCHED}}}, "9,000 parameters, not the 5,000 of R3"),
         ({"rows": {"mlp": {"inference_side": ["jacobian"]}}}, "at inference: jacobian"),

@@ -158,7 +158,7 @@ def _little_learned(scores: Scores) -> Iterator[str]:
     ratios = [scores.paired(spec.label, FALLBACK) for spec in plan.rows if spec.learned]
     if any(ratios) and all(paired.ratio >= 0.5 for paired in ratios if paired):
         yield (
-            "Little was learned: no learned method gets below half of the fallback's error in this "
+            "Little was learned: no network gets below half of the fallback's error in this "
             f"run. To do better, run the same command in another --out with {_stronger_flags(plan)}"
         )
 
