@@ -1,15 +1,11 @@
 """The leaderboard as one HTML page that needs no script or network, and as Markdown."""
 
-from base64 import b64encode
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from jinja2 import ChoiceLoader, Environment, PackageLoader, StrictUndefined
-from markupsafe import Markup
-
-from polebench.errors import printable
 from polebench.leaderboard.board import Leaderboard
 from polebench.reporting.formats.markdown import escape, markdown_table
+from polebench.reporting.formats.page import render
 from polebench.schema.study import PRESETS
 from polebench.schema.suite import LeaderboardEntry
 from polebench.store.files import write_whole
@@ -38,24 +34,9 @@ def publish(contributed: Sequence[LeaderboardEntry], out: Path) -> Path:
     for picture in filter(None, (board.picture for board in boards)):
         write_whole(out / f"{picture.key}.png", picture.png)
     write_whole(out / "leaderboard.md", ("\n\n".join(_markdown(boards)) + "\n").encode())
-    write_whole(out / "index.html", _page(boards).encode())
+    page = render("leaderboard.html", title=TITLE, legend=LEGEND, boards=boards)
+    write_whole(out / "index.html", page.encode())
     return out / "index.html"
-
-
-def _page(boards: Sequence[Leaderboard]) -> str:
-    packages = ("polebench.leaderboard", "polebench.reporting.formats")
-    environment = Environment(
-        loader=ChoiceLoader([PackageLoader(package) for package in packages]),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-        finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
-    )
-    environment.filters["base64"] = lambda content: Markup(b64encode(content).decode())
-    template = environment.get_template("leaderboard.html")
-    return template.render(title=TITLE, legend=LEGEND, boards=boards)
 
 
 def _markdown(boards: Sequence[Leaderboard]) -> Iterator[str]:
