@@ -1,1 +1,1 @@
-"""Tables, figures and pages of a run, without torch."""
+"""The tables, figures and pages that report a run. This package does not need torch."""

@@ -1,4 +1,4 @@
-"""The references of a report: those in `references.bib` for the methods, tests and data it used.
+"""A report's bibliography: the entries of `references.bib` for its methods, tests and data.
 
 Each entry's `keywords` field lists its topics: ids of built-in methods and tasks, and the names of
 optimisers, activations and statistical tests.

@@ -12,7 +12,7 @@ from polebench.scoring.scores import Scores
 from polebench.store.results import Results
 
 MARK, OWN_MARK = "†", "★"
-"""These follow the name of a method that has a footnote, and of one that is the user's own."""
+"""† follows the name of a method that has a footnote, and ★ the name of a user's method."""
 _NO_CAUSE = "no cause is recorded"
 _NUMBERS = re.compile(r"(seeds? \d+(?:(?:, | and )\d+)*|(?<![\w.])\d+(?:,\d{3})*(?!\w|\.\d))")
 """Matches a list of seeds or a whole number, but not the 3 of `R3` or a part of `0.25`."""
@@ -34,7 +34,7 @@ class Caveat:
 
     @property
     def is_warning(self) -> bool:
-        """Whether every table repeats it. A report gives footnotes and notes only once."""
+        """Whether this is a warning, which every table repeats. Footnotes and notes appear once."""
         return self.serious and not self.label
 
 
@@ -64,7 +64,7 @@ def caveats(results: Results, failed_checks: Sequence[str] = ()) -> list[Caveat]
 
 
 def footnote(label: str, name: str, remarks: Iterable[str]) -> Caveat:
-    """Return the one footnote of a method, from remarks that can each follow its name."""
+    """Join a method's remarks into one footnote. The method is each remark's subject."""
     joined = "; it ".join(remark.rstrip(".") for remark in remarks)
     return Caveat(sentence(f"{name} {joined}"), label=label)
 
@@ -75,15 +75,16 @@ def is_own(spec: MethodSpec) -> bool:
 
 
 def marked(name: str, label: str, own: bool, known: Sequence[Caveat]) -> str:
-    """Return a method's name as tables show it, followed by its marks."""
+    """Return a method's name, followed by ★ if it is the user's and † if it has a footnote."""
     has_footnote = any(caveat.label == label for caveat in known)
     return " ".join([name, *[OWN_MARK] * own, *[MARK] * has_footnote])
 
 
 def merged_over_tasks(remarks: Mapping[str, Iterable[str]]) -> list[str]:
-    """Return each task's remarks once, merging those that differ only in their numbers.
+    """Merge a method's remarks from all tasks into one list.
 
-    A remark that is not made on all of the tasks names those that it is made on.
+    Remarks that differ only in their numbers become one. If a remark applies to only some of the
+    tasks, their names are appended to it.
     """
     by_wording: dict[tuple[str, ...], list[tuple[str, list[str]]]] = {}
     for task, texts in remarks.items():
@@ -100,7 +101,7 @@ def merged_over_tasks(remarks: Mapping[str, Iterable[str]]) -> list[str]:
 
 
 def _covering(versions: Sequence[str]) -> str:
-    """Return words that cover all versions of one piece of a remark, such as `5,113 to 5,204`."""
+    """Summarise the values that one piece of a remark has across tasks, as `5,113 to 5,204`."""
     if len(set(versions)) == 1:
         return versions[0]
     if any(each.startswith("seed") for each in versions):
@@ -110,7 +111,7 @@ def _covering(versions: Sequence[str]) -> str:
 
 
 def run_warnings(results: Results) -> Iterator[str]:
-    """Yield how the run departs from the protocol, or from the study that was first planned."""
+    """Yield a warning for each departure from the protocol or from the study's original plan."""
     plan = results.plan
     yield from plan.violations()
     yield from _unfinished(results)
@@ -164,7 +165,7 @@ def _little_learned(scores: Scores) -> Iterator[str]:
 
 
 def _stronger_flags(plan: Plan) -> str:
-    """Return the flags that helped most on tasks like this one, and that the study lacks."""
+    """Suggest flags that this study did not use and that helped most on similar tasks."""
     training, methods = plan.training, {spec.method for spec in plan.rows}
     # The operator is published for arms with no joint to spare, and has not learned the others.
     is_square = plan.shapes and len(training.features.drive) == len(plan.shapes.outputs)
@@ -193,7 +194,7 @@ def _unfinished(results: Results) -> Iterator[str]:
 
 
 def method_remarks(scores: Scores, spec: MethodSpec) -> Iterator[str]:
-    """Yield what a reader must know of a method, in words that can follow its name."""
+    """Yield the caveats on a method, as phrases such as `breaks R4` that follow its name."""
     cells = scores.cells(spec.label)
     if broken := scores.plan.violations_of(spec):
         yield f"breaks {listed(violation.split()[0] for violation in broken)}"

@@ -1,4 +1,4 @@
-"""What a report says about one run, and in which order, whatever the format."""
+"""The content and order of a report on one run, independent of the output format."""
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ from polebench.store.results import load
 class Section:
     title: str
     tables: Sequence[Table]
-    """The tables that are shown at once."""
+    """The tables that are visible without unfolding anything."""
     pictures: Sequence[Picture] = ()
     details: Sequence[Table] = ()
     """Tables for look-up, which the page folds away."""
@@ -32,10 +32,10 @@ class Section:
 
 @dataclass(frozen=True)
 class Chapter:
-    """One run: its finding and ranking, then its verdicts, results, rules and set-up."""
+    """The report on one run: its finding and ranking, then verdicts, results, rules and set-up."""
 
     prefix: str
-    """Starts the name of each of its files and anchors."""
+    """The prefix of the names of the chapter's files and HTML anchors."""
     title: str
     budget: str
     claim: str
@@ -51,7 +51,7 @@ class Chapter:
     results: Sequence[Section]
     setup: str
     topics: Collection[str] = ()
-    """What it used that has a reference in the bibliography."""
+    """The methods, tests and data that the run used, as keywords of the bibliography."""
 
     @property
     def sections(self) -> list[Section]:
@@ -72,7 +72,7 @@ class Chapter:
 
 
 def numbered(name: str, number: int | None) -> tuple[str, str]:
-    """Return a chapter's prefix and title. `number` tells the runs of one report apart."""
+    """Return a chapter's prefix and title. Both include `number` if a report has several runs."""
     return (f"run-{number}-", f"{number}. {name}") if number else ("", name)
 
 

@@ -1,4 +1,4 @@
-"""The protocol's rules, each with what the run recorded and what `verify` made of it."""
+"""The protocol's rules, each with what the run recorded and the results of `verify`'s checks."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -27,7 +27,7 @@ class Rule:
 
 
 def without_paths(checks: Sequence[Check], folder: Path) -> list[Check]:
-    """Return `verify`'s checks, naming files from the run folder so that no path is published."""
+    """Make the paths in `verify`'s problems relative, so that a report shows no local path."""
     start = str(folder / "_")[:-1]
     return [
         replace(check, problems=[problem.replace(start, "") for problem in check.problems])
@@ -36,7 +36,7 @@ def without_paths(checks: Sequence[Check], folder: Path) -> list[Check]:
 
 
 def failures(checks: Sequence[Check], stated: Sequence[str]) -> list[str]:
-    """Return a sentence on the failed checks, leaving out the problems that are `stated`."""
+    """Return a sentence on the failed checks, ignoring problems already reported in `stated`."""
     problems = [
         (c.rule, each) for c in checks for each in c.problems if not each.endswith((*stated,))
     ]

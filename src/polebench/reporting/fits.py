@@ -24,7 +24,7 @@ class MethodFit:
 
 @dataclass(frozen=True)
 class Fits:
-    """The first seed's rows, as many as a picture can show, and each method's answers to them."""
+    """A subset of the first seed's rows, small enough to plot, with each method's answers."""
 
     seed: int
     shapes: Shapes

@@ -1,4 +1,4 @@
-"""How a run shows itself in a notebook: its finding and its ranking."""
+"""The HTML that a notebook displays for a run: its finding and its ranking."""
 
 from polebench.reporting.formats.page import render
 from polebench.reporting.sentences import headline, reservations

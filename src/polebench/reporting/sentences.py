@@ -1,4 +1,4 @@
-"""Places and verdicts in plain sentences."""
+"""Sentences that state the methods' ranks and verdicts."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -47,10 +47,11 @@ class Finding:
 
 
 def findings(summary: Summary) -> list[Finding]:
-    """Return the verdicts to put into words. The tables have all of them.
+    """Return a study's verdicts as sentences, grouped by the method that they compare with.
 
-    Against the first comparator, these are every method's. Against the others, built-in baselines
-    are left out.
+    Every method gets a sentence against the first comparator. Against further comparators, the
+    built-in networks are left out, unless the study has no other methods. The tables list every
+    verdict.
     """
     claims, spec = summary.claims, summary.plan.spec
     if claims.obstacle:
@@ -82,9 +83,10 @@ def _finding(summary: Summary, heading: str, verdicts: Sequence[Verdict]) -> Fin
 
 
 def place_sentences(places: Sequence[Place], scope: str) -> dict[int, str]:
-    """Return where the user's methods stand, and then which ones lead. A place is no verdict.
+    """Return a sentence on the rank of each of the user's methods, then of each leading method.
 
-    `places` has the lowest error first, and the keys of the result are indices into it.
+    `places` is sorted with the lowest error first, and the keys of the result are indices into it.
+    A rank is not a verdict.
     """
     matched = [index for index, each in enumerate(places) if each.division == "matched"]
     own = [index for index, each in enumerate(places) if each.is_own]
@@ -103,7 +105,7 @@ def place_sentences(places: Sequence[Place], scope: str) -> dict[int, str]:
 
 
 def study_places(summary: Summary) -> dict[str, str]:
-    """Return `place_sentences` for the methods of a study, by label."""
+    """Return sentences on the ranks of the user's and the leading methods, keyed by label."""
     ranked = [spec for spec in summary.by_error if summary.scores.typical(spec.label) is not None]
     places = []
     for spec in ranked:
@@ -120,7 +122,7 @@ def study_places(summary: Summary) -> dict[str, str]:
 
 
 def headline(summary: Summary) -> list[str]:
-    """Return the places that a study's report opens with, and the verdict on the first of them."""
+    """Return a report's opening sentences: ranks, and the verdict on the first method named."""
     verdicts = next(iter(summary.claims.against.values()), [])
     return with_verdict(study_places(summary), verdicts, lambda v: verdict_sentence(summary, v))
 
@@ -128,7 +130,7 @@ def headline(summary: Summary) -> list[str]:
 def with_verdict(
     places: Mapping[str, str], verdicts: Sequence[Verdict], say: Callable[[Verdict], str]
 ) -> list[str]:
-    """Return the sentences on places, with the verdict on the first method after its own."""
+    """Return the sentences on ranks, with the first method's verdict inserted after its rank."""
     decided = [each for each in verdicts if each.outcome and each.method in list(places)[:1]]
     said = list(places.values())
     return [*said[:1], *map(say, decided), *said[1:]]
@@ -141,7 +143,7 @@ def comparator_name(summary: Summary, label: str) -> str:
 
 
 def reservations(summary: Summary) -> list[str]:
-    """Return why verdicts are missing or weak, and what else they rest on."""
+    """Return sentences on why verdicts are missing or weak, and on what their tests count."""
     claims, absent = summary.claims, summary.absent_comparators
     baselines = [summary.plan.spec(label) for label in claims.against]
     present = [spec.name for spec in baselines if len(summary.plan.judged) > 1 or not spec.custom]
@@ -168,7 +170,7 @@ def reservations(summary: Summary) -> list[str]:
 
 
 def verdict_sentence(summary: Summary, verdict: Verdict) -> str:
-    """Return a study's verdict, with what a new study would need where this one did not decide."""
+    """Return a verdict as a sentence. If it is undecided, add what another study would need."""
     labels = verdict.method, verdict.against
     more = ", counting diverged cells" if any(map(summary.scores.diverged, labels)) else ""
     if verdict.outcome == "not shown" and not verdict.reason:
@@ -180,7 +182,7 @@ def verdict_sentence(summary: Summary, verdict: Verdict) -> str:
 
 
 def claim_sentence(verdict: Verdict, name: str, other: str, more: str = "") -> str:
-    """Return a verdict on the methods called `name` and `other`. `more` ends its evidence."""
+    """Return a verdict on `name` against `other` as a sentence, with `more` after its numbers."""
     outcome, reason, paired = verdict.outcome, verdict.reason, verdict.paired
     if outcome is None or paired is None:
         return f"{name} has no verdict against {other}: {reason}."

@@ -1,4 +1,4 @@
-"""A paper's paragraph on the set-up. Each sentence is derived from the cells that ran."""
+"""A paragraph on the experimental set-up, for a paper. It is derived from the cells that ran."""
 
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -181,7 +181,7 @@ def _ran(summary: Summary, methods: Iterable[MethodSpec]) -> list[MethodSpec]:
 def _grouped(
     summary: Summary, methods: Iterable[MethodSpec], fact: Callable[[MethodSpec, Cell], str | None]
 ) -> dict[str, list[MethodSpec]]:
-    """Group the methods by what `fact` says of their finished cells."""
+    """Group the methods by the text that `fact` returns for their finished cells."""
     groups: dict[str, list[MethodSpec]] = {}
     for spec in methods:
         facts = (fact(spec, cell) for cell in summary.scores.cells(spec.label).values())

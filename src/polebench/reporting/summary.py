@@ -77,20 +77,20 @@ class Summary:
 
     @property
     def absent_comparators(self) -> list[str]:
-        """The protocol's comparators that the study lacks, unless it has another baseline."""
+        """The protocol's comparators that the study lacks. Empty if it sets its own baseline."""
         if self.plan.baseline or self.plan.rollout_claim:
             return []
         return [name for label, name in COMPARATORS.items() if label not in self.claims.against]
 
     @property
     def families(self) -> list[str]:
-        """The families of rollout paths: whatever has metrics and is not a slice of the rows."""
+        """The names of the path families: all groups of metrics that are not slices of rows."""
         slices = {"all", "near", INSIDE, FAR, *self.buckets}
         return [name for name in self._metric_names if name not in slices]
 
     @property
     def searches(self) -> list[Search]:
-        """The searches of the networks."""
+        """The hyperparameter search of each network on each seed."""
         return [cell.search for cell in self.cells if cell.search and cell.search.steps]
 
     @property
@@ -126,7 +126,7 @@ class Summary:
 
     @property
     def row_error(self) -> str:
-        """The study's error on the test rows, and its slice, in words."""
+        """The name of the error metric on test rows and of its slice, as a phrase."""
         training = self.plan.training
         title = describe_metric(training.claim_metric).title
         return f"{title} on {self.slice_name(training.claim_bucket)}"
@@ -158,9 +158,10 @@ class Summary:
         return sum(self.scores.by_seed(FALLBACK, "count", bucket).values())
 
     def by_seed(self, label: str, name: str, bucket: str) -> list[float]:
-        """Return a metric on the seeds where it is not null.
+        """Return a method's value of a metric on each seed where the value is not null.
 
-        By a claim metric, a diverged cell takes the fallback's score, as it does in the verdicts.
+        If the metric is one that a claim can use, a diverged cell takes the fallback's score, as it
+        does in the verdicts.
         """
         replaced = self.scores.diverged(label) if describe_metric(name).claim else []
         values = (
@@ -170,7 +171,7 @@ class Summary:
         return [value for value in values if value is not None]
 
     def cost(self, label: str, name: str) -> float | None:
-        """Return the median over seeds of a budget or a resource."""
+        """Return the median over seeds of a cost, such as a method's steps, time or memory."""
         values = [self.results.value(seed, label, name) for seed in self.scores.cells(label)]
         known = [
             value for value in values if value is not None and abs(value) <= sys.float_info.max
@@ -178,7 +179,7 @@ class Summary:
         return median_high(known) if known else None
 
     def _leaked_copies(self) -> Iterator[str]:
-        """Yield a warning if test rows are copies of training rows, as a user's data may have."""
+        """Yield a warning if some test rows of a user's data are copies of training rows."""
         if not self.plan.task.digest or self.plan.task.copies_together:
             return
         stored = StoredSeed(RunFolder(self.results.path), self.plan, self.plan.seeds[0])
@@ -191,7 +192,7 @@ class Summary:
                 )
 
     def metrics(self, bucket: str) -> list[str]:
-        """Return the metrics that are not null everywhere in a slice or family."""
+        """Return the names of the metrics that have at least one value in a slice or family."""
         return list(self._metric_names.get(bucket, ()))
 
     @cached_property

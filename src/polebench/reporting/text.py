@@ -21,13 +21,13 @@ def number(value: float | None) -> str:
 
 
 def given(value: float) -> str:
-    """Return a number that someone chose, such as `1e-5` or `0.05`, without trailing zeros."""
+    """Format a chosen setting, such as `1e-5` or `0.05`, without trailing zeros."""
     mantissa, exponent = f"{value:.3e}".split("e")
     return f"{float(mantissa):g}e{int(exponent)}" if int(exponent) < -3 else f"{value:.4g}"
 
 
 def percent(share: float | None) -> str:
-    """Return a share in percent. Only an exact 0 or 1 reads 0% or 100%, whatever the rounding."""
+    """Format a fraction as a percentage. Only exactly 0 or 1 is shown as 0% or 100%."""
     if share is None:
         return NULL
     if share in (0, 1):
@@ -40,7 +40,7 @@ def whole(value: float | None) -> str:
 
 
 def spread_factor(errors: Sequence[float]) -> str:
-    """Return the geometric standard deviation, as in `×÷1.31`. Empty where there is none."""
+    """Format the geometric standard deviation, as in `×÷1.31`. Empty if zero or undefined."""
     if len(errors) < 2 or not 0 < min(errors) < max(errors) < math.inf:
         return ""
     with np.errstate(over="ignore"):
@@ -48,7 +48,7 @@ def spread_factor(errors: Sequence[float]) -> str:
 
 
 def deviation(values: Sequence[float], show: Callable[[float], str]) -> str:
-    """Return the standard deviation, as in `±1.2%`. Empty where there is none."""
+    """Format the standard deviation, as in `±1.2%`. Empty if zero or undefined."""
     if len(set(values)) < 2 or not max(map(abs, values)) < 1e150:  # Else the squares overflow.
         return ""
     return PLUS_OR_MINUS + show(float(np.std(values, ddof=1)))
@@ -67,13 +67,13 @@ def counted(count: int, noun: str) -> str:
 
 
 def span(counts: Iterable[int], noun: str) -> str:
-    """`4 trials`, or `4 to 8 trials` where the counts differ."""
+    """Format counts as `4 trials`, or as `4 to 8 trials` if they differ."""
     found = sorted(counts)
     return (f"{found[0]:,} to " if found[0] < found[-1] else "") + counted(found[-1], noun)
 
 
 def listed(items: Iterable[object], most: int = 12) -> str:
-    """`a, b and c`."""
+    """Join items as `a, b and c`. A list longer than `most` ends in a count of the rest."""
     words = [str(item) for item in items]
     if len(words) > most:
         words[most - 1 :] = [f"{len(words) - most + 1:,} more"]
@@ -81,7 +81,7 @@ def listed(items: Iterable[object], most: int = 12) -> str:
 
 
 def abridged(problems: Sequence[str], most: int = 3) -> str:
-    """Return the first problems of a failed check, to follow the fact that it found false."""
+    """Return the first problems of a failed check, as text to print after the check's fact."""
     rest = [f"And {len(problems) - most:,} more"] if len(problems) > most else []
     return " ".join(["Not so:", *map(sentence, [*problems[:most], *rest])]) if problems else ""
 

@@ -18,9 +18,9 @@ PAGE = "report.html"
 
 
 def write_report(folders: Sequence[Path], out: Path | None = None) -> Path:
-    """Report one or more run folders in `out`, by default `report` inside the first.
+    """Write a report on one or more run folders, and return the path of its HTML page.
 
-    Returns the HTML page.
+    The report goes in `out`, which is by default the folder `report` inside the first run folder.
     """
     if not folders:
         raise InputError("give at least one run folder to report")
@@ -62,9 +62,10 @@ def _grouped(folders: Sequence[Path]) -> list[list[Path]]:
 
 
 def _refuse_links(directory: Path, folders: Sequence[Path]) -> None:
-    """A link that came with a run folder must not steer writes out of it.
+    """Raise an error if a symbolic link in a run folder would lead the report outside it.
 
-    Links in place of files need no check, as `write_whole` replaces them.
+    Only directories are checked. A link in place of a file is harmless, because `write_whole`
+    replaces the link and does not follow it.
     """
     directory = directory.absolute()
     for folder in folders:

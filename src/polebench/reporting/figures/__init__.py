@@ -1,1 +1,1 @@
-"""The figures of a report, one to a file, in one style."""
+"""The figures of a report. Each has its own module, and all share one style."""

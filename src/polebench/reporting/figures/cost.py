@@ -1,4 +1,4 @@
-"""Accuracy against what it costs to train and to answer."""
+"""The figure of each method's error against its training time and its inference latency."""
 
 from polebench.errors import printable
 from polebench.reporting.figures.drawing import Picture, finish, legend, log_axis, loggable, panels

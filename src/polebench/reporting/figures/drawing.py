@@ -1,4 +1,4 @@
-"""The style that all figures share, and saving a figure as the same bytes on every run."""
+"""The style that all figures share, and code that saves a figure as reproducible bytes."""
 
 import io
 import math
@@ -80,7 +80,8 @@ def loggable(values: ArrayLike) -> np.ndarray:
 def log_axis(axes: Axes, which: str, ticks: int = 8, least_span: float = 1) -> None:
     """Make an axis logarithmic. Call it after plotting, so that its ticks suit the data.
 
-    Its ends differ by at least the factor `least_span`, so that a tiny difference looks tiny.
+    The axis is widened until its upper limit is at least `least_span` times its lower limit, so
+    that a tiny difference between values also looks tiny.
     """
     axis: Axis = getattr(axes, f"{which}axis")
     getattr(axes, f"set_{which}scale")("log")
@@ -104,7 +105,7 @@ def legend(
     labels: Iterable[str],
     remarks: Mapping[str, str] | None = None,
 ) -> None:
-    """Name the methods below the panels."""
+    """Add a legend of the methods below the panels."""
     look = looks(methods)
     names = {spec.label: spec.name for spec in methods} | {FALLBACK: FALLBACK}
     shown = list(labels)

@@ -66,7 +66,10 @@ def draw_errors(summary: Summary, samples: Samples) -> Picture | None:
 
 
 def _bin_edges(distance: np.ndarray, first_edge: float | None) -> np.ndarray:
-    """Return even bins, or logarithmic ones from a decade below the buckets' `first_edge`."""
+    """Return the edges of the distance bins, evenly spaced if `first_edge` is None.
+
+    Otherwise they are logarithmic, and start at most a decade below that first bucket edge.
+    """
     count = 1 + int(np.clip(len(distance) // _ROWS_PER_BIN, 2, _BINS))
     if first_edge is None:
         return np.linspace(distance.min(), distance.max(), count)

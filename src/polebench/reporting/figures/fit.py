@@ -20,7 +20,7 @@ from polebench.schema.fit import SHOWN_ROWS, Curve, refusals, runs
 _WIDTH = 7.0
 _COLUMNS = 3
 _PANELS_DOWN = 9
-"""So many panels, one above the other, fill a printed page, each method's title counting as one."""
+"""The number of stacked panels that fill a printed page. A method's title counts as a panel."""
 _DOT: dict[str, Any] = {"linestyle": "", "markeredgewidth": 0, "rasterized": True}
 _MARKS: dict[str, dict[str, Any]] = {
     "train": _DOT | {"color": "#aaaaaa", "marker": "o", "markersize": 2.6},
@@ -34,7 +34,7 @@ _MARKS: dict[str, dict[str, Any]] = {
 
 
 def draw_fits(fits: Fits | None) -> Iterator[Picture]:
-    """Yield a picture for each view, or several if the methods do not fit on a page."""
+    """Yield a figure for each view of the fit, or several if the methods overflow one page."""
     if fits is None:
         return
     pages = []
@@ -68,7 +68,7 @@ def draw_page(fits: Fits, view: View, methods: Sequence[MethodFit]) -> Figure:
 
 
 def _stacks(view: View, count: int, columns: int) -> tuple[Figure, list[list[Axes]]]:
-    """Return a figure with `count` stacks of panels. Laying so many out automatically is slow."""
+    """Return a figure with `count` stacks of panels, placed by hand as auto-layout is slow."""
     bands = math.ceil(count / columns)
     heights = [0.6 if panel.residual else 1.05 if bands > 1 else 1.5 for panel in view.panels]
     stack_height, gap, legend = sum(heights) * 1.08, 0.62, 0.75  # In inches.
@@ -117,7 +117,7 @@ def _draw_panel(axes: Axes, fits: Fits, view: View, panel: Panel, method: Method
 
 
 def _draw_model(axes: Axes, fits: Fits, panel: Panel, method: MethodFit) -> None:
-    """Draw the model's curve or, where none was stored, its answers to the held-out rows."""
+    """Draw the model's stored curve. If it has none, join its stored answers with a line."""
     if method.curve:
         _draw_curve(axes, panel, method.curve)
         return
@@ -140,7 +140,7 @@ def _draw_curve(axes: Axes, panel: Panel, curve: Curve) -> None:
 
 
 def _mark_edge(axes: Axes, places: np.ndarray, name: str, height: float) -> None:
-    """Mark rows that have no value to plot, at a share of the panel's height."""
+    """Mark rows that have no value to plot. `height` is a fraction of the panel's height."""
     if len(places := places[np.isfinite(places)]):
         heights = np.full(len(places), height)
         axes.plot(places, heights, transform=axes.get_xaxis_transform(), label=name, **_MARKS[name])

@@ -1,4 +1,4 @@
-"""The ways to plot a fit: what each panel of a method has on its axes."""
+"""The layouts for plotting a fit, which say what each panel shows on its axes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ _MOST_TARGETS = 4
 
 @dataclass(frozen=True)
 class Panel:
-    """One panel of each method."""
+    """One plot in a view. It is drawn once for each method."""
 
     label: str
     height: Callable[[np.ndarray], np.ndarray]
@@ -22,19 +22,19 @@ class Panel:
     wraps_at: float = np.inf
     """A curve is broken where it jumps by more than this."""
     in_target_units: bool = True
-    """Whether heights may grow without bound near a pole, as angles and decibels do not."""
+    """Whether heights may grow without bound near a pole. False for angles and decibels."""
 
 
 @dataclass(frozen=True)
 class View:
-    """One picture's stack of panels."""
+    """The layout of one figure: a stack of panels that is repeated for each method."""
 
     title: str
     across: str
     """The name of the horizontal axis."""
     panels: list[Panel]
     over_input: bool
-    """Whether that axis is the one input. If not, it is the truth."""
+    """Whether the horizontal axis shows the task's only input. If not, it shows the truth."""
 
 
 def views(fits: Fits) -> list[View]:

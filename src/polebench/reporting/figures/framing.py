@@ -1,4 +1,4 @@
-"""Fitting an axis to values of either sign, a few of which may be huge."""
+"""Choosing an axis's scale and limits for values of either sign, a few of which may be huge."""
 
 import math
 
@@ -19,7 +19,10 @@ def plottable(values: np.ndarray) -> np.ndarray:
 
 
 def frame(axes: Axes, which: str, values: np.ndarray, compress: bool) -> None:
-    """Fit the axis `which` to the values. `compress` lets it be logarithmic away from zero."""
+    """Scale the `x` or `y` axis to show the values.
+
+    With `compress`, the axis is logarithmic away from zero if a few of the values are huge.
+    """
     if not len(values := plottable(values[np.isfinite(values)])):
         return
     typical, largest = np.quantile(np.abs(values), [0.5, 1])
@@ -36,7 +39,7 @@ def frame(axes: Axes, which: str, values: np.ndarray, compress: bool) -> None:
 
 
 def frame_input(axes: Axes, inputs: np.ndarray) -> None:
-    """Fit the horizontal axis to an input. It is logarithmic for a series of dilutions."""
+    """Scale the x axis to an input, logarithmically if it spans decades as dilutions do."""
     low, middle, high = np.quantile(inputs, [0, 0.5, 1])
     if low > 1 / _LIMIT and middle < high / 20 < _LIMIT:
         axes.set_xlim(low / 1.3, high * 1.3)
@@ -46,7 +49,7 @@ def frame_input(axes: Axes, inputs: np.ndarray) -> None:
 
 
 def _compress(axes: Axes, which: str, typical: float, largest: float) -> None:
-    """Use an asinh scale, with ticks at zero, near the largest value and halfway to it."""
+    """Use an asinh scale, with ticks at zero and at up to two powers of ten on each side."""
     getattr(axes, f"set_{which}scale")("asinh", linear_width=typical)
     top = math.floor(math.log10(largest))
     ticks = 10.0 ** np.unique([round((math.log10(typical / 2) + top) / 2), top])

@@ -1,4 +1,4 @@
-"""Every figure that a run has the data for."""
+"""Drawing every figure for which a run has the data."""
 
 import numpy as np
 

@@ -30,7 +30,11 @@ _OTHER_MARKERS = ("*", "P", "X", "d")
 
 
 def looks(methods: Sequence[MethodSpec]) -> dict[str, Look]:
-    """Return the looks by label. A method beyond the protocol's ten gets one from its label."""
+    """Return each method's colour, marker and line style, keyed by label.
+
+    The protocol's ten methods have fixed styles. Any other method's style comes from a hash of its
+    label.
+    """
     fixed = dict(zip(PROTOCOL_METHODS, _PROTOCOL, strict=True))
     found: dict[str, Look] = {FALLBACK: {"color": "black", "linestyle": ":", "marker": ""}}
     taken: list[int] = []

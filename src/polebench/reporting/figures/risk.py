@@ -57,7 +57,10 @@ def draw_risk(summary: Summary, samples: Samples) -> Picture | None:
 
 
 def trade(sample: Sample, metric: str) -> np.ndarray:
-    """Coverage, risk and false-finite rate at thresholds that fall to the method's own."""
+    """Return coverage, risk and false-finite rate at a series of confidence thresholds.
+
+    The thresholds decrease, and the last one keeps every answer that the method actually gave.
+    """
     errors = sample.errors
     given = np.zeros(len(errors.finite)) if sample.confidence is None else sample.confidence
     # Sorting doubt upwards puts the surest first. Equal confidences go or stay together.

@@ -1,4 +1,4 @@
-"""One path of each family: where the tip went, how near the pole, and by which joint steps."""
+"""The figure of one path per family: tip position, error, distance from the pole, joint steps."""
 
 from collections.abc import Mapping, Sequence
 
@@ -99,7 +99,7 @@ def _draw_family(
 
 
 def _read_histories(summary: Summary, seed: int) -> dict[str, dict[str, History]]:
-    """Return the first path of each family as each method followed it, by family and label."""
+    """Return each method's rollout on the first path of each family, by family and label."""
     folder, task = RunFolder(summary.results.path), restore_task(summary.plan.task)
     if not isinstance(task, ArmTask):
         return {}

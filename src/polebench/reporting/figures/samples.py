@@ -15,12 +15,12 @@ from polebench.scoring.errors import Errors, constant_prediction
 from polebench.store.folder import RunFolder, record_path
 
 _ENOUGH_ROWS = 400_000
-"""Further seeds would cost time and memory, and would not change a figure."""
+"""No more seeds are read after this many test rows, as they would not change a figure."""
 
 
 @dataclass(frozen=True)
 class Sample:
-    """One method on one seed's test rows."""
+    """One method's errors and confidences on the test rows of one seed."""
 
     distance: np.ndarray
     errors: Errors
@@ -30,7 +30,7 @@ class Sample:
 
 
 Samples = dict[str, list[Sample]]
-"""By label, with the fallback last."""
+"""Each method's samples, one per seed, keyed by label. The fallback comes last."""
 
 
 def read_samples(summary: Summary) -> Samples:
@@ -56,7 +56,7 @@ def read_samples(summary: Summary) -> Samples:
 
 
 def mean_error(by_seed: ArrayLike) -> np.ndarray:
-    """Return the geometric mean of the seeds' curves, each point over the seeds that have it."""
+    """Return the pointwise geometric mean of the seeds' curves, ignoring missing points."""
     logs = np.ma.masked_invalid(np.log(loggable(by_seed)))
     return np.exp(logs.mean(axis=0).filled(np.nan))
 

@@ -1,4 +1,4 @@
-"""Tracking error against the size of the joint steps: what a damping scheme trades."""
+"""The figure of tracking error against joint step size, which is the trade-off in damping."""
 
 import math
 

@@ -1,1 +1,1 @@
-"""Fixed-width text, HTML, Markdown and LaTeX. Each escapes all text that comes from a run."""
+"""Output as fixed-width text, HTML, Markdown or LaTeX. Each format escapes the text of a run."""

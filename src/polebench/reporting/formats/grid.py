@@ -1,4 +1,4 @@
-"""A table in fixed-width text. Too wide a table is cut between groups of columns, never in one."""
+"""A table as fixed-width text. A table that is too wide is split between groups of columns."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -18,7 +18,7 @@ _GAP = "  "
 
 @dataclass(frozen=True)
 class _Strip:
-    """A group of columns, laid out."""
+    """One group of columns, rendered as lines of text."""
 
     head: list[Text]
     body: list[Text]

@@ -1,4 +1,4 @@
-"""booktabs tables to input into a paper, and a document that inputs them all."""
+"""LaTeX output: booktabs tables to include in a paper, and a document that includes them all."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -45,7 +45,7 @@ def latex_table(table: Table, prefix: str = "") -> str:
 
 
 def _halves(table: Table) -> list[Table]:
-    """Return the table, or two with half of its groups of columns each if it is too wide."""
+    """Return the table whole or, if it is too wide, as two tables that split its columns."""
     width = max((len(line.name) for line in table.lines), default=0)
     for column, *entries in zip(table.columns, *(e.entries for e in table.lines), strict=True):
         width += 2 + max([len(column.title), *(len(each.text + each.spread) for each in entries)])

@@ -1,4 +1,4 @@
-"""HTML that needs no other file, no network and no script."""
+"""Rendering self-contained HTML, which needs no other file, no network and no script."""
 
 from base64 import b64encode
 

@@ -1,7 +1,7 @@
 """Turn any text into ASCII LaTeX that needs no package, so that it compiles in any template.
 
 pylatexenc does not serve here: it writes commands that need packages, such as `\\cyrd` and `\\k`,
-and it leaves `[`, `*`, `|` and `--` to change their meaning in a table.
+and it does not escape `[`, `*`, `|` and `--`, which LaTeX can misread in a table.
 """
 
 import unicodedata

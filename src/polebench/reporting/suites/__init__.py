@@ -1,1 +1,1 @@
-"""What is said of a suite or a sweep as a whole."""
+"""The report on a suite or a sweep as a whole."""

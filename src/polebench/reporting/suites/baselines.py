@@ -1,4 +1,4 @@
-"""One task of a built-in suite, with the shipped scores of the methods that it did not train."""
+"""Ranking a study of one built-in suite's task among the shipped scores of other methods."""
 
 from polebench.reporting.sentences import place_sentences
 from polebench.reporting.suites import tables
@@ -14,7 +14,11 @@ from polebench.suites.entries import shipped_references
 
 
 def shipped_board(summary: Summary) -> Board | None:
-    """Return a study as a suite of one task, if shipped scores were made on the same terms."""
+    """Return a ranking of a study's methods among the shipped reference scores, or None.
+
+    The study is treated as a suite of one task. This requires shipped scores from the same task,
+    budget and seeds.
+    """
     results, name, digest = summary.results, summary.plan.task.name, summary.plan.ground_digest()
     for suite in BUILTIN_SUITES:
         sheets = shipped_references(suite).values()
@@ -28,7 +32,7 @@ def shipped_board(summary: Summary) -> Board | None:
 
 
 def shipped_places(summary: Summary, board: Board) -> list[str]:
-    """Return where the user's methods stand among the shipped ones, by their unclipped errors."""
+    """Return sentences on the ranks of the user's and the leading methods, by unclipped error."""
     [task] = board.sheet.tasks.values()
     baseline, errors = typical(task, board.baseline), tables.ranked_on(task)
     places = [board.place(key, baseline and error / baseline) for key, error in errors.items()]

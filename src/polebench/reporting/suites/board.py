@@ -63,7 +63,7 @@ class Board:
 
     @property
     def budget(self) -> str:
-        """The number of tasks, and the budget if all of them have the same."""
+        """A description of the suite's size, and of the budget if all of its tasks share one."""
         tasks = [task for task in self.sheet.tasks.values() if task.scores]
         size = counted(len(self.manifest.tasks), "task")
         if swept := self.manifest.swept:
@@ -82,7 +82,7 @@ class Board:
 
     @property
     def obstacle(self) -> str | None:
-        """Why the suite as a whole has no verdicts."""
+        """The reason why the suite as a whole has no verdicts, or None if it has them."""
         if self.manifest.swept:
             return "the points of a sweep are not ranked; each has the verdicts of its own study"
         return self.ranking.obstacle
@@ -99,7 +99,11 @@ class Board:
         return [each for each in self.caveats if each.label in (None, *methods)]
 
     def findings(self) -> list[Finding]:
-        """Return the verdicts against the baseline, the strongest rivals and variants' parents."""
+        """Return the verdicts as sentences, grouped by the method that they compare with.
+
+        That method is the baseline, the strongest built-in method of the division, or the method
+        that a variant varies.
+        """
         if self.obstacle:
             return []
         against_baseline = [each for each in self.standings if each.outcome or self._is_own(each)]
@@ -119,7 +123,7 @@ class Board:
         return [*filter(None, [self.references_sentence()]), *said]
 
     def places(self) -> dict[str, str]:
-        """Return, by method, where each of the user's stands and which ones lead."""
+        """Return sentences on the ranks of the user's and the leading methods, keyed by method."""
         ranked = [each for each in self.standings if each.method in self.complete]
         places = [self.place(each.method, each.ratio) for each in ranked]
         scope = " on this part of the suite" if self.sheet.left_out else ""
@@ -140,7 +144,7 @@ class Board:
         return Place(each.name, each.is_own, each.division, shown, against)
 
     def headline(self) -> list[str]:
-        """Return the places that a report opens with, and the verdict on the first of them."""
+        """Return the opening sentences: ranks, and the verdict on the first method named."""
         return with_verdict(self.places(), self.standings, lambda each: self.statement(each).text)
 
     def statement(self, verdict: Verdict) -> Statement:
@@ -148,7 +152,7 @@ class Board:
         return Statement(verdict.outcome, text, self._is_own(verdict))
 
     def references_sentence(self) -> str | None:
-        """Return whether the shipped scores were used, and if not, why."""
+        """Return a sentence on whether the shipped scores were used, and if not, why not."""
         placement = self.placement
         if not placement.shipped:
             return None
@@ -202,7 +206,7 @@ class Board:
             yield OWN_NOTE
 
     def _skipped(self, method: str) -> Iterator[str]:
-        """Yield a remark that names the tasks that a method skipped, or the fewer that it ran."""
+        """Yield a remark that lists the tasks a method skipped, or those it ran if fewer."""
         tasks, skipped = self.sheet.tasks, self.ranking.skipped(method)
         ran = [name for name in tasks if name not in skipped]
         which = ", ".join(skipped) if len(skipped) <= len(ran) else f"all but {', '.join(ran)}"
@@ -210,13 +214,13 @@ class Board:
             yield f"skipped {len(skipped)} of {len(tasks)} tasks ({which})"
 
     def _is_relevant(self, note: str) -> bool:
-        """Tell whether a note may be about a task here. A shipped one may name only others."""
+        """Tell whether a note may concern this run, as a shipped note can name other tasks."""
         where = re.search(r"\(on ([^()]*)\)$", note)
         return not where or any(name in where[1] for name in (*self.sheet.tasks, " more"))
 
 
 def _check_terms(first: SuiteResults, second: SuiteResults, unlike_data: Sequence[str]) -> None:
-    """Refuse two runs that cannot be ranked together, and name their first difference."""
+    """Raise an error that names the first difference if two runs cannot be ranked together."""
 
     def terms(plan: Plan) -> dict[str, object]:
         refusals = [spec.refusal for spec in plan.rows if spec.role == "method" and spec.refusal]

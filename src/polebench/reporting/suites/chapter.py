@@ -16,7 +16,7 @@ from polebench.scoring.statistics import ALPHA
 from polebench.store.suite import load_suite
 
 _SHOWN = 2
-"""The page shows the tables of so many of the user's methods, and folds the others away."""
+"""The number of the user's methods whose tables the page shows. The others are folded away."""
 
 
 def suite_chapter(folders: Sequence[Path], number: int | None) -> Chapter:

@@ -14,8 +14,8 @@ from polebench.scoring.verdicts import common_division
 def key_of(spec: MethodSpec) -> str:
     """Return what identifies a method across runs.
 
-    The key of a user's method or variant ends in a hash of its code and settings. So it cannot pass
-    for a built-in method, or for another class of the same name.
+    The key of a user's method or variant ends in a hash of its code and settings, so the method
+    cannot be mistaken for a built-in method, or for another class of the same name.
     """
     if not is_own(spec):
         return spec.label
@@ -50,7 +50,7 @@ def scoresheet(manifest: Manifest, summaries: Mapping[str, Summary]) -> Scoreshe
 
 
 def _contestant(specs: Mapping[str, MethodSpec], summaries: Mapping[str, Summary]) -> Contestant:
-    """Return what a ranking knows of a method, from its spec on each task."""
+    """Return a method's description for the ranking, built from its spec on each task."""
     remarks = {name: method_remarks(summaries[name].scores, spec) for name, spec in specs.items()}
     name, spec = next(iter(specs.items()))
     parents = [each for each in summaries[name].searched if each.label == spec.method]

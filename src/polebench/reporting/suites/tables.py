@@ -41,7 +41,7 @@ def ranking_table(board: Board) -> Table:
 
 
 def variant_tables(board: Board) -> list[Table]:
-    """Return a table of the variants against their parents over the suite, if there are any."""
+    """Return a table that compares each variant with the method it varies, if there are any."""
     lines: dict[str, list[Line]] = {}
     for each in [] if board.manifest.swept else board.ranking.variants:
         heading = f"Against {board.name(each.against)}; {DIVISION_TITLES[each.division].lower()}"
@@ -63,7 +63,7 @@ def task_table(board: Board) -> Table:
 
 
 def own_tables(board: Board) -> list[Table]:
-    """Return, for each of the user's methods, its ratio to the baseline by task and bucket."""
+    """Return a table for each of the user's methods: ratios to the baseline by task and bucket."""
     methods, baseline, tables = board.sheet.methods, board.baseline, []
     own = [method for method in board.places() if methods[method].is_own]
     for index, method in enumerate(own, 1):
@@ -87,7 +87,7 @@ def own_tables(board: Board) -> list[Table]:
 
 
 def _against_built_in(board: Board, task: TaskScores, method: str) -> dict[Column, str]:
-    """Return one method's ratios on one task, as texts by their column."""
+    """Format a method's error ratios to the baseline and the best built-in method on a task."""
     found = {}
     for heading, errors in {"overall": task.scores, **by_bucket(task)}.items():
         own, other = errors.get(method, []), errors.get(board.baseline, [])
@@ -101,7 +101,7 @@ def _against_built_in(board: Board, task: TaskScores, method: str) -> dict[Colum
 
 
 def sweep_tables(board: Board) -> list[Table]:
-    """Return one table for each task, with a column for each point."""
+    """Return a table for each task of a sweep, with a column for each setting that was swept."""
     tables = []
     for index, task in enumerate(board.manifest.tasks, 1):
         parts = [p for p in board.manifest.parts if p.task == task and p.name in board.summaries]
@@ -124,7 +124,7 @@ def ranked_on(task: TaskScores) -> dict[str, float]:
 
 
 def by_bucket(task: TaskScores) -> dict[str, ByMethod]:
-    """Return a task's errors as one column for each bucket."""
+    """Return a task's errors, keyed by bucket and then by method."""
     buckets = dict.fromkeys(bucket for each in task.by_bucket.values() for bucket in each)
     return {b: {key: each.get(b, []) for key, each in task.by_bucket.items()} for b in buckets}
 
@@ -149,7 +149,7 @@ def fit_entries(board: Board, method: str) -> list[Entry]:
 
 
 def blocks(board: Board, lines: Mapping[str, Line]) -> list[Block]:
-    """Group the lines by their method's division. The fallback's comes last."""
+    """Group the table's lines by their method's division, with the fallback's line last."""
     groups: dict[str, list[Line]] = {key: [] for key in (*DIVISION_TITLES.values(), SOME_TASKS, "")}
     for method, line in lines.items():
         if method in board.complete:

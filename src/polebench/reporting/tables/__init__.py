@@ -1,1 +1,1 @@
-"""One table model, and the tables of a run."""
+"""The tables of a run, and the format-independent `Table` class that holds them."""

@@ -18,21 +18,22 @@ from polebench.scoring.buckets import FAR, INSIDE, NEAR_BUCKETS
 from polebench.scoring.metrics import METRICS, SHARE, describe_metric
 
 _VALID_ONLY = ("mse_valid_only", "success_rate")
-"""These always stand side by side, since refusing the hard rows lowers the first."""
+"""These two are always shown together, since refusing the hard rows lowers the first."""
 _OTHERS = [name for name, each in METRICS.items() if each.terms and name not in _VALID_ONLY]
 _REFUSALS = [name for name in _OTHERS if METRICS[name].unit == SHARE]
 
 
 def first_table(summary: Summary) -> Table:
-    """The table that Protocol v1 puts first."""
+    """Return Protocol v1's first table: the MSE of valid answers, and the success rate."""
     buckets = ["all", *summary.buckets[:NEAR_BUCKETS]]
     return _by_slice(summary, "first", "near the pole", _VALID_ONLY, buckets)
 
 
 def brief_table(summary: Summary, more: Sequence[Measure]) -> Table:
-    """Return the terminal's table: the claim, and Protocol v1's first table under v1's names.
+    """Return the table for the terminal: the claim's error, then the columns of `first_table`.
 
-    The success rates are left out if all of them are 100%.
+    Those columns use the metric names of Protocol v1. The success rates are left out if all of them
+    are 100%.
     """
     scores, labels = summary.scores, [spec.label for spec in summary.plan.rows]
     answers_all = all(scores.mean(label, "success_rate") in (1, None) for label in labels)
@@ -65,7 +66,11 @@ def claim_table(summary: Summary) -> Table:
 
 
 def _claim_measures(summary: Summary, *more_ratios: Measure) -> list[Measure]:
-    """Return the claim's error and its ratios, and the costs if they are not matched."""
+    """Return columns for the claim's error and its ratios to other methods.
+
+    Columns for fitting time and model size are added if any network or estimator is outside the
+    matched division.
+    """
     plan, (name, bucket) = summary.plan, summary.plan.claim
     entry = describe_metric(name)
     measures = [claimed_error(summary) if is_error(entry) else metric(summary, name, bucket)]
@@ -95,7 +100,7 @@ def _ratio(summary: Summary, other: str, name: str) -> Measure:
 
 
 def own_tables(summary: Summary) -> list[Table]:
-    """The metrics that the task adds, if any."""
+    """Return a table of the task's own extra metrics, or no table if it has none."""
     known = {"count", *_VALID_ONLY, *_OTHERS}
     measures = [
         metric(summary, name, "all") for name in summary.metrics("all") if name not in known
@@ -106,7 +111,7 @@ def own_tables(summary: Summary) -> list[Table]:
 
 
 def bucket_tables(summary: Summary) -> list[Table]:
-    """Every metric in every slice that the first table leaves out."""
+    """Return tables of all the metrics and slices that `first_table` leaves out."""
     sides = [] if summary.plan.task.gap is None else [INSIDE, FAR]
     further = ["near", *summary.buckets[NEAR_BUCKETS:], *sides]
     tables = [_by_slice(summary, "further", "in the other slices", _VALID_ONLY, further)]

@@ -18,7 +18,7 @@ DIVISION_TITLES = {"matched": "Matched division", "open": "Open division", None:
 
 @dataclass(frozen=True)
 class Measure:
-    """A column, and how to fill it from a method's label."""
+    """A table column, with the functions that compute its entry from a method's label."""
 
     column: Column
     value: Callable[[str], float | None]
@@ -34,7 +34,7 @@ def is_error(entry: Metric) -> bool:
 
 
 def metric(summary: Summary, name: str, bucket: str, group: str = "", title: str = "") -> Measure:
-    """Return a column of a recorded metric: its mean over the seeds, or the largest of maxima."""
+    """Return a column of a metric's mean over seeds, or its largest value if it is a maximum."""
     entry, scores = describe_metric(name), summary.scores
     column, is_claim = Column(title or entry.heading, group), (name, bucket) == summary.plan.claim
     values = partial(summary.by_seed, name=name, bucket=bucket)
@@ -53,7 +53,11 @@ def metric(summary: Summary, name: str, bucket: str, group: str = "", title: str
         return measure
 
     def earned(label: str) -> float | None:
-        """Refusing the hard rows lowers most errors, but a claim metric charges for that."""
+        """Return the value that competes for bold type, or None if the method refuses too much.
+
+        Refusing the hard rows lowers most errors. Claim metrics already penalise refusals, so they
+        are exempt.
+        """
         rates = () if entry.claim else ("false_bottom_rate", "failure_rate")
         refuses = any(refuses_too_much(scores, label, bucket, rate) for rate in rates)
         return None if refuses else measure.value(label)
@@ -67,7 +71,7 @@ def metric(summary: Summary, name: str, bucket: str, group: str = "", title: str
 
 
 def claimed_error(summary: Summary) -> Measure:
-    """Return a column of the claim's error, averaged over the pairs that the verdicts compare."""
+    """Return a column of the claim's error, averaged over the seeds or paths that verdicts use."""
     scores, column = summary.scores, Column(describe_metric(summary.plan.claim[0]).heading)
     measure = _geometric(column, lambda label: [e for e in scores.claimed(label) if e is not None])
     errors = {spec.label: scores.typical(spec.label) for spec in summary.plan.judged}
@@ -96,7 +100,7 @@ def method_table(
     fallback: bool = True,
     ranked: bool = False,
 ) -> Table:
-    """Return a table of the measures. A `ranked` one sorts each block by the claim's error."""
+    """Return a table of the measures. With `ranked`, each block is sorted by the claim's error."""
     plan, bold = summary.plan, [measure.best() for measure in measures]
 
     def line(label: str, name: str) -> Line:

@@ -1,4 +1,4 @@
-"""A table as plain text in a grid. Each format escapes and lays it out in its own way."""
+"""A format-independent table of plain text. Each output format escapes it and lays it out."""
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -28,7 +28,7 @@ class Entry:
     text: str
     best: bool = False
     spread: str = ""
-    """Stands beside a mean, in every format but the terminal's."""
+    """The standard deviation, shown beside a mean in every format but the terminal's."""
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Table:
 
     @property
     def repeated_caveats(self) -> list[Caveat]:
-        """What stands under the table where an earlier one has given all the caveats."""
+        """The caveats to print under this table when an earlier table has listed all of them."""
         warnings = [caveat for caveat in self.caveats if caveat.is_warning]
         is_marked = any(MARK in line.name for line in self.lines)
         return [*warnings, _SEE_FOOTNOTES] if is_marked else warnings
@@ -86,7 +86,7 @@ class Table:
 
     @property
     def groups(self) -> list[tuple[str, list[int]]]:
-        """Each run of columns under one heading, by index. A column without one stands alone."""
+        """Each group's heading and column indices. An ungrouped column is a group of its own."""
         runs = groupby(range(len(self.columns)), lambda index: self.columns[index].group or index)
         return [(key if isinstance(key, str) else "", list(run)) for key, run in runs]
 
@@ -96,7 +96,7 @@ def best_of(
     show: Callable[[float | None], str] = number,
     pick: Callable[[list[float]], float] = min,
 ) -> set[str]:
-    """Return the keys whose value reads like the best one. None stand out if most of them do."""
+    """Return the keys whose formatted value equals the best. Empty if more than half tie."""
     known = [value for value in values.values() if value is not None]
     best = {key for key, value in values.items() if known and show(value) == show(pick(known))}
     return best if len(best) <= len(values) / 2 else set()

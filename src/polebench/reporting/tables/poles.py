@@ -1,4 +1,4 @@
-"""Where each model of one input puts its poles."""
+"""A table of the poles of each fitted model, for tasks with a single input."""
 
 import math
 from collections.abc import Iterable

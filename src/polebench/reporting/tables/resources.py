@@ -1,4 +1,4 @@
-"""What each method was given, and what it cost."""
+"""A table of each method's budget, and of the time and memory that it used."""
 
 from collections.abc import Callable
 

@@ -1,4 +1,4 @@
-"""Tables on closed-loop tracking, for each family of paths by itself."""
+"""Tables on closed-loop tracking, which report each family of paths separately."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -33,7 +33,7 @@ _IN_SCALED_UNITS = {
     "tracking_error_mm": "tracking_error_position",
     "tracking_error_deg": "tracking_error_rotation",
 }
-"""What stands in for a metric on seeds that were stored without physical units."""
+"""The scaled metric that replaces each of these if a seed was stored without physical units."""
 
 _BRIEF_FAMILY = "crossing"
 _BRIEF_OWN = (
@@ -52,7 +52,7 @@ _PURPOSES = {
 
 
 def brief_measures(summary: Summary) -> list[Measure]:
-    """Return the tracking error through a singularity, and the failure rate if there is any."""
+    """Return columns for tracking error on `crossing` paths, and for failure rate if not zero."""
     if _BRIEF_FAMILY not in summary.families:
         return []
     names = ["tracking_error_mm", "tracking_error_position"]
@@ -69,13 +69,13 @@ def brief_measures(summary: Summary) -> list[Measure]:
 
 
 def lead_measures(summary: Summary, family: str) -> list[Measure]:
-    """Return what damping schemes differ in: tracking error, the largest step, and chatter."""
+    """Return the columns that compare damping schemes: tracking error, largest step, chatter."""
     errors = _shown(summary, family, _TRACKING[:6])[:1]
     return [_measure(summary, name, family) for name in (*errors, "joint_step_max", "chatter_rate")]
 
 
 def lead_table(summary: Summary, brief: bool = False) -> Table:
-    """Return the table that a study of formulas opens with. A `brief` one has few families."""
+    """Return the opening table of a study of formulas. `brief` keeps at most three families."""
     first = [summary.plan.claim[1], _BRIEF_FAMILY, "beyond"]
     wanted = dict.fromkeys(first if brief else [*first, *summary.families])
     measures = [
@@ -101,7 +101,7 @@ def own_path(summary: Summary) -> list[Table]:
 
 
 def family_tables(summary: Summary) -> list[Table]:
-    """For each family, the user's own first, a table on its tracking and one on its steps."""
+    """Return a tracking table and a joint-step table for each family, the user's path first."""
     tables = []
     for index, family in sorted(enumerate(summary.families, 1), key=lambda pair: pair[1] != OWN):
         in_buckets = [name for name in summary.metrics(family) if name.startswith(STEPS_IN)]
@@ -121,7 +121,7 @@ def _title(family: str) -> str:
 
 
 def _shown(summary: Summary, family: str, names: Sequence[str]) -> list[str]:
-    """Return those of the metrics that the family has, with each error in only one unit."""
+    """Return the metrics in `names` that the family has, keeping each error in only one unit."""
     present = {_NEAR, *summary.metrics(family)}
     for name in _LATENCY:
         if any(summary.by_seed(spec.label, name, family) for spec in summary.plan.rows):
@@ -134,7 +134,7 @@ def _shown(summary: Summary, family: str, names: Sequence[str]) -> list[str]:
 
 
 def _measure(summary: Summary, name: str, family: str) -> Measure:
-    """A column of means over the seeds; or, for a maximum, of the largest on any seed."""
+    """Return a column of a metric's mean over seeds, or its largest value if it is a maximum."""
     if name == _NEAR:
         return Measure(Column("near pole"), lambda key: _near_share(summary, key, family), percent)
     heading = describe_metric(name).heading.replace("(s)", "(µs)")
@@ -155,7 +155,7 @@ def _near_share(summary: Summary, label: str, family: str) -> float | None:
 
 
 def _seeds(summary: Summary, family: str, name: str = "failure_rate") -> int:
-    """Count the seeds that recorded a metric. Seeds run by an older release lack some."""
+    """Count the seeds that recorded a metric. Seeds from an older release lack some metrics."""
     return len(summary.by_seed(FALLBACK, name, family))
 
 
