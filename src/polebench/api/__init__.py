@@ -1,4 +1,4 @@
-"""The commands, as functions. Each imports what it needs late: only some need torch."""
+"""The commands as Python functions. Each imports lazily, because only some of them need torch."""
 
 from polebench.api.leaderboard import submit
 from polebench.api.models import export, load_model, predict

@@ -17,10 +17,10 @@ def submit(path: PathLike, *, out: PathLike | None = None, method: str | None = 
     Nothing is sent anywhere, and no code in the folder is run.
 
     Args:
-        path: a complete run of the suite, on its published terms.
+        path: a complete run of the suite, with its published budget, seeds and settings.
         out: a `.json` file, or a folder to hold SUITE/PRESET/METHOD.json. Default: `leaderboard`.
-        method: the label of the one method to submit. By default each of the user's own gets an
-            entry; in a run that has none, each built-in method does.
+        method: the label of the one method to submit. By default each of the user's methods gets
+            an entry. If the run has no user's method, each built-in method gets one.
     """
     from polebench.leaderboard import submitting
 
@@ -38,7 +38,7 @@ def repeat(file: Path, first_seed: int | None = None, workers: int | None = None
 
 
 def build_page(folder: Path | None = None, out: Path | None = None) -> Path:
-    """Check the entries in a folder, rank them among the shipped ones, and return the page."""
+    """Check a folder's entries, rank them with the shipped ones, and return the page's path."""
     from polebench.leaderboard.checking import checked_entries
     from polebench.leaderboard.publishing import publish
 

@@ -30,8 +30,9 @@ def load_model(
         path: the run folder.
         method: a method's label or, for a user's method, its class or `file.py:Name`. By default
             it is the network or estimator that is best on validation rows.
-        variant: the label of one of its variants.
-        seed: by default the first on which the method finished without diverging.
+        variant: the label of one of that method's variants.
+        seed: the seed whose model to load. By default it is the first seed on which the method
+            finished without diverging.
     """
     return _select(path, method, variant, seed).trained_model()
 
@@ -55,14 +56,14 @@ def predict(
 
     Args:
         path: the run folder.
-        data: a file, a DataFrame or a mapping with the inputs by name, or an array of them in
-            order. Without it, the stored predictions of the test rows are given with their targets.
+        data: a file, a DataFrame or a mapping with the inputs by name, or an array with the inputs
+            in order. Without `data`, the stored test predictions are returned with their targets.
         method: as for `load_model`.
         variant: as for `load_model`.
         seed: as for `load_model`.
         out: a CSV file to write the columns to.
         quiet: print nothing.
-        as_frame: return a pandas DataFrame, with the index of `data` if that is one too.
+        as_frame: return a pandas DataFrame, which keeps the index of `data` if `data` is one.
         **reading: how to read `data`, such as `skip_rows`, `names` or `drop_missing`.
     """
     from polebench.models import predicting
@@ -107,8 +108,9 @@ def export(
 ) -> Path:
     """Write the model that `load_model` gives as ONNX, and return the file's path.
 
-    `dtype` is that of the file's inputs and its value. Unless `quiet`, standard error says whether
-    the file answers the validation rows as the trained model does, and how quickly.
+    `dtype` is the type of the ONNX model's inputs and of its predicted value. Unless `quiet` is
+    set, a message on standard error says whether the ONNX model matches the trained model on the
+    validation rows, and how fast it is.
     """
     from polebench.models.export import export_onnx
 

@@ -37,20 +37,20 @@ def run(
     quiet: bool = False,
     **study: Any,
 ) -> "Results | SuiteResults":
-    """Run a study, or what is missing of it, and return its results.
+    """Run a study, or resume an unfinished one, and return its results.
 
     Args:
         task: a built-in task or suite, a file (robot, table or study), `file.py:Name`, a `Task`,
             a table as a pandas DataFrame or as arrays, or a `skrf.Network`.
         out: the run folder; by default one under `runs/` that is named after the study.
         methods: the methods to run, as ids, `file.py:Name`, classes or `all`. By default the
-            protocol's ten, and on measured data the classical fits too.
-        extra_methods: methods to run in addition to those.
+            protocol's ten methods run, and on measured data the classical fits run too.
+        extra_methods: methods to run in addition to `methods`.
         workers: how many processes to run on this machine; by default one per core, up to eight.
         device: `cpu`, `cuda` or `cuda:N`.
         engine: `auto`, `fused` or `torch`.
         scheduler: the address of a Dask scheduler to run cells on.
-        cell_timeout: the most seconds for one method on one seed; by default there is no limit.
+        cell_timeout: the time limit in seconds for one method on one seed; by default none.
         dry_run: print the cells and an estimated time, write nothing, and return no rows.
         quiet: print nothing.
         **study: any key of a study file, such as `preset`, `seeds`, `target` or `ground.depth`.

@@ -1,8 +1,8 @@
 """Statistical tests of whether a retraining agrees with the stored results.
 
-With other code or on another machine the bits cannot be equal: rounding differences grow in
-training, so even honest scores differ. A method's stored scores are compared with its retrained
-ones by three tests, which share one false-alarm rate.
+With other code or on another machine, results cannot be equal bit for bit: rounding differences
+grow in training, so even honest scores differ. A method's stored results are compared with its
+retrained results by three tests, which share one false-alarm rate.
 """
 
 import math
@@ -57,11 +57,12 @@ def log_gap(score: float | None, other: float | None) -> float:
 
 
 def shifts(gaps: Sequence[float], noise: Sequence[float], alpha: float) -> list[Shift]:
-    """Test the log ratios of stored to retrained scores. `gaps` has one for each seed.
+    """Test whether the log ratios of stored to retrained scores differ from zero.
 
-    The first test is the paired t-test. It misses scores that were altered by different amounts on
-    different seeds, because that also inflates the variance. So the second test compares the median
-    with `noise`, the log ratios between two retrainings that differ only in rounding.
+    `gaps` holds one log ratio for each seed. The first test is the paired t-test. It misses scores
+    that were altered by different amounts on different seeds, because such changes also inflate the
+    variance. So the second test compares the median of `gaps` with `noise`, the log ratios between
+    two retrainings that differ only in rounding.
     """
     found = [Shift(statistics.fmean(gaps), seed_variance(gaps).half_width(alpha) + CLOSE_SCORE)]
     if noise:
@@ -72,9 +73,10 @@ def shifts(gaps: Sequence[float], noise: Sequence[float], alpha: float) -> list[
 
 
 def chance_of_statuses(cells: Sequence[tuple[Cell, Cell, Cell]]) -> float:
-    """Return a bound on the p-value of how often stored and retrained cells differ in status.
+    """Bound the p-value for the number of seeds on which retraining changes a cell's status.
 
-    Each entry holds one seed's stored cell and its two retrained ones.
+    The status says whether the cell diverged. Each entry of `cells` holds one seed's stored cell
+    and its two retrained cells.
     """
     chances: dict[str, list[float]] = {"ok": [], "diverged": []}
     for stored, *again in cells:
@@ -89,7 +91,10 @@ def chance_of_statuses(cells: Sequence[tuple[Cell, Cell, Cell]]) -> float:
 def same_answers(
     plan: Plan, data: Dataset, policy: InvalidPolicy, old: Prediction, new: Prediction
 ) -> bool:
-    """Tell whether nearly all rows agree, and the score too, as a few rows can dominate it."""
+    """Tell whether two predictions agree on nearly all rows and also in their claim score.
+
+    The score is compared too, because a few rows can dominate it.
+    """
     slack = _CLOSE_VALUE / 10 * (policy.relative_scale or 1.0)
     close = np.isclose(old.value, new.value, _CLOSE_VALUE, slack, equal_nan=True).all(axis=1)
     gap = log_gap(*(claim_score(plan, data, each, policy) for each in (old, new)))
@@ -99,7 +104,10 @@ def same_answers(
 
 @dataclass(frozen=True)
 class Scored:
-    """A cell and its claim metric on the test rows. A diverged cell is scored as refusing all."""
+    """A cell with its claim metric on the test rows.
+
+    A diverged cell is scored as if it had refused every row.
+    """
 
     cell: Cell
     score: float | None
@@ -168,7 +176,7 @@ def paired_checks(
 
 
 def _check_cells(pairs: Sequence[RerunScore], alpha: float) -> Problems:
-    """Yield what differs besides the scores: the sizes, and which cells diverged."""
+    """Yield a problem if stored and retrained cells differ in model size or in divergence."""
     label = pairs[0].spec.label
     for pair in pairs:
         old, new = pair.stored.cell, pair.retrained.cell

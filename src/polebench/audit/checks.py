@@ -207,7 +207,10 @@ class SeedChecks(ScoredSeed):
         return Sampling.of(self.plan.task)
 
     def _kept_apart(self, parts: Arrays) -> Problems:
-        """Check that only rows beyond the gap train, and that each group of them is in one part."""
+        """Check that training and validation rows lie beyond the gap, and no group is split.
+
+        Only a group's rows beyond the gap must all be in the same part of the split.
+        """
         gap, group = self.plan.task.gap, self.data.group
         is_far = self.data.distance > (-math.inf if gap is None else gap)
         if not (is_far[parts["train"]].all() and is_far[parts["validation"]].all()):
@@ -218,7 +221,7 @@ class SeedChecks(ScoredSeed):
                 yield "a group has rows in more than one part of the split"
 
     def _finished_cells(self) -> Iterator[tuple[MethodSpec, Cell]]:
-        """Yield each cell as `cell.json` has it, and as `run.json` does where that differs."""
+        """Yield each finished cell from `cell.json`, and its `run.json` copy if that differs."""
         for spec in self.plan.rows:
             stored, stated = self.cells.get(spec.label), self.stated.cells.get(spec.label)
             for cell in [stored] if stored == stated else [stored, stated]:
@@ -240,7 +243,7 @@ class SeedChecks(ScoredSeed):
 
 
 def _fits_its_status(plan: Plan, spec: MethodSpec, cell: Cell) -> bool:
-    """Tell whether a cell has the expected array files, and a cause only if it failed."""
+    """Tell whether a cell has the expected array files, and a failure cause only if it failed."""
     names = {"weights"} if spec.searched else set()
     if is_ok := cell.status == "ok":
         names |= {"predictions", "rollouts", *(["search"] if plan.search_claim(spec) else [])}
@@ -260,6 +263,9 @@ def _check_trial(spec: MethodSpec, trial: Trial, is_first: bool) -> Problems:
 
 
 def _can_draw(setting: Range | Options, value: Value) -> bool:
-    """Tell whether a search can draw a value. In format 1, rounding could take it past a bound."""
+    """Tell whether a search can draw a value.
+
+    In runs of format version 1, rounding could take a value slightly past a bound of its range.
+    """
     bounds = (setting.low, setting.high) if isinstance(setting, Range) else ()
     return setting.holds(value) or value in [float(f"{bound:.4g}") for bound in bounds]

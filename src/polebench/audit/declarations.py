@@ -16,7 +16,7 @@ from polebench.schema.settings import LEARNING_RATE
 
 FILE = Path(__file__).with_name("builtin_methods.json")
 ANY_LEARNING_RATE = (1e-12, 1e3)
-"""Methods are recorded under this range of learning rates, which is too wide to clip a default."""
+"""The learning rates used to record declarations. The range is so wide that it clips no default."""
 _DECLARED = {
     *("name", "kind", "space", "fixed", "side", "inference_side", "caveat"),
     *("own_optimizer", "raw_inputs", "raw_targets", "max_rows", "inner_search"),
@@ -31,7 +31,10 @@ def known_declarations() -> dict[str, list[DeclaredFields]]:
 
 
 def declaration_of(spec: MethodSpec, parameters: int) -> DeclaredFields:
-    """Return the fields of `spec` that the method itself sets. `parameters` is the study's."""
+    """Return the fields of `spec` that the method itself sets.
+
+    `parameters` is the study's target number of parameters.
+    """
     declared = spec.model_dump(mode="json", include=_DECLARED, exclude_defaults=True)
     return declared | ({"size_factor": spec.parameters // parameters} if spec.outside_r3 else {})
 

@@ -1,4 +1,4 @@
-"""`python -m polebench.audit.declaring` records what the built-in methods declare today."""
+"""`python -m polebench.audit.declaring` records the built-in methods' current declarations."""
 
 import json
 
@@ -33,7 +33,7 @@ _TRAINING = Training(
 
 
 def unrecorded() -> dict[str, DeclaredFields]:
-    """Return, by id, today's declarations that the file does not hold yet."""
+    """Return the current declarations that `builtin_methods.json` lacks, keyed by method id."""
     specs = (make_spec(enter(method), _TRAINING, None) for method in BUILTIN)
     today = {spec.method: declaration_of(spec, _TRAINING.parameters) for spec in specs}
     known = known_declarations()

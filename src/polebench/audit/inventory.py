@@ -39,7 +39,10 @@ def check_sources(folder: RunFolder, plan: Plan) -> Problems:
 
 
 def check_superseded(folder: RunFolder, plan: Plan) -> Problems:
-    """Yield a problem for each replaced cell whose method, seed or configuration is unlisted."""
+    """Yield a problem for each superseded cell that the study does not account for.
+
+    The study must list the cell's method, its seed and its configuration.
+    """
     specs = {spec.label: spec for spec in plan.rows}
     for place, cell in folder.superseded().items():
         if cell.label not in specs or cell.seed not in plan.seeds:

@@ -28,7 +28,10 @@ def check_trial_settings(stored: StoredSeed) -> Problems:
 
 
 def check_data(stored: StoredSeed, task: Task, same_machine: bool) -> Problems:
-    """Yield how a seed's data differs from what its task draws, or from the digest of its file."""
+    """Yield a problem if a seed's stored data differs from the data that its task draws.
+
+    Data with fixed rows, such as a table, is compared with the digest that the study records.
+    """
     plan, seed = stored.plan, stored.seed
     if task.fixed_size:
         rows_hash = stored.clean_hash or stored.hashes["dataset"]
@@ -46,7 +49,7 @@ def check_data(stored: StoredSeed, task: Task, same_machine: bool) -> Problems:
 
 
 def _other_paths(stored: StoredSeed, task: Task) -> Iterator[str]:
-    """Yield the names of the stored paths that differ. Families that are not stored are skipped."""
+    """Yield the names of stored paths that differ from a fresh draw, skipping absent families."""
     for name, drawn in task.paths(Stream.PATHS.rng(stored.seed)).items():
         curves = stored.paths.get(name)
         if curves is None or drawn.ndim < 3:

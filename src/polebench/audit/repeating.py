@@ -1,4 +1,4 @@
-"""The work that a rerun sends to workers, so that a user's model never runs in the parent."""
+"""The jobs that a rerun sends to workers, so that no user's model runs in the main process."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -64,7 +64,7 @@ class PredictAgain:
 
 
 class NudgedJob(Job):
-    """A cell with slightly perturbed targets, to measure how much rounding changes its score."""
+    """A job that trains on slightly perturbed targets, to measure how rounding moves the score."""
 
     @classmethod
     def of(cls, job: Job) -> Self:

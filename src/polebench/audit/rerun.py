@@ -149,7 +149,7 @@ class Rerun:
             yield Check("rerun", "The data is what the task gives each seed.", "recomputed", data)
 
     def _declarations(self) -> Problems:
-        """Yield errors in the recorded search spaces of users' methods, and in `not_applicable`."""
+        """Yield a problem if a user's search space or `not_applicable` is recorded wrongly."""
         first = self._seed(self.plan.seeds[0])
         signature = setup_of(self.plan, self.plan.rows[0], first.seed, lambda: first.data).signature
         for label in self.plan.not_applicable:
@@ -196,7 +196,10 @@ class Rerun:
             yield from paired_checks(self._with_nudged(loose), self.studies)
 
     def _with_nudged(self, loose: Sequence[tuple[Job, RerunScore]]) -> dict[str, list[RerunScore]]:
-        """Return the pairs by label. A method whose scores differ is trained once more, nudged."""
+        """Group the stored and retrained scores by method label.
+
+        A method whose scores differ is trained once more, on slightly perturbed targets.
+        """
         doubtful = {job.spec.label for job, pair in loose if not pair.is_close}
         jobs = [NudgedJob.of(job) for job, _ in loose if job.spec.label in doubtful]
         nudged = {(each.cell.seed, each.cell.label): each for each in self._train(jobs)}

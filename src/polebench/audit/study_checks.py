@@ -109,7 +109,10 @@ def check_table(folder: RunFolder, rows: TidyRows) -> Problems:
 
 
 def _check_description(info: TaskInfo, task: Task) -> Problems:
-    """Yield each difference. Extra details in the record pass: they came from the task's file."""
+    """Yield each difference between a task's recorded description and the rebuilt task.
+
+    The record may hold extra details, because those came from the task's file.
+    """
     sampling = Sampling.resolve(task, recorded_options(info))
     for name in ("gap", "noise"):
         yield from differences(getattr(info, name), getattr(sampling, name), f"task/{name}")
@@ -131,7 +134,7 @@ def _check_description(info: TaskInfo, task: Task) -> Problems:
 
 
 def _copies(hashes: Iterable[tuple[int, str]]) -> list[str]:
-    """Return, in words, each set of seeds that share a hash."""
+    """Return a phrase such as `seeds 0, 1` for each set of seeds that share a hash."""
     seeds = collections.defaultdict(list)
     for seed, digest in hashes:
         seeds[digest].append(str(seed))

@@ -47,7 +47,10 @@ def part_folders(folder: RunFolder) -> dict[str, RunFolder]:
 
 
 def joined(by_part: Mapping[str, Sequence[Check]]) -> list[Check]:
-    """Merge identical checks across studies. A check that covers only some studies names them."""
+    """Merge identical checks across studies.
+
+    If a check applies to only some of the studies, their names are put before its fact.
+    """
     found: dict[tuple[str, str], dict[str, Check]] = {}
     for name, checks in by_part.items():
         for check in checks:

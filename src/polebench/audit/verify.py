@@ -78,7 +78,7 @@ def verify(path: str | Path) -> Verification:
 
 
 def interrupted(folder: RunFolder) -> Verification:
-    """Return the only check of a run that was stopped before it wrote its last file."""
+    """Return a single failed check, for a run that was stopped before it wrote `results.csv`."""
     problem = (
         f"{folder.root / RESULTS} is missing, so the run was stopped before its end; "
         "run the same command again to finish it"
@@ -110,7 +110,7 @@ def attempt(check: Callable[[], Problems], unreadable: list[str]) -> list[str]:
 
 
 def _declared(plan: Plan) -> list[Check]:
-    """Return the facts that rest on the study's own word, and the rules that it says it breaks."""
+    """Return the checks that only read the study's record, such as the rules it admits breaking."""
     checks = [
         Check(sentence.split()[0], "Every method has the same budget.", "declared", [sentence])
         for sentence in plan.violations()

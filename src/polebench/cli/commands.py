@@ -61,7 +61,7 @@ def app() -> None:
 @flag("--cell-timeout", "SECONDS", "Fail a cell that takes longer. Default: no limit.", float)
 @click.option("--dry-run", is_flag=True, help="Print the cells and an estimated time.")
 def run(method: tuple[str, ...], **flags: Any) -> None:
-    """Run a study, or what is missing of it, and print its result.
+    """Run a study, or resume it, and print its result.
 
     TASK is a task or a suite that `polebench list` shows (default: planar2r); a robot (URDF, xacro,
     MJCF), table, Touchstone or study file; or file.py:Name.

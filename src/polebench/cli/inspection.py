@@ -1,4 +1,4 @@
-"""`polebench inspect`: show how a file is read, before hours are spent on it."""
+"""`polebench inspect`: show how a file will be read, before a long study is run on it."""
 
 import json
 import math

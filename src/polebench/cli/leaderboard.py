@@ -30,9 +30,9 @@ def submit(run: Path, out: Path | None, method: str | None) -> None:
 def repeat(file: Path, first_seed: int | None, workers: int | None) -> None:
     """Run the code in a leaderboard entry, to confirm its scores.
 
-    For maintainers. This runs a contributor's code with your permissions, so read it first. It runs
-    beside EpsEnsemble on fresh seeds. If the result agrees, FILE is marked as repeated; otherwise
-    FILE stays as it is, and the exit status is 1.
+    For maintainers. This runs a contributor's code with your permissions, so read the code first.
+    The method and EpsEnsemble are run on fresh seeds. If the result agrees with the entry, FILE is
+    marked as repeated; otherwise FILE is unchanged, and the exit status is 1.
     """
     if not api.repeat(file, first_seed, workers):
         sys.exit(FAILED)
@@ -42,7 +42,7 @@ def repeat(file: Path, first_seed: int | None, workers: int | None) -> None:
 @click.argument("folder", metavar="[DIR]", required=False, type=Path)
 @flag("--out", "DIR", "Default: runs/leaderboard.", Path)
 def leaderboard(folder: Path | None, out: Path | None) -> None:
-    """Check the leaderboard's entries, and write it as HTML and Markdown.
+    """Check the entries and write the leaderboard as HTML and Markdown.
 
     The entries in DIR (default: leaderboard/) are ranked among the built-in methods. None of their
     code is run.

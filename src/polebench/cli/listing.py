@@ -1,4 +1,4 @@
-"""`polebench list`: what can be named in a command."""
+"""`polebench list`: the names of the tasks, suites and methods that commands accept."""
 
 import inspect
 from collections.abc import Mapping

@@ -26,7 +26,7 @@ _cell_flags = together(
 def predict(folder: Path, **flags: Any) -> None:
     """Predict the rows of FILE with a trained model, as CSV.
 
-    Without FILE, give the stored predictions of the test rows with their targets.
+    Without FILE, output the stored predictions and the targets of the test rows.
     """
     from polebench.models.predicting import write_csv
 
@@ -42,7 +42,7 @@ def predict(folder: Path, **flags: Any) -> None:
 @flag("--dtype", "float32|float64", "The type of inputs and outputs. Default: float32.")
 @flag("--out", "PATH", "A folder or an .onnx file. Default: export/ in DIR.", Path)
 def export(folder: Path, **flags: Any) -> None:
-    """Write a trained model as ONNX, and check the file against it."""
+    """Write a trained model as ONNX, and check that its answers match."""
     print(api.export(folder, **given(flags)))
 
 

@@ -8,7 +8,7 @@ from polebench.errors import InputError, choices
 
 
 def study_keys(assignments: Sequence[str]) -> dict[str, Any]:
-    """Return the values by key. A value is read as TOML, and else as plain text."""
+    """Parse `key=value` assignments into a dict. A value that is not valid TOML stays text."""
     from polebench.schema.study import Study  # Late, so that `--help` is quick.
     from polebench.schema.suite import SuiteKeys
 

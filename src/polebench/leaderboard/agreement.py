@@ -1,4 +1,4 @@
-"""The rule by which a result on fresh seeds agrees with an entry."""
+"""The rule that decides whether a rerun on fresh seeds confirms a leaderboard entry."""
 
 import math
 from dataclasses import dataclass
@@ -12,12 +12,12 @@ from polebench.suites.joining import join
 
 BASELINE = next(iter(COMPARATORS))
 SPREAD = 1.5
-"""How far two log ratios may differ on one task and seed. Averaging over n shrinks it by √n."""
+"""The allowed difference of two log ratios on one task and seed. Over n scores it is SPREAD/√n."""
 
 
 @dataclass(frozen=True)
 class Claim:
-    """An entry's ratio to the baseline, and the factor by which other seeds may move it."""
+    """An entry's error ratio to the baseline, and the factor by which a rerun may differ."""
 
     ratio: float
     factor: float

@@ -1,4 +1,4 @@
-"""The tables and the figure of one suite at one preset."""
+"""The leaderboard's tables and figure for one suite at one preset."""
 
 from collections.abc import Sequence
 from functools import cached_property
@@ -24,7 +24,7 @@ _LONGEST_LABEL = 36
 
 
 class Leaderboard:
-    """Entries of one suite and preset, ranked together. The shipped ones must come first."""
+    """The ranked entries of one suite and preset. Pass the shipped entries first."""
 
     def __init__(self, entries: Sequence[LeaderboardEntry]) -> None:
         self.entries = {entry.key: entry for entry in entries}
@@ -61,7 +61,7 @@ class Leaderboard:
 
     @property
     def notes(self) -> list[str]:
-        """For each method that has some, the tasks that it skipped and what its entry remarks."""
+        """A sentence for each method that skipped tasks or whose entry has notes."""
         said = []
         for key in (each.method for each in self.ranking.standings):
             method, skipped = self.sheet.methods[key], self.ranking.skipped(key)

@@ -1,4 +1,4 @@
-"""The form that a contributed entry must have. Its code is only text here, and is never run."""
+"""Validating contributed leaderboard entries. Their code is read as text and is never run."""
 
 import re
 from collections.abc import Iterator
@@ -14,7 +14,7 @@ from polebench.suites.entries import read_entry, shipped_references
 from polebench.suites.joining import other_data
 
 LONGEST_NOTES = 4_000
-"""In characters, since the page prints them."""
+"""The most characters that an entry's notes may have, since the page prints them."""
 _OWN_KEY = re.compile(r"own:(?P<label>.+):[0-9a-f]{8}")
 _NOT_ENTRIES = ("README.md", ".DS_Store", "Thumbs.db")
 

@@ -1,4 +1,4 @@
-"""Running an entry again on fresh seeds. Here alone is a contributor's code run."""
+"""Running an entry again on fresh seeds. No other module runs a contributor's code."""
 
 import secrets
 import tempfile
@@ -22,9 +22,10 @@ FRESH_SEEDS = range(10_000, 1_000_000)
 def repeat(
     file: Path, first_seed: int | None, run: Callable[..., Any], tell: Callable[[str], None]
 ) -> bool:
-    """Run an entry beside the baseline, mark its file if the result agrees, and return whether.
+    """Rerun an entry and the baseline, and return whether the result agrees with the entry.
 
-    `run` is `polebench.run`, and `tell` hears what is about to happen and what was found.
+    If it agrees, the entry's file is marked as repeated. `run` is `polebench.run`, and `tell` is
+    called with messages on what is about to happen and on what was found.
     """
     entry = checked_entry(file)
     suite, source = str(entry.scores.suite), entry.source
@@ -62,7 +63,7 @@ def repeat(
 
 
 def _difference(entry: LeaderboardEntry, fresh: Scoresheet, key: str) -> str | None:
-    """Return why the ratio of the fresh run's method `key` cannot confirm the entry, if so."""
+    """Return why the method `key` of the fresh run is not comparable with the entry, or None."""
     stated = entry.scores.methods[entry.key]
     if key not in fresh.methods:
         return f"its code gives no method called {stated.name}"

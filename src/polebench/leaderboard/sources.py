@@ -1,4 +1,4 @@
-"""From the source that a run keeps of a user's method to the `file.py:Name` that runs it again."""
+"""Finding the `file.py:Name` of a user's method in the source files that its run folder keeps."""
 
 import ast
 import re
@@ -9,11 +9,11 @@ from polebench.methods.usercode.sources import Sources, imported_packages
 from polebench.schema.suite import MethodSource
 
 _IMPORTED_CLASS = re.compile(r"(?P<name>\w+) = (?P<module>\w+)\.(?P=name)\n")
-"""How the description of a class that was passed as an object begins, if a module defines it."""
+"""Matches the first line that a run stores for a class passed as an object from a module."""
 
 
 def method_source(label: str, kept: Sources) -> MethodSource:
-    """Return the files of the method with this label, and its place in them. None is run."""
+    """Return a method's source files, with the file and class that define it. No code is run."""
     try:
         texts = {name: content.decode().replace("\r\n", "\n") for name, content in kept.items()}
     except UnicodeDecodeError:
@@ -35,7 +35,7 @@ def method_source(label: str, kept: Sources) -> MethodSource:
 
 
 def _main_files(kept: Sources) -> list[str]:
-    """Return the files at the top that no other file imports."""
+    """Return the top-level files that no other file imports."""
     return [
         file
         for file in kept
@@ -46,7 +46,7 @@ def _main_files(kept: Sources) -> list[str]:
 
 
 def _named(label: str, content: bytes) -> list[str]:
-    """Return the classes of a file that have this label: as `name`, or else as their own name."""
+    """Return the classes in a file whose `name` attribute, or else class name, is `label`."""
     try:
         statements = ast.parse(content).body
     except (SyntaxError, ValueError):  # It was written for a later Python.

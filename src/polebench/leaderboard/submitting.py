@@ -1,4 +1,4 @@
-"""From a finished run of a built-in suite to the files of its entries."""
+"""Writing leaderboard entries from a finished run of a built-in suite."""
 
 import contextlib
 import json
@@ -84,9 +84,10 @@ def _chosen(run: SuiteResults, label: str | None) -> list[str]:
 
 
 def _preset(folder: Path, sheet: Scoresheet) -> str:
-    """Return the preset whose terms the run has.
+    """Return the preset whose studies and seeds match the run's.
 
-    They are taken from the suite's own file, so that a suite's first references can be written too.
+    The presets are read from the suite's study file and not from its reference scores, so that this
+    also works for a suite that has no reference scores yet.
     """
     for preset in () if sheet.calibrated else PRESETS:
         studies = make_request(str(sheet.suite), {"preset": preset}).studies
@@ -131,7 +132,10 @@ def _entry(run: SuiteResults, sheet: Scoresheet, preset: str, label: str) -> Lea
 
 
 def _file_for(entry: LeaderboardEntry, out: Path) -> Path:
-    """Return where an entry goes. A user's has its key's hash in its name, to part namesakes."""
+    """Return the path for an entry's file.
+
+    The file name of a user's method includes a hash, which separates methods of the same name.
+    """
     file = out
     if out.suffix != ".json":
         name = re.sub(r"[\W_]+", "-", entry.key.removeprefix("own:").lower()).strip("-")

@@ -46,7 +46,7 @@ def parse_arrays(content: bytes, name: str) -> Arrays:
 
 
 def dump_model(model: Strict) -> bytes:
-    """Return JSON with one top-level key to a line, so that index lists do not bury the rest."""
+    """Return JSON with one line per top-level key, so that long lists do not hide other keys."""
     lines = [
         f"{json.dumps(key)}: {json.dumps(value, allow_nan=False)}"
         for key, value in model.model_dump(mode="json").items()

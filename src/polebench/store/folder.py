@@ -1,6 +1,6 @@
 """The layout of a run folder, and reading one without trusting its contents.
 
-Every path is built here from a seed and a label. None is read from the folder's own files.
+Every path is built here from a seed and a label. No path is read from the folder's own files.
 """
 
 import contextlib
@@ -55,7 +55,7 @@ def sources_path(label: str, digest: str) -> str:
 
 
 def source_hash(content: bytes) -> str:
-    """Return the SHA-256 of a source file, whatever version control did to its line ends."""
+    """Return the SHA-256 of a source file, treating CRLF and LF line endings as the same."""
     return hashlib.sha256(content.replace(b"\r\n", b"\n")).hexdigest()
 
 
@@ -149,7 +149,7 @@ class RunFolder:
         return Prediction(**arrays)
 
     def sources(self, spec: MethodSpec) -> dict[str, bytes]:
-        """Return the source that the folder keeps of a user's method, by relative path."""
+        """Return the stored source files of a user's method, keyed by relative path."""
         start = sources_path(spec.label, spec.source_digest)
         return {name.removeprefix(f"{start}/"): self.read(name) for name in self.files(start)}
 

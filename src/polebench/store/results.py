@@ -1,4 +1,4 @@
-"""A run's results: its records, and the same as tidy rows."""
+"""A run's results, both as per-seed records and as tidy rows with one value each."""
 
 import csv
 import io
@@ -49,7 +49,7 @@ class TidyRows(Sequence[TidyRow]):
 
 
 class Results(TidyRows):
-    """The rows of `results.csv`, so that `pandas.DataFrame(results)` takes them.
+    """A study's results: the rows of `results.csv`, in a form that `pandas.DataFrame` takes.
 
     Attributes:
         path: the run folder.
@@ -139,7 +139,7 @@ def _groups(record: RunRecord) -> Iterator[tuple[str, str, Mapping[str, float | 
 
 
 def _costs(record: RunRecord, cell: Cell) -> dict[str, float | None]:
-    """Return the budgets and resources, which stand among the metrics of the bucket `all`."""
+    """Return a cell's budget and resource use, which are listed as metrics of the slice `all`."""
     search = cell.search
     estimators = [spec.label for spec in record.study.rows if spec.kind == "estimator"]
     parameters = cell.capacity.parameters if cell.capacity else 0

@@ -1,4 +1,4 @@
-"""Reading each method's errors by block of test rows, which `scoring/blocks.py` explains."""
+"""Reading each method's errors, summed by block of test rows (see `scoring/blocks.py`)."""
 
 import numpy as np
 
@@ -11,7 +11,7 @@ from polebench.store.results import Results
 
 
 def read_block_sums(results: Results) -> dict[str, np.ndarray]:
-    """Return the claim metric's sums by label, from the predictions of a finished study."""
+    """Return each method's claim metric summed by block, from a finished study's predictions."""
     folder, plan = RunFolder(results.path), results.plan
     data = folder.dataset(plan.seeds[0]).without_noise()
     tests = {seed: folder.split(seed, len(data)).test for seed in plan.seeds}

@@ -1,4 +1,4 @@
-"""A suite's folder: a manifest and one `results.csv`, over an ordinary run folder for each part."""
+"""A suite's folder, which holds a manifest, one `results.csv` and a run folder for each part."""
 
 from collections.abc import Mapping
 from functools import cached_property

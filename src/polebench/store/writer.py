@@ -51,7 +51,7 @@ class Writer:
 
     @contextlib.contextmanager
     def adding_seeds(self, plan: Plan, drawn: Iterable[DrawnSeed]) -> Iterator[None]:
-        """Stage the new seeds on entry and add them on exit, so that an error adds none."""
+        """Write seeds to temporary folders, and move them into place if the block succeeds."""
         with contextlib.ExitStack() as staged:
             for seed, arrays, notes in drawn:
                 files = {layout.array_file(name): dump_arrays(arrays[name]) for name in arrays}
@@ -84,7 +84,7 @@ class Writer:
         rename(self.folder.path(layout.cell_path(seed, label)), target)
 
     def reinstate(self, wanted: Mapping[tuple[int, str], Mapping[str, str]]) -> int:
-        """Move back each superseded cell that has the wanted cache key, and return how many."""
+        """Restore each superseded cell that has the wanted cache key, and return the count."""
         missing = dict(wanted)
         for old, cell in reversed(self.folder.superseded().items()):
             if missing.get((cell.seed, cell.label)) == cell.key and cell.status != "crashed":
@@ -100,7 +100,7 @@ class Writer:
         write_whole(self.folder.path(layout.RESULTS), as_csv(load(self.folder.root)))
 
     def withdraw(self, seeds: list[int]) -> None:
-        """Remove the derived files that are about to be out of date."""
+        """Remove `results.csv` and these seeds' `run.json`, which are about to become stale."""
         for relative in (layout.RESULTS, *map(layout.record_path, seeds)):
             self.folder.path(relative).unlink(missing_ok=True)
 

@@ -18,7 +18,7 @@ _BY_METHOD = ("scores", "by_bucket", "seconds", "numbers")
 def join(sheets: Sequence[Scoresheet]) -> Scoresheet:
     """Merge scoresheets, which must have the same studies and seeds (see `has_same_terms`).
 
-    Where two have a score for the same method and task, the earlier sheet's counts.
+    If two sheets have a score for the same method and task, the earlier sheet's score is kept.
     """
     methods: dict[str, Contestant] = {}
     tasks: dict[str, TaskScores] = {}
@@ -36,7 +36,7 @@ def join(sheets: Sequence[Scoresheet]) -> Scoresheet:
 
 
 def only(sheet: Scoresheet, methods: Collection[str], tasks: Collection[str]) -> Scoresheet:
-    """Return the part of a scoresheet with these methods, and the fallback, on these tasks."""
+    """Return a scoresheet restricted to the given tasks, the given methods and the fallback."""
     kept = {*methods, FALLBACK}
 
     def part(task: TaskScores) -> TaskScores:
@@ -62,10 +62,10 @@ def has_same_terms(sheet: Scoresheet, other: Scoresheet) -> bool:
 
 
 def other_data(sheet: Scoresheet, other: Scoresheet) -> dict[str, bool]:
-    """Return the tasks whose datasets differ in their bytes, and whether each is still similar.
+    """Return, for each task whose datasets differ between the sheets, whether they are similar.
 
-    Another CPU may round differently. The fallback's score depends only on the data, so similar
-    data has a similar one.
+    Datasets can differ in their bytes because another CPU rounds differently. They count as similar
+    if the fallback's scores on them are close, since that score depends only on the data.
     """
     found = {}
     for name, task in sheet.tasks.items():

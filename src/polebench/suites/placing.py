@@ -10,14 +10,15 @@ from polebench.suites.joining import has_same_terms, join, only, other_data
 
 @dataclass(frozen=True)
 class Placement:
-    """A run's scores, joined by the shipped scores of the methods that it did not train.
+    """A run's scores, together with the shipped scores of the methods that it did not train.
 
     Attributes:
         sheet: the scores to rank.
         shipped: the suite's references, by preset.
         preset: the preset that has the same studies and seeds as the run, if any.
         borrowed: the methods whose scores are the shipped ones.
-        other_data: the tasks whose data differ from the references', and whether they are alike.
+        other_data: for each task whose data differ from the reference data, whether they are
+            still similar.
     """
 
     sheet: Scoresheet
