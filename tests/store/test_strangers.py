@@ -187,6 +187,19 @@ def test_a_suite_of_format_3_still_opens_whole(tmp_path):
     assert polebench.load_model(suite / "dose", "scm-full")(torch.ones(1, 9)).valid.all()
 
 
+def test_a_suite_of_format_4_still_opens_whole(tmp_path):
+    suite = shutil.copytree(FORMAT_1.with_name("format-4-suite"), tmp_path / "suite")
+    assert polebench.verify(suite).ok
+    assert polebench.report(suite).is_file()
+    results = polebench.load(suite)
+    assert [part.left_out for part in results.manifest.parts] == [False, True]
+    plan = results.parts["decay"].plan
+    assert (plan.task.copies_together, plan.training.features.log) == (True, [0])
+    fit = polebench.load_model(suite / "decay", "rational-fit")
+    assert fit([0.95]).value == pytest.approx(1, rel=1e-2)  # The data are 1 / (x + 0.05).
+    assert polebench.load_model(suite / "decay", "scm-polynomial")([0.95]).valid.all()
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "methods"), [("format-2-arm", ["operator"]), ("format-2-table", ["pade", "aaa"])]
