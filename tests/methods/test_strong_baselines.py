@@ -104,11 +104,11 @@ def test_each_curve_is_exact_on_its_own_kind_of_function(method, order, truth):
 
 
 @pytest.mark.slow
-def test_a_sweep_gets_the_classical_fits_and_a_caveat_when_they_win(tmp_path, in_process, capsys):
+def test_a_sweep_gets_the_classical_fits_and_says_when_one_wins(tmp_path, in_process, capsys):
     pytest.importorskip("skrf")
     keys = {"steps": 5, "trials": 1, "parameters": 300, "engine": "torch"}
     results = polebench.run(FILTER, out=tmp_path, **keys)
     labels = [spec.label for spec in results.plan.rows if spec.kind == "estimator"]
     assert labels == ["interpolate", "aaa", "vector-fit", "boosting"]
-    assert "than every network" in " ".join(capsys.readouterr().out.split())
+    assert "Vector fitting is in place 1 of 12" in " ".join(capsys.readouterr().out.split())
     assert polebench.verify(tmp_path, rerun=True).ok
