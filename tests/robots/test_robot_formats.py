@@ -154,7 +154,8 @@ LINKAGE = """<mujoco><default><geom size="0.02"/></default><worldbody>
         ('<tendon tendon1="belt" active="false"/>', None),
     ],
 )
-def test_a_constraint_on_the_chains_joints_gets_a_warning(tmp_path, equality, tied):
+def test_a_constraint_on_the_chains_joints_gets_a_warning(tmp_path, monkeypatch, equality, tied):
+    monkeypatch.chdir(tmp_path)  # MuJoCo writes a log into the working directory.
     (tmp_path / "a.xml").write_text(LINKAGE.format(equality))
     mujoco.MjModel.from_xml_path(str(tmp_path / "a.xml"))  # The sample is valid MJCF.
     warnings = read_robot(tmp_path / "a.xml", Selection(tip="tip")).warnings
