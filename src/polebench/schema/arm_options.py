@@ -27,7 +27,7 @@ def _between_commas(given: Any) -> Any:
 
 
 def _as_text(given: Any) -> Any:
-    """A study file may give a number or a boolean where xacro takes text."""
+    """Return a number or a boolean from a study file as text, which xacro requires."""
     return str(given).lower() if isinstance(given, int | float) else given
 
 
@@ -51,7 +51,7 @@ _Value = Annotated[float, Field(ge=-1e9, le=1e9)]
 
 
 class ArmOptions(Strict):
-    """How to read a robot file, and which task and rollouts to make of it."""
+    """How to read a robot file, and how to set up the arm's task and rollouts."""
 
     labels: Literal["damped", "exact"] | None = None
     base: str | None = None
@@ -63,7 +63,7 @@ class ArmOptions(Strict):
     lock: Annotated[dict[str, _Value], BeforeValidator(_by_name)] | None = None
     """Joints to hold still, with their values."""
     joint_range: Annotated[dict[str, _Range], BeforeValidator(_by_name)] | None = None
-    """Joints' lower and upper limits, in place of the file's."""
+    """Lower and upper joint limits, which replace the limits in the robot file."""
     length_unit: Literal["m", "mm"] | None = None
     """The unit of the robot file's lengths."""
     damping: float | None = Field(default=None, ge=1e-6, le=10)
@@ -73,12 +73,12 @@ class ArmOptions(Strict):
     start: Annotated[list[_Value], BeforeValidator(_between_commas)] | None = None
     """The joint values from which a path of tip poses starts."""
     tolerance_mm: float | None = Field(default=None, gt=0)
-    """The largest position error of a path that counts as followed."""
+    """The largest position error at which the arm still counts as following a path."""
     tolerance_deg: float | None = Field(default=None, gt=0)
-    """The largest rotation error of a path that counts as followed."""
+    """The largest rotation error at which the arm still counts as following a path."""
     latency_budget_ms: float | None = Field(default=None, gt=0)
     """The time that one step of a rollout may take."""
 
 
 PATH_OPTIONS: tuple[str, ...] = ("path",)
-"""The options that name a file. In a study file, their paths are relative to that file."""
+"""The options that name a file. A path in a study file is relative to the study file."""

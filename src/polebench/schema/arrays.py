@@ -37,7 +37,8 @@ def unnest(prefix: str, arrays: Mapping[str, np.ndarray]) -> Arrays:
 def stored_numbers(weights: Mapping[str, np.ndarray]) -> int | None:
     """Return how many numbers a stored model has, not counting the input and target scalers.
 
-    It is None for a model that stores nothing else, and is fitted again when it is needed.
+    The result is None for a model that stores only those scalers. Such a model is fitted again when
+    it is needed.
     """
     own = (array for name, array in weights.items() if not name.startswith("buffer.encoder."))
     return sum(array.size for array in own) or None
@@ -123,7 +124,7 @@ class Dataset:
         return first[copy_of.ravel()]
 
     def all_side(self) -> Arrays:
-        """Return the side information that methods may use in training, with the distance."""
+        """Return the side information that methods may use in training, including the distance."""
         return {"distance": self.distance, **self.side}
 
     def _check_shapes(self) -> None:
@@ -154,7 +155,7 @@ def _columns(given: ArrayLike) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Split:
-    """Sorted int64 row indices."""
+    """The training, validation and test rows, each as sorted int64 indices."""
 
     train: np.ndarray
     validation: np.ndarray
@@ -169,7 +170,7 @@ class Prediction:
     """A method's answers to N inputs."""
 
     value: np.ndarray
-    """(N, O); meaningless where not valid."""
+    """The answers, of shape (N, O). They are meaningless where `valid` is false."""
     valid: np.ndarray
     gap: np.ndarray | None = None
     """True for valid answers whose denominator is nearly zero, if the method flags those."""
@@ -178,7 +179,10 @@ class Prediction:
     nonfinite: np.ndarray | None = None
     """True for invalid answers that were NaN or infinite rather than ⊥. Only rollouts store it."""
     leaning: np.ndarray | None = None
-    """(N, O): the sign of each answer, even if refused. Stored only if ⊥ truths have signs."""
+    """The sign of each answer, even of a refused one, with shape (N, O).
+
+    It is stored only if the task's ⊥ truths have known signs.
+    """
 
     @property
     def answered(self) -> np.ndarray:

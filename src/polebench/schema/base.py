@@ -7,7 +7,10 @@ from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, mo
 from polebench.errors import InputError, choices
 
 FORMAT_VERSION = 4
-"""A later format only adds fields, whose defaults mean what the earlier formats meant."""
+"""The version of the run folder's format.
+
+A later format only adds fields. Their defaults describe how the earlier formats behaved.
+"""
 PROTOCOL_VERSION = "v1"
 
 

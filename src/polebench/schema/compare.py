@@ -9,14 +9,17 @@ import numpy as np
 from polebench.schema.arrays import Dataset
 
 LEAST_ALIKE = 0.9
-"""Two draws of a dataset match if this share of rows does. Rounding can change rows on a pole."""
+"""Two draws of a dataset count as the same if at least this share of their rows is equal.
+
+Not all rows need to be equal, because rounding can change the rows that lie on a pole.
+"""
 _ROUNDING = 1e-9
 _LENGTH_ROUNDING = 1e-12
 _MISSING = "missing"
 
 
 def differing(first: Any, second: Any, place: str = "") -> Iterator[tuple[str, Any, Any]]:
-    """Yield each place where the two differ by more than rounding, with both values."""
+    """Yield the path and both values of each entry that differs by more than rounding."""
     if isinstance(first, list) and isinstance(second, list):
         first, second = dict(enumerate(first)), dict(enumerate(second))
     if isinstance(first, dict) and isinstance(second, dict):

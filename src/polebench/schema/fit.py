@@ -25,9 +25,9 @@ class Curve:
     """A model's answers over the range of its one input."""
 
     inputs: np.ndarray
-    """(N,) ascending."""
+    """The input values, of shape (N,), in ascending order."""
     values: np.ndarray
-    """(N, O), and NaN where the model refuses."""
+    """The answers, of shape (N, O). They are NaN where the model refuses."""
     poles: np.ndarray
     """The inputs at which the answer diverges."""
 
@@ -40,7 +40,7 @@ class Fit:
     """
 
     shown: np.ndarray | None = None
-    """(N, O) answers to the `shown_rows`, and NaN where it refuses."""
+    """The answers to the `shown_rows`, of shape (N, O). They are NaN where the model refuses."""
     curve: Curve | None = None
 
     def arrays(self) -> Arrays:
@@ -50,7 +50,7 @@ class Fit:
 
     @classmethod
     def from_arrays(cls, arrays: Mapping[str, np.ndarray], rows: int, outputs: int) -> Self:
-        """Read a cell's predictions. Arrays of the wrong names or shapes are a `ValueError`."""
+        """Read a cell's predictions. Raise `ValueError` if an array's name or shape is wrong."""
         own = unnest(_PREFIX, arrays)
         shapes: dict[str, tuple[int, ...]] = {}
         if "shown" in own:

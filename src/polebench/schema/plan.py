@@ -24,7 +24,7 @@ FALLBACK = "fallback"
 """The label of the constant answer (zero, or the training mean) that every method should beat."""
 PARAMETER_TOLERANCE = 0.02
 LARGEST_EXCESS = 0.25
-"""A user's model breaks R3 if it exceeds its target size by this share, whatever the reason."""
+"""A user's model that exceeds its target size by this share always breaks rule R3."""
 
 Kind = Literal["analytic", "learned", "projective", "estimator"]
 Division = Literal["matched", "open"]
@@ -50,12 +50,12 @@ class Features(Strict):
     plain: list[int] = []
     """Columns that are standardised."""
     angles: list[list[float]] = []
-    """Each row a gives the two features sin(a·x) and cos(a·x)."""
+    """Weights on the inputs. Each weight vector a gives the features sin(a·x) and cos(a·x)."""
     drive: list[int] = []
-    """The linear inputs: the answer is a matrix, which the network emits, times these columns."""
+    """The columns of the linear inputs. The network emits a matrix that multiplies them."""
     turn: Turn | None = None
     log: list[int] = []
-    """Those of the `plain` columns whose logarithm is taken first. Since format 4."""
+    """The `plain` columns whose logarithm is taken before standardising. Since format 4."""
 
 
 class TaskInfo(Strict):
@@ -77,26 +77,30 @@ class TaskInfo(Strict):
     """Caveats about the task, which are printed with the results."""
     details: dict[str, JsonValue] = {}
     builtin: str | None = None
-    """The task's name on the command line, if it is built in. Format 1 has none."""
+    """The task's name on the command line, if it is built in. Absent in format 1."""
     options: dict[str, JsonValue] | None = None
-    """The task's options, except those for reading a file. Format 1 has none."""
+    """The task's options, except those for reading a file. Absent in format 1."""
     gap: Gap | None = None
     """Rows within this distance of the pole are used only for testing."""
     noise: Noise = 0.0
     """The relative noise on training and validation labels."""
     copies_together: bool = False
-    """Whether the data has repeated rows, which the split keeps on one side. Since format 4."""
+    """Whether the data has duplicate rows, which the split keeps together. Since format 4."""
 
     @property
     def families(self) -> list[str]:
-        """The families of paths that its rollouts follow."""
+        """The families of paths that the task's rollouts follow."""
         rollouts = self.details.get("rollouts")
         names = rollouts.get("families") if isinstance(rollouts, dict) else None
         return [str(name) for name in names] if isinstance(names, list) else []
 
     @property
     def usual_family(self) -> str | None:
-        """The default family for a claim: `crossing`, or else the first seeded one."""
+        """The default family of paths for a claim.
+
+        It is `crossing` if the task has that family, and otherwise the first family that is drawn
+        from the seed.
+        """
         seeded = [name for name in self.families if name != "own"]
         return "crossing" if "crossing" in seeded else next(iter(seeded), None)
 
@@ -151,7 +155,11 @@ class Training(Strict):
     optimizer: OptimizerName = "adam"
     activation: Activation = "silu"
     rollout_claim: RolloutClaim | None = None
-    """If set, this chooses winners and verdicts, and `claim_metric` is only the networks' loss."""
+    """The claim, if it is about rollouts.
+
+    It then chooses winners and decides verdicts, and `claim_metric` serves only as the networks'
+    loss.
+    """
 
 
 class MethodSpec(Strict):
@@ -160,10 +168,13 @@ class MethodSpec(Strict):
     label: Label
     method: str
     name: str
-    """What tables call it."""
+    """The method's name in tables."""
     kind: Kind
     role: Literal["method", "ablation"] = "method"
-    """A variant is an `ablation`. Each role has its own correction for multiple comparisons."""
+    """`ablation` for a variant, and `method` otherwise.
+
+    The correction for multiple comparisons is applied to each role separately.
+    """
     custom: bool = False
     """Whether the method is the user's own code."""
     source_digest: str
@@ -180,10 +191,13 @@ class MethodSpec(Strict):
     outside_r3: str | None = None
     """Why the method is exempt from having the study's parameter count (rule R3)."""
     start: Initialisation | None = None
-    """The weight initialisation. Format 1 has none: heads had `common`, and modules `own`."""
+    """The weight initialisation.
+
+    Format 1 does not record it. In that format, heads used `common` and modules used `own`.
+    """
     own_optimizer: bool = False
     raw_inputs: bool = False
-    """Whether it gets the raw inputs instead of the shared features."""
+    """Whether the method gets the raw inputs instead of the shared features."""
     raw_targets: bool = False
     """Whether an estimator gets the targets in their own units, instead of scaled."""
     max_rows: int | None = Field(default=None, ge=1)
@@ -191,26 +205,32 @@ class MethodSpec(Strict):
     caveat: str | None = None
     """A caveat that the method declares, which is printed with the results."""
     inner_search: bool = False
-    """Each of its trials chooses hyperparameters by a search of its own. Since format 4."""
+    """Whether each trial runs a hyperparameter search of its own. Since format 4."""
 
     @property
     def learned(self) -> bool:
-        """Whether it is a network, which trains in steps."""
+        """Whether the method is a network, which trains in steps."""
         return self.kind in ("learned", "projective")
 
     @property
     def searched(self) -> bool:
-        """Whether it is fitted to data, as a network or an estimator is and a formula is not."""
+        """Whether the method is fitted to data. Networks and estimators are; formulas are not."""
         return self.kind != "analytic"
 
     @property
     def has_trials(self) -> bool:
-        """Whether its hyperparameters are searched. A formula's are only if it has a space."""
+        """Whether the method has a hyperparameter search.
+
+        A formula has a search only if it defines a search space.
+        """
         return self.trials > 0
 
     @property
     def tuning(self) -> str:
-        """A hash of the method's configuration: all that a user can change, but not our code."""
+        """A hash of everything that a user can change about the method.
+
+        It does not cover polebench's own code.
+        """
         chosen = {"method", "refusal", "parameters", "steps", "trials"}
         if self.role == "ablation":
             chosen.add("fixed")
@@ -233,13 +253,16 @@ class Plan(Strict):
     """How many seeds the study began with."""
     rows: list[MethodSpec] = Field(min_length=1)
     not_applicable: dict[str, str] = {}
-    """Methods and metrics that this task cannot have, with the reason."""
+    """The methods and metrics that do not apply to this task, each with the reason."""
     shapes: Shapes | None = None
-    """Format 1 has none, and takes them from its data."""
+    """The names and shapes of the task's arrays.
+
+    Format 1 does not record them, so they are read from the stored data.
+    """
     retuned: dict[str, list[str]] = {}
     """For each method, the hashes of earlier configurations that were scored on this test set."""
     sources: dict[str, str] = {}
-    """The SHA-256 of each file under `sources/`. Format 1 has none."""
+    """The SHA-256 of each file under `sources/`. Absent in format 1."""
     baseline: str | None = None
     """The label of the method that the user chose to compare with. Since format 4."""
 
@@ -254,14 +277,15 @@ class Plan(Strict):
 
     @property
     def exploratory(self) -> bool:
-        """Whether seeds were added after the study began, which inflates false claims."""
+        """Whether seeds were added after the study began, which makes false claims likelier."""
         return len(self.seeds) > self.planned_seeds
 
     @property
     def rollout_claim(self) -> RolloutClaim | None:
-        """The claim, if it is about rollouts. That is the default for an arm with only formulas.
+        """The rollout claim, or None if the study is judged on test rows.
 
-        A formula may have made the labels, so its error on the test rows would say nothing.
+        A study of an arm whose methods are all formulas is judged on rollouts by default, because a
+        formula may have made the labels. Its error on the test rows would then say nothing.
         """
         if self.training.rollout_claim or any(spec.searched for spec in self.rows):
             return self.training.rollout_claim
@@ -269,18 +293,21 @@ class Plan(Strict):
 
     @property
     def claim(self) -> tuple[str, str]:
-        """The metric that decides verdicts, and the slice of rows or family of paths it is on."""
+        """The metric that decides verdicts, and its slice of rows or family of paths."""
         if claim := self.rollout_claim:
             return claim.metric, claim.family
         return self.training.claim_metric, self.training.claim_bucket
 
     @property
     def judged(self) -> list[MethodSpec]:
-        """The methods that the claim compares. Formulas are among them if it is about rollouts."""
+        """The methods that get verdicts. Formulas are included only for a rollout claim."""
         return [spec for spec in self.rows if spec.searched or self.rollout_claim]
 
     def search_claim(self, spec: MethodSpec) -> RolloutClaim | None:
-        """Return the rollout claim that picks the best trial, or None if validation rows do."""
+        """Return the rollout claim that picks a method's best trial.
+
+        The result is None if the best trial is picked on validation rows.
+        """
         claim, usual = self.training.rollout_claim, self.task.usual_family
         if not (spec.has_trials and usual) or (spec.searched and not claim):
             return None

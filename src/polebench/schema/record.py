@@ -9,7 +9,11 @@ from polebench.schema.settings import Value
 Metrics = dict[str, dict[str, float | None]]
 """Values by bucket (or rollout family), then by metric."""
 Layers = Literal["trunk", "study depth", "own"]
-"""A network's hidden layers: the shared trunk, a module of the study's depth, or any module."""
+"""Where a network's hidden layers come from.
+
+They are the shared trunk, a user's module that has the study's depth, or a user's module of any
+other design.
+"""
 
 
 class Trial(Strict):
@@ -17,13 +21,13 @@ class Trial(Strict):
 
     settings: dict[str, Value]
     steps: int | None
-    """Optimizer steps really taken; null for an estimator."""
+    """The number of optimizer steps actually taken. It is null for an estimator."""
     score: float | None
     """The claim metric on validation rows; null stands for infinity."""
     diverged: str | None = None
     """The cause, if the trial diverged."""
     loss_curve: list[float | None] = []
-    """The method's own training loss, averaged between the cell's `curve_steps`."""
+    """The method's own training loss, averaged over each interval between `curve_steps`."""
     validation_curve: list[float | None] = []
     """The claim metric on a fixed sample of validation rows, at the cell's `curve_steps`."""
     same_as: int | None = None
@@ -31,7 +35,7 @@ class Trial(Strict):
 
 
 class Capacity(Strict):
-    """A network's size, which rule R3 matches between methods."""
+    """A network's size. Rule R3 requires the same parameter count of all networks."""
 
     parameters: int
     target: int
@@ -39,15 +43,19 @@ class Capacity(Strict):
     widths: list[int]
     members: int = 1
     infeasible: str | None = None
-    """Why the count cannot be brought within the tolerance."""
+    """Why the parameter count cannot be brought within the tolerance of its target."""
     start: Initialisation | None = None
     """The weight initialisation of the winning trial."""
     layers: Layers | None = None
-    """Format 1 has none: there built-in methods had the trunk, and users' modules their own."""
+    """Where the hidden layers come from.
+
+    Format 1 does not record this. In that format, built-in methods used the trunk and users'
+    modules used their own layers.
+    """
 
 
 class Search(Strict):
-    """A method's hyperparameter search. Rules R4 and R5 match its steps and its trials."""
+    """A method's hyperparameter search. Rules R4 and R5 give all methods equal steps and trials."""
 
     steps: int | None = None
     """Optimizer steps per trial. Like the other fields on training, it is null for an estimator."""
@@ -64,11 +72,14 @@ class Search(Strict):
     """`fused`, `torch`, `vmap` or `loop`."""
     cohort_size: int | None = None
     optimizer: str | None = None
-    """Format 1 has none, and always used Adam."""
+    """The optimizer. Format 1 does not record it, and always used Adam."""
 
 
 class Resources(Strict):
-    """What one method cost. A measurement that is unavailable is null, with its reason."""
+    """The time and memory that one method used.
+
+    A measurement that could not be taken is null, and `unavailable` says why.
+    """
 
     train_seconds: float | None = None
     """The time of the whole search."""
@@ -80,7 +91,10 @@ class Resources(Strict):
     peak_rss_bytes: int | None = None
     peak_cuda_bytes: int | None = None
     stored_numbers: int | None = None
-    """The size of the stored model. Null for one that is fitted again instead. Since format 4."""
+    """How many numbers the stored model holds. Since format 4.
+
+    It is null for a model that is not stored, but fitted again when it is needed.
+    """
     unavailable: dict[str, str] = {}
     step_latency: Metrics = {}
     """The time of single answers in rollouts, by family of paths."""
@@ -96,16 +110,19 @@ class Cell(Strict):
     cause: str | None = None
     """Why there is no result."""
     key: dict[str, str]
-    """The cache key: all that the result depends on. R1 and R2 check `dataset` and `split`."""
+    """The cache key, which covers everything that the result depends on.
+
+    Rules R1 and R2 check its entries `dataset` and `split`.
+    """
     tuning: str | None = None
-    """A hash of the method's configuration, as the user chose it. Format 1 has none."""
+    """A hash of the method's configuration, as the user chose it. Absent in format 1."""
     capacity: Capacity | None = None
     search: Search | None = None
     resources: Resources = Resources()
     environment: dict[str, str] = {}
     """Library versions, CPU type and device."""
     packages: dict[str, str] = {}
-    """The versions of the other packages that the method's source imports."""
+    """The versions of the packages that the method imports, beyond those in `environment`."""
     notices: list[str] = []
     reloads: bool | None = None
     """Whether the stored model, loaded again, gave the answers that were scored. Since format 4."""
@@ -120,9 +137,9 @@ class SeedNotes(Strict):
     notes: list[str]
     hashes: dict[str, str] = {}
     task: str | None = None
-    """The digest of the study's whole description of the task. Format 1 has none."""
+    """A hash of the study's whole description of the task. Absent in format 1."""
     study_seeds: int | None = None
-    """How many seeds the study had when this one was drawn. Format 1 has none."""
+    """How many seeds the study had when this seed's data was drawn. Absent in format 1."""
 
 
 class SplitLists(Strict):
@@ -139,11 +156,11 @@ class Bucket(Strict):
     name: str
     lower: float
     upper: float | None
-    """Inclusive; null stands for infinity."""
+    """The upper edge, which belongs to the bucket. Null stands for infinity."""
     count: int
-    """Test rows."""
+    """The number of test rows in the bucket."""
     total: int
-    """Rows of the whole dataset."""
+    """The number of rows of the whole dataset in the bucket."""
     medians: dict[str, float | None] = {}
     """The median of each scalar kind of side information, such as `sigma_min`."""
 
@@ -155,7 +172,7 @@ class InvalidPolicy(Strict):
     fallback: list[float]
     penalty: float | None
     relative_scale: float
-    """The s of `relative_error`: the training median of the targets' norm."""
+    """The scale s in `relative_error`: the median norm of the training targets."""
 
 
 class RunRecord(Strict):
@@ -175,9 +192,12 @@ class RunRecord(Strict):
     buckets: list[Bucket]
     invalid_policy: InvalidPolicy
     cells: dict[str, Cell]
-    """By the method's label. A method that is missing has not run yet."""
+    """Each method's cell, keyed by its label. A method that is missing has not run yet."""
     metrics: dict[str, Metrics]
-    """By label, `fallback` included. A diverged cell is scored as if it refused every row."""
+    """The metrics of each method and of the `fallback`, keyed by label.
+
+    A diverged cell is scored as if it refused every row.
+    """
     split: SplitLists
 
     @property

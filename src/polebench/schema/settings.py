@@ -10,7 +10,7 @@ from polebench.schema.base import Strict
 
 Value = bool | int | float | str | None
 Settings = Mapping[str, Any]
-"""Values by name. A head gets its real numbers as tensors."""
+"""Hyperparameter values by name. A head receives the real-valued ones as tensors."""
 
 LEARNING_RATE = "learning_rate"
 EDGE = 0.1

@@ -15,7 +15,7 @@ class Shapes(Strict):
     inputs: list[str] = Field(min_length=1)
     outputs: list[str] = Field(min_length=1)
     side: dict[str, list[int]]
-    """The side information that training may use, with its shape for one row."""
+    """The shape, for one row, of each kind of side information that training may use."""
     computed_side: list[str]
     """The side information that the task can work out for any inputs."""
 
@@ -29,13 +29,13 @@ class Signature:
         inputs: the names of the raw input columns.
         outputs: the names of the target columns.
         drive: the number of linear inputs, which the answer is proportional to (an arm's dx), or 0.
-        side: the side information that training may use, with its shape for one row.
+        side: the shape, for one row, of each kind of side information that training may use.
         computed_side: the side information that the task can work out for any inputs.
         true_poles: whether the answer is unbounded.
         details: what the run records about the task, such as an arm's kind of labels.
         standardised: the input columns that are standardised. They come first among the features.
-        angles: the angles among the shared features, each as its weights on the input columns.
-            All their sines follow the standardised columns, and then all their cosines.
+        angles: the angles used as features. Each is given by the weights of a sum of input columns.
+            The features are the standardised columns, then all the sines, then all the cosines.
     """
 
     kind: str

@@ -6,7 +6,10 @@ import numpy as np
 
 
 class Stream(IntEnum):
-    """One use of randomness. Results depend on these numbers, so never change an existing one."""
+    """A separate random stream for each use of randomness.
+
+    Results depend on the streams' numbers, so never change an existing number.
+    """
 
     DATA = 0
     SPLIT = 1

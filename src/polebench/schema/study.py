@@ -36,25 +36,34 @@ PRESETS = {
 
 
 class Ground(Strict):
-    """The settings that all networks share: a study's `ground`. The task fills in unset ones."""
+    """The settings that all networks share, under the key `ground` of a study.
+
+    A setting that is left unset takes the task's default.
+    """
 
     features: Literal["structured", "plain"] | None = None
-    """`structured` uses what the task knows of its symmetries; `plain` does not."""
+    """`structured` features use the task's known symmetries; `plain` features do not."""
     log_inputs: bool = False
     """Whether inputs that span decades are put on a logarithmic scale."""
     denominator: Literal["squared", "signed"] | None = None
-    """Q = d², for finite peaks, or Q = d, for true poles."""
+    """How a network's output d becomes the denominator Q.
+
+    `squared` gives Q = d², which suits finite peaks. `signed` gives Q = d, which suits true poles.
+    """
     depth: int | None = Field(default=None, ge=1, le=8)
-    """Hidden layers."""
+    """The number of hidden layers."""
     batch_size: int = Field(default=256, ge=1, le=65_536)
     warmup: Share = 0.05
     """The share of the steps over which the learning rate rises, before its cosine decay."""
     clip: float = Field(default=1.0, gt=0)
     """The largest gradient norm."""
     bounded_start: Share | None = None
-    """The share of the first steps that train on the relative error, because it is bounded."""
+    """The share of the steps, at the start of training, whose loss is the relative error.
+
+    That error is used because it is bounded.
+    """
     distance_weight: float | None = Field(default=None, ge=0)
-    """The weight of a loss that ties every denominator's d to the distance from the pole."""
+    """The weight of a loss that makes the denominator's output d follow the distance to a pole."""
     learning_rates: LearningRates = LEARNING_RATES
     """The range of learning rates that every network searches."""
     optimizer: OptimizerName = "adam"
@@ -68,18 +77,24 @@ class Claim(Strict):
     metric: str | None = None
     """An error on the test rows, or a metric of an arm's rollouts."""
     bucket: str | None = None
-    """By default `all`, or `inside` where the study has a gap. For rollouts, a family of paths."""
+    """The slice of the test rows, or the family of paths for a claim about rollouts.
+
+    The default slice is `all`, or `inside` if the study has a gap.
+    """
     baseline: str | None = None
     """The label of the method to compare with first; by default EpsEnsemble."""
 
 
 class Refusal(Strict):
-    """Refuse answers below a confidence threshold, set on validation rows to meet one target."""
+    """Calibrated refusal: a method refuses answers whose confidence is below a threshold.
+
+    The threshold is chosen on validation rows, to meet one of the two targets below.
+    """
 
     coverage: float | None = Field(default=None, gt=0, le=1)
-    """The share of finite truths to answer."""
+    """The share of the rows with a finite truth that the method should answer."""
     false_finite_rate: float | None = Field(default=None, ge=0, lt=1)
-    """The largest share of ⊥ truths to answer."""
+    """The largest share of the rows with a ⊥ truth that the method may answer with a number."""
 
     @model_validator(mode="after")
     def _one_target(self) -> Self:
@@ -96,15 +111,15 @@ class Variant(Strict):
     settings: dict[str, Value] = {}
     refusal: Refusal | None = None
     parameters: Parameters | None = None
-    """Another parameter count, which breaks R3."""
+    """A parameter count that differs from the study's. This breaks rule R3."""
     steps: Steps | None = None
-    """Another number of steps, which breaks R4."""
+    """A number of steps that differs from the study's. This breaks rule R4."""
     trials: Trials | None = None
-    """Another number of trials, which breaks R5."""
+    """A number of trials that differs from the study's. This breaks rule R5."""
 
 
 class TaskOptions(TableOptions, ArmOptions):
-    """How to read the task. Each kind of task takes some of these and refuses the rest."""
+    """The options of a task. Each kind of task accepts some of them and refuses the rest."""
 
     prior: bool | None = None
     """Give every method prior knowledge of the answer's form, if the task offers any."""
@@ -131,7 +146,7 @@ class Study(TaskOptions):
     methods: Names | None = None
     """The methods to run; by default the protocol's ten."""
     extra_methods: Names = []
-    """More methods beside those: ids, entry points or `file.py:Name`."""
+    """Methods to run in addition to `methods`: ids, entry points or `file.py:Name`."""
     variants: list[Variant] = []
     ground: Ground = Ground()
     claim: Claim = Claim()
@@ -139,7 +154,7 @@ class Study(TaskOptions):
     penalty: float | None = Field(default=None, ge=0)
     """What an invalid answer costs in `mse_with_penalty`."""
     allow_violations: bool = False
-    """Go ahead although a variant breaks a rule."""
+    """Run the study even if a variant breaks a rule."""
 
     @model_validator(mode="after")
     def _one_budget(self) -> Self:
@@ -148,5 +163,8 @@ class Study(TaskOptions):
         return self
 
     def amount(self, key: str) -> int:
-        """Return the study's samples, seeds, trials, steps or parameters, or else its preset's."""
+        """Return the number of samples, seeds, trials, steps or parameters, as `key` says.
+
+        If the study does not set that number, the preset's is returned.
+        """
         return getattr(self, key) or PRESETS[self.preset][key]

@@ -1,4 +1,4 @@
-"""Many studies as one: a suite of tasks or a sweep, and the scores that rank its methods."""
+"""Suites and sweeps, which group several studies, and the scores that rank their methods."""
 
 import hashlib
 import json
@@ -29,7 +29,7 @@ Values = Annotated[list[Number], Field(min_length=1), AfterValidator(_ascending)
 
 
 class Sweep(Strict):
-    """Lists of values. Each combination of them is a study."""
+    """The values to sweep for each key. Each combination of values is one study."""
 
     parameters: Values[Parameters] | None = None
     samples: Values[Samples] | None = None
@@ -39,15 +39,15 @@ class Sweep(Strict):
 
 
 class SuiteKeys(Strict):
-    """The keys of a study file that make many studies of it."""
+    """The keys that turn a study file into a suite or a sweep."""
 
     tasks: list[Annotated[dict[str, Any], BeforeValidator(_as_table)]] | None = Field(
         default=None, min_length=1, max_length=limits.PARTS
     )
-    """Each is a task's name, or a table of the study keys that hold for that task alone."""
+    """The tasks. Each entry is a task's name, or a table of study keys for that task alone."""
     sweep: Sweep = Sweep()
     presets: dict[Literal["quick", "paper"], dict[str, Any]] = {}
-    """Study keys by preset, in place of the usual budgets."""
+    """For each preset, the study keys that replace its usual budget."""
 
 
 class Part(Strict):
@@ -55,18 +55,21 @@ class Part(Strict):
 
     name: Label
     task: Label
-    """What the parts of one sweep have in common."""
+    """The task's name, which all parts that sweep this task share."""
     point: dict[str, int | float] = {}
     """The swept values."""
     study: str | None = None
-    """The digest of its task and budget. There is none if nothing has run on it."""
+    """A hash of the part's task and budget. It is None if no method has run on the part."""
     left_out: bool = False
-    """Whether the user asked for other tasks only. Since format 4."""
+    """Whether the user's choice of tasks left this part out. Since format 4."""
     left_out_study: str | None = None
-    """The digest that it would have had then, so that it joins no run on other terms."""
+    """For a part that was left out, the hash that `study` would have held.
+
+    It stops the part from being added later with a different task or budget.
+    """
 
     def conflicts_with(self, other: "Part") -> bool:
-        """Tell whether one of the two was left out of a suite with other terms than the other's."""
+        """Tell whether the parts differ in task or budget, and one or both were left out."""
         digests = {part.study or part.left_out_study for part in (self, other)} - {None}
         return len(digests) > 1 and not (self.study and other.study)
 
@@ -82,10 +85,10 @@ class Manifest(Strict):
     format_version: int = FORMAT_VERSION
     name: Label
     builtin: str | None = None
-    """The built-in suite that it was made from, whatever was overridden."""
+    """The built-in suite that this suite was made from, even if some keys were overridden."""
     parts: list[Part] = Field(min_length=1, max_length=limits.PARTS)
     planned_tasks: int
-    """How many tasks it began with."""
+    """How many tasks the suite had when it was first run."""
 
     @model_validator(mode="after")
     def _distinct(self) -> Self:
@@ -115,7 +118,7 @@ class Contestant(Strict):
     parent: str | None = None
     """For a variant, the key of the method that it varies."""
     notes: list[str] = []
-    """What a reader must know of it, in words that follow its name."""
+    """Caveats about the method. Each is a phrase to print after the method's name."""
 
 
 Score = Annotated[float, Field(ge=0)] | None
@@ -125,7 +128,7 @@ class TaskScores(Strict):
     """What a ranking needs to know of one task. It is empty if no method ran on the task."""
 
     study: str = ""
-    """The digest of the task and its budget, as in `Part`."""
+    """A hash of the task and its budget, as in `Part.study`."""
     budget: str = ""
     metric: str = ""
     bucket: str = ""
@@ -134,12 +137,15 @@ class TaskScores(Strict):
     datasets: list[str] = []
     """The dataset's hash on each seed."""
     rows_hash: str | None = None
-    """The hash of the first seed's rows before noise, which shows two tasks to be the same."""
+    """The hash of the first seed's rows without noise. It detects two tasks with the same data."""
     no_verdict: str | None = None
     """Why the task supports no verdict."""
     unfinished: bool = False
     scores: dict[str, list[Score]] = {}
-    """By method and seed, with the fallback. A failed cell has the fallback's score."""
+    """The scores of each method and of the fallback, with one score for each seed.
+
+    A failed cell is given the fallback's score.
+    """
     by_bucket: dict[str, dict[str, list[Score]]] = {}
     """The same metric by method, bucket and seed."""
     refusing: list[str] = []
@@ -154,10 +160,10 @@ class Scoresheet(Strict):
     """The scores of some methods on the tasks of a suite."""
 
     suite: str | None = None
-    """The built-in suite that it was made from."""
+    """The built-in suite that the scored suite was made from."""
     environment: dict[str, str]
     calibrated: bool = False
-    """Whether the methods' refusals were calibrated, as those of the shipped scores are not."""
+    """Whether the methods used calibrated refusal. The shipped reference scores do not use it."""
     methods: dict[str, Contestant]
     tasks: dict[str, TaskScores]
     left_out: list[str] = []
@@ -165,11 +171,11 @@ class Scoresheet(Strict):
 
 
 SourceName = Annotated[str, Field(max_length=200, pattern=r"^(\w+/)*\w[\w .-]*\.py$")]
-"""A Python file's path below a folder. It has no way to lead out of that folder."""
+"""The relative path of a Python file in a folder. The path cannot lead out of the folder."""
 
 
 class MethodSource(Strict):
-    """The code of a user's method, as text. `file:name` runs it."""
+    """The source code of a user's method. Give `file:name` as the method to run it."""
 
     file: SourceName
     name: Label
@@ -178,12 +184,12 @@ class MethodSource(Strict):
     )
 
     def digest(self) -> str:
-        """Return the SHA-256 of the files, and of which class in them is meant."""
+        """Return the SHA-256 of the source files and of the method's file and class name."""
         return hashlib.sha256(json.dumps(self.model_dump(), sort_keys=True).encode()).hexdigest()
 
 
 class Repetition(Strict):
-    """What a maintainer found on running an entry again."""
+    """The result that a maintainer got by running a leaderboard entry again."""
 
     seeds: list[int] = Field(min_length=1, max_length=limits.SEEDS)
     ratio: float = Field(gt=0)
@@ -197,20 +203,24 @@ class LeaderboardEntry(Strict):
     preset: Literal["quick", "paper"]
     scores: Scoresheet
     source: MethodSource | None = None
-    """A built-in method has none: its source is that of the polebench version in `scores`."""
+    """The method's source code.
+
+    It is None for a built-in method, whose source is in the polebench version that `scores`
+    records.
+    """
     source_hash: str | None = None
     packages: dict[str, str] = {}
     """The versions of the other packages that the method imports."""
     retuned: bool = False
-    """Whether the run's folder had scored other code or settings on the same test rows."""
+    """Whether the run folder had already scored other code or settings on the same test rows."""
     repeated: Repetition | None = None
 
     @property
     def key(self) -> str:
-        """What identifies its method in `scores`."""
+        """The key of the entry's method in `scores`."""
         return next(iter(self.scores.methods), "")
 
     @property
     def identity(self) -> tuple[str | None, str, str]:
-        """Its suite, preset and method, which no two entries share."""
+        """The entry's suite, preset and method, which together identify it."""
         return self.scores.suite, self.preset, self.key

@@ -40,17 +40,20 @@ class ReadingOptions(Strict):
     """The encoding of a text file, by Python's name for it. Unless given, it is detected."""
 
     def listed_names(self) -> list[str]:
-        """Return `names` one by one; an entry may be a list with commas."""
+        """Return `names` as a flat list, splitting any entry that holds commas."""
         return [name for entry in self.names or [] for name in entry.split(",")]
 
 
 class SamplingOptions(Strict):
-    """Which rows train, and what is done to their labels."""
+    """Which rows are used for training, and how much noise is added to their labels."""
 
     split: Literal["random", "ordered", "near"] | None = None
-    """With `near`, the rows within `gap` of the pole are only tested."""
+    """How rows are split. With `near`, rows within `gap` of the pole are used only for testing."""
     gap: Gap | None = None
-    """A distance from the pole. Giving it chooses the split `near`."""
+    """Rows within this distance of the pole are used only for testing.
+
+    Giving a gap selects the split `near`.
+    """
     noise: Noise | None = None
     """Each training and validation label is multiplied by 1 + noise · N(0, 1)."""
 
@@ -65,6 +68,6 @@ class TableOptions(ReadingOptions, SamplingOptions):
     group: str | None = None
     bottom: Names | None = None
     poles: Annotated[Literal["true", "finite"], BeforeValidator(_true_as_word)] | None = None
-    """Whether the target diverges at its poles. By default it does if any row is ⊥."""
+    """Whether the target diverges at its poles. The default is `true` if any row is ⊥."""
     drop_missing: bool | None = None
     """Leave out the rows that lack a value which the study needs."""
