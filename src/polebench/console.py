@@ -1,4 +1,4 @@
-"""The terminal, set so that users' text is never read as markup."""
+"""The terminal console, configured so that users' text is never read as markup."""
 
 import os
 
@@ -9,7 +9,7 @@ WIDTH = 100
 
 class _PatientConsole(Console):
     def on_broken_pipe(self) -> None:
-        """Go on without output when its reader has gone, as in `polebench run | head`."""
+        """Keep running silently when the output pipe closes, as in `polebench run | head`."""
         self.quiet = True
         os.dup2(os.open(os.devnull, os.O_WRONLY), self.file.fileno())
 

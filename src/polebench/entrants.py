@@ -1,4 +1,4 @@
-"""Turning a method's id, file or class into a `Method`, the same way for built-in and own ones."""
+"""Turning the id, file or class of a built-in or a user's method into a `Method`."""
 
 import functools
 import importlib
@@ -31,7 +31,7 @@ _BUILTIN_IMPORT = re.compile(r"^from (polebench\.methods\.builtin\.\w+) import",
 
 @dataclass(frozen=True)
 class Entrant:
-    """A method that enters a study. If it is the user's, `code` is what workers load it from."""
+    """A method that takes part in a study. Workers load a user's method from `code`."""
 
     method: Method
     code: UserCode | None = None
@@ -44,7 +44,7 @@ class Entrant:
 
     @property
     def packages(self) -> set[str]:
-        """The top-level modules that its source imports."""
+        """The top-level modules that the method's source imports."""
         if self.code:
             return self.code.packages
         return imported_packages(_builtin_sources(self.method.source))

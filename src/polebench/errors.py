@@ -1,4 +1,4 @@
-"""The error that users see, and helpers that word it."""
+"""The error that users see, and helpers that write its messages."""
 
 import difflib
 import importlib

@@ -1,4 +1,4 @@
-"""Stated limits on input, all well above real use. Past one, polebench refuses at once."""
+"""Limits on input, all well above real use. Input that exceeds a limit is refused at once."""
 
 from pathlib import Path
 

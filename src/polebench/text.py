@@ -1,4 +1,4 @@
-"""Text files, as editors, spreadsheets and instruments save them."""
+"""Handling text files in the forms that editors, spreadsheets and instruments save."""
 
 import chardet
 

@@ -23,7 +23,11 @@ from polebench.tasks.signatures import shapes_of
 DTYPES = ("float32", "float64")
 _CHECKED_ROWS = 20_000
 _TOLERANCE = 0.01
-"""An answer or a score differs past this share of its size, and a model past this share of rows."""
+"""The tolerance for comparing an exported model with the trained one.
+
+An answer or a score counts as different if it changes by more than this share of its size. The
+models count as different if more than this share of the rows do.
+"""
 _TIMINGS = 101
 
 
@@ -32,7 +36,7 @@ def export_onnx(selected: SelectedCell, dtype: str, out: Path | None) -> tuple[P
 
     Args:
         selected: the cell to export.
-        dtype: the type of the file's inputs and of its value.
+        dtype: the type of the ONNX model's inputs and of its output `value`.
         out: a folder, or a file that ends in `.onnx`.
     """
     if dtype not in DTYPES:

@@ -71,7 +71,7 @@ class SelectedCell:
 def select_cell(
     folder: RunFolder, given: object, variant: str | None, seed: int | None
 ) -> SelectedCell:
-    """Find the cell of a label or of a user's code, or the best cell if `given` is None.
+    """Find the cell of the method `given` as a label or as code, or the best cell if it is None.
 
     The default seed is the first on which the method has a result.
     """
@@ -98,7 +98,7 @@ def select_cell(
 
 
 def own_specs(folder: RunFolder, plan: Plan, entrant: Entrant) -> list[MethodSpec]:
-    """Return the specs of the methods that were trained from this code of the user's."""
+    """Return the specs of the methods that were trained from the user's code in `entrant`."""
     name = entrant.method.id
     specs = [spec for spec in plan.rows if spec.custom and spec.method == name]
     if not specs or not entrant.code:

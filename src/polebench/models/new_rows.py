@@ -86,7 +86,10 @@ def _frequencies(name: str, response: FrequencyResponse) -> DataTable:
 
 
 def _side(table: DataTable, task: TaskInfo, name: str) -> np.ndarray:
-    """Read side information from the study's distance column, or else from its own."""
+    """Read side information from the column of its name.
+
+    A distance is read from the study's distance column instead, if the study had one.
+    """
     distance = task.details.get("distance") if name in ("distance", "signed_distance") else None
     columns = table.select([str(distance or name)], "the method's side information")
     values = np.column_stack([read_numbers(table, column, _CURE) for column in columns])

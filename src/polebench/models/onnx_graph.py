@@ -19,7 +19,7 @@ OUTPUTS = ("value", "valid", "gap")
 
 
 class _Exported(nn.Module):
-    """Gives the same three outputs for every method. Without a gap band, the mask is false."""
+    """Gives every method the same three outputs. `gap` is all false if there is no gap band."""
 
     def __init__(self, model: Predictor) -> None:
         super().__init__()
@@ -31,7 +31,7 @@ class _Exported(nn.Module):
 
 
 class _EstimatorNetwork(nn.Module):
-    """Calls an estimator's module as a `Predictor` calls a network."""
+    """Wraps an estimator's module so that a `Predictor` can call it like a network."""
 
     def __init__(self, model: EstimatorModel) -> None:
         super().__init__()
@@ -54,7 +54,7 @@ def in_torch(model: Model) -> Predictor | None:
 
 
 def as_onnx(model: Predictor, metadata: Mapping[str, str], dtype: str = "float32") -> bytes:
-    """Return the file. `dtype` is that of its inputs and its value."""
+    """Return the bytes of the ONNX file. `dtype` is the type of its inputs and of `value`."""
     for module in ("onnx", "onnxscript"):
         import_extra(module, "onnx", "Exporting")
     try:

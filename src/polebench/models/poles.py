@@ -1,6 +1,6 @@
 """Where a model diverges or resonates along one of its inputs.
 
-Rational fits name their poles exactly. The answers of any other model are scanned.
+A rational fit reports its poles exactly. For any other model, they are found by scanning the input.
 """
 
 from collections.abc import Callable, Iterable, Sequence
@@ -14,26 +14,32 @@ from polebench.methods.contract import Model
 from polebench.schema.fit import answered_values, refusals, runs
 
 Function = Callable[[np.ndarray], np.ndarray]
-"""From inputs (N,) to answers (N, O), which are NaN where the model refuses."""
+"""A function from inputs (N,) to answers (N, O), which are NaN where the model refuses."""
 
 _SCAN_POINTS = 2001
 _MOST_POLES = 24
 _ZOOMS, _ZOOM_POINTS = 5, 33
 _STEP_AWAY = 1e-5
 _GROWTH = 10
-"""At a pole, the answer is this many times larger than one step away, as a share of the range."""
+"""At a pole, the answer must be this many times larger than it is a small step away.
+
+The step is `_STEP_AWAY`, as a share of the input's range.
+"""
 BEYOND = 0.1
 """The share of its range by which a section is extended."""
 _SPLIT = 0.01
-"""By at most this share of the range, noise moves a double pole off the real axis."""
+"""The farthest that noise moves a double pole off the real axis, as a share of the range."""
 _AROUND = np.linspace(-4, 4, 64)
 """Where a resonance is examined, in half-widths from its centre."""
 _LEAST_SEEN = 40
-"""So many of those points must lie in the range and have an answer."""
+"""The least number of the `_AROUND` points that must lie in the range and have an answer."""
 _WIDEST = 0.25
-"""A wider resonance, as a share of the range, cannot be told from a smooth background."""
+"""The largest width of a resonance, as a share of the range.
+
+A wider resonance cannot be distinguished from a smooth background.
+"""
 _UNEXPLAINED = 0.02
-"""A resonance leaves at most this share of the variance that its background alone leaves."""
+"""The largest residual variance of a fitted resonance, relative to fitting only its background."""
 
 
 @dataclass(frozen=True)
@@ -60,7 +66,10 @@ class Section:
         return (np.geomspace if self.is_log else np.linspace)(self.low, self.high, count)
 
     def extended(self) -> Self:
-        """Return a wider section if the answers soar at an end: data often stop short of a pole."""
+        """Return the section, extended at each end where the answers are very large.
+
+        Data often stop just short of a pole, so a pole may lie beyond such an end.
+        """
         sizes = _deviations(self(self.points(_SCAN_POINTS)))
         below, above = BEYOND * (sizes[[0, -1]] > _GROWTH * np.median(sizes))
         if self.is_log:
@@ -142,7 +151,7 @@ class Section:
         return bool(is_peak and unexplained < _UNEXPLAINED)
 
     def _around(self, pole: complex) -> tuple[np.ndarray, np.ndarray]:
-        """Return the answers around a pole, after their offsets from it in half-widths."""
+        """Return offsets from a pole, in half-widths, and the model's answers at those offsets."""
         points = pole.real + pole.imag * _AROUND
         values = self(points)
         answered = self._holds(points) & ~refusals(values)
@@ -152,10 +161,11 @@ class Section:
 def _misfit(
     pole: Sequence[float], x: np.ndarray, values: np.ndarray, others: Iterable[complex] = ()
 ) -> np.ndarray:
-    """Return what a resonance and its background leave of the values at `x`.
+    """Return the residuals of fitting a resonance and its background to the values at `x`.
 
-    `pole` is its centre and its half-width. The background is a straight line plus the `others`,
-    which are complex poles, and alone it would leave a norm of 1.
+    `pole` holds the resonance's centre and half-width. The background is a straight line plus the
+    complex poles in `others`. The residuals are scaled so that fitting the background alone would
+    give them a norm of 1.
     """
     shapes = 1 / (x[:, None] - np.array([*others, complex(*pole)]))
     terms = np.column_stack([np.ones_like(x), x, shapes.view(float)])
@@ -193,7 +203,7 @@ def scan_divergences(function: Function, low: float, high: float) -> np.ndarray:
 def _diverges(
     function: Function, place: float, step: float, bracket: np.ndarray, typical: float
 ) -> bool:
-    """Tell whether the answer at `place` dwarfs both a typical one and those a `step` away."""
+    """Tell whether the answer at `place` far exceeds a typical answer and those a `step` away."""
     background = function(bracket).mean(axis=0)
     nearby = function(np.array([place, place - step, place + step]))
     at, before, after = np.linalg.norm(nearby - background, axis=1)
@@ -209,7 +219,10 @@ def _deviations(values: np.ndarray) -> np.ndarray:
 
 
 def _sharpest_bends(values: np.ndarray) -> np.ndarray:
-    """Return the points that bend more than their neighbours, as a pole does even on a slope."""
+    """Return the points where the curve bends more than at their neighbours.
+
+    A pole causes such a bend even where the curve has a slope.
+    """
     bend = np.pad(np.nan_to_num(np.linalg.norm(np.diff(values, 2, axis=0), axis=1)), 1)
     peaks = 1 + np.flatnonzero((bend[1:-1] > bend[:-2]) & (bend[1:-1] >= bend[2:]))
     return peaks[np.argsort(-bend[peaks], kind="stable")[:_MOST_POLES]]

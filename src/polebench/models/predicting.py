@@ -24,9 +24,9 @@ _WRITTEN_ROWS = 10_000
 class Answers:
     columns: Arrays
     notes: list[str]
-    """What the user should know about them."""
+    """Notes for the user about the answers."""
     kept: np.ndarray
-    """Which rows of the source they answer, counted from 0. `drop_missing` leaves some out."""
+    """The positions, from 0, of the source's rows that were answered. `drop_missing` omits some."""
 
 
 def predict(selected: SelectedCell, source: object, options: TableOptions) -> Answers:
@@ -65,7 +65,10 @@ def predict(selected: SelectedCell, source: object, options: TableOptions) -> An
 
 
 def write_csv(columns: Arrays, stream: TextIO) -> None:
-    """Write numbers in full, flags as 1 and 0, and text so that it cannot become a formula."""
+    """Write the columns as CSV, with numbers at full precision and flags as 1 and 0.
+
+    Text is escaped so that a spreadsheet cannot run it as a formula.
+    """
     writer = csv.writer(stream, lineterminator="\n")
     writer.writerow(map(as_spreadsheet_text, columns))
     for start in range(0, len(columns["valid"]), _WRITTEN_ROWS):
@@ -86,7 +89,7 @@ def _answer(selected: SelectedCell, inputs: np.ndarray, side: Arrays) -> Predict
 
 
 def _distinct(named: Iterable[tuple[str, np.ndarray]], reserved: Iterable[str]) -> Arrays:
-    """Return the columns by name. One whose name is taken, such as an air `gap`, gets a `_`."""
+    """Return the columns by name, adding `_` to a name that is taken, such as an input `gap`."""
     columns: Arrays = {}
     for name, values in named:
         while name in columns or name in reserved:

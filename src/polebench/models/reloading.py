@@ -19,11 +19,14 @@ Scored = tuple[Dataset, Prediction]
 """Some rows, and the answers that were scored on them."""
 
 _SHARE_OF_ERROR = 0.05
-"""The answers may move by this share of the model's own error, which changes no conclusion."""
+"""The answers may change by this share of the model's own error, too little to alter a result."""
 _ROUNDING = 1e-6
 _OTHER_ROUNDING = 1e-4
 _SENSITIVE_ROWS = 0.02
-"""The share of rows that is ignored: near a pole or a threshold, rounding can change anything."""
+"""The share of rows, those that changed most, that a comparison across processes ignores.
+
+Near a pole or a threshold, rounding can change an answer by any amount.
+"""
 
 
 def gives_scored_answers(
@@ -31,8 +34,8 @@ def gives_scored_answers(
 ) -> bool:
     """Tell whether a loaded model repeats the scored answers.
 
-    `exact` says that this is the process that scored them. Anywhere else another CPU, GPU or number
-    of threads may round differently, and that is allowed for.
+    Set `exact` if this is the process that scored the answers. Otherwise the comparison is looser,
+    because another CPU, GPU or number of threads may round differently.
     """
     changes, errors = [], []
     for data, before in scored:

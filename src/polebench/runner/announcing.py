@@ -10,7 +10,10 @@ from polebench.runner.workers.execution import duration
 
 
 def engine_names(runs: Sequence[Run], usual: str) -> list[str]:
-    """Return phrases that name the engines in use, with their methods if there are several."""
+    """Return a phrase for each engine in use.
+
+    If there are several engines, the phrases say which methods use which engine.
+    """
     labels: dict[str, dict[str, None]] = collections.defaultdict(dict)
     rehearsed = {key: each for run in runs for key, each in run.prepared.engines.items() if each}
     for run in runs:
@@ -33,7 +36,10 @@ def rerun_reasons(pending: Sequence[Pending]) -> Iterator[str]:
 
 
 def estimate(timed: Sequence[tuple[Job, float | None]], workers: int) -> Iterator[str]:
-    """Yield the estimated time of each method and of the whole. `timed` has each cell's seconds."""
+    """Yield lines that give the estimated time of each method and of the whole run.
+
+    `timed` pairs each cell with its estimated seconds.
+    """
     by_label = collections.defaultdict(list)
     for job, seconds in timed:
         by_label[job.spec.label].append((job, seconds))

@@ -95,7 +95,7 @@ def merge(folder: RunFolder, prepared: Prepared) -> Plan:
 
 
 def own_sources(prepared: Prepared) -> dict[str, Sources]:
-    """Return the source of the user's methods and task, by the place where a run keeps it."""
+    """Return the source files of the user's methods and task, by their path in the run folder."""
     kept = {
         sources_path(label, entrant.source_digest): entrant.code.sources
         for label, entrant in prepared.entrants.items()
@@ -175,7 +175,10 @@ def _refreshed(spec: MethodSpec, prepared: Prepared) -> MethodSpec:
 def pending_cells(
     folder: RunFolder, plan: Plan, prepared: Prepared, device: str, engine: str
 ) -> Iterator[Pending]:
-    """Yield the cells to compute. A seed that has no data yet has no hashes in its keys."""
+    """Yield the cells to compute.
+
+    If a seed's data has not been drawn yet, the keys of its cells have no hashes of data.
+    """
     for seed in plan.seeds:
         is_drawn = folder.has(seed_path(seed))
         hashes = _intact_hashes(StoredSeed(folder, plan, seed)) if is_drawn else {}

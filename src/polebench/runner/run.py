@@ -19,7 +19,10 @@ from polebench.tasks.catalog import restore_task
 from polebench.tasks.sampling import Sampling
 
 _LATER_KEYS = ("learning_rates", "optimizer", "activation", "rollout_claim")
-"""Keys added since format 1. At their defaults they do not affect a folder's default name."""
+"""The keys added since format 1.
+
+They affect a folder's default name only if they differ from their defaults.
+"""
 
 
 def default_folder(plan: Plan) -> Path:

@@ -25,7 +25,10 @@ Placed = tuple[Prepared, RunFolder]
 
 @dataclass(frozen=True)
 class Runner:
-    """Where and how cells run. The cells of several studies wait in one queue."""
+    """Runs studies with one device, engine and set of workers.
+
+    The cells of all the studies wait in one queue.
+    """
 
     console: Console
     device: str

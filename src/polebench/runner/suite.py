@@ -20,7 +20,7 @@ from polebench.store.suite import SuiteResults, load_suite, part_folder, read_ma
 from polebench.store.writer import writing
 
 Prepare = Callable[[Study, bool], Prepared]
-"""Plans a study. The second argument says whether `--tasks` leaves it out."""
+"""A function that plans a study. Its second argument says whether `--tasks` omits the study."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Suite:
 
     @classmethod
     def plan(cls, request: Request, out: Path | None, prepare: Prepare, runner: Runner) -> Self:
-        """Plan every part. One that is left out, or has no method that applies, does not run."""
+        """Plan every part. A part will not run if it is left out or if no method applies to it."""
         asked = zip(request.parts, request.studies, strict=True)
         planned = [_planned(part, study, prepare) for part, study in asked]
         to_run = [each for each in planned if isinstance(each, Prepared)]

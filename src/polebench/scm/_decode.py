@@ -12,7 +12,7 @@ TAU_TRAIN = 1e-4
 
 
 class Decoded(NamedTuple):
-    """Answers of shape (..., n), and for each of them flags and a confidence of shape (...)."""
+    """Answers of shape (..., n), with their flags and confidences, each of shape (...)."""
 
     value: Tensor
     """The answers. They are NaN where not valid."""
@@ -40,7 +40,7 @@ def strict_decode(
 
 
 def soft_decode(pair: Pair, tau_train: Tensor | float = TAU_TRAIN) -> Tensor:
-    """Return P/Q with |Q|/‖(P, Q)‖ raised to at least `tau_train`.
+    """Return P/Q, with Q clamped so that |Q|/‖(P, Q)‖ is at least `tau_train`.
 
     The result is always finite, so an ordinary loss can be applied to it in training.
     """

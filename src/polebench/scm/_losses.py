@@ -1,7 +1,7 @@
 """Losses that compare a predicted pair with a target pair, without dividing by Q.
 
 In the equations below, (p, q) is the prediction and (u, w) the target, both scaled to length 1. So
-the size of a pair does not matter. All but `coverage_loss` return one value per sample.
+the size of a pair does not matter. All losses except `coverage_loss` return one value per sample.
 """
 
 import torch
@@ -30,18 +30,18 @@ def fit_loss(prediction: Pair, target: Pair) -> Tensor:
 def margin_loss(prediction: Pair, target: Pair, tau_train: Tensor | float = TAU_TRAIN) -> Tensor:
     """Return max(0, `tau_train` − |q|), which keeps a predicted denominator away from zero.
 
-    It is zero where the target itself is that near a pole, with |w| below `tau_train`.
+    The loss is zero where the target itself is near a pole, that is, where |w| < `tau_train`.
     """
     outside = target.unit().q.abs() >= tau_train
     return (torch.relu(tau_train - prediction.unit().q.abs()) * outside).squeeze(-1)
 
 
 def sign_loss(prediction: Pair, target: Pair, signed: Tensor | None = None) -> Tensor:
-    """Penalise an answer that points against its target, which `fit_loss` hardly does near a pole.
+    """Penalise an answer that points in the opposite direction to its target.
 
-    On a finite target it is max(0, −q sign(w) p·u), which is zero when P/Q points along the target.
-    On a pole it is max(0, −p·u) if the mask `signed` says that the sign of the pole's direction is
-    known, and otherwise zero.
+    Near a pole, `fit_loss` hardly penalises such an answer. On a finite target, this loss is max(0,
+    −q sign(w) p·u), which is zero when P/Q points along the target. On a pole, it is max(0, −p·u)
+    if the mask `signed` says that the sign of the pole's direction is known, and otherwise zero.
     """
     a, b = prediction.unit(), target.unit()
     orientation = a.q * b.q.sign()

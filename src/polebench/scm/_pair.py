@@ -43,7 +43,10 @@ class Pair:
         return Pair(p * inverse_norm, q * inverse_norm)
 
     def reciprocal(self) -> "Pair":
-        """Return Q²/(PQ). Plain Q/P would turn ⊥, where Q = 0, into the number 0."""
+        """Return the reciprocal, computed as Q²/(PQ) so that ⊥ stays ⊥.
+
+        The plain reciprocal Q/P would turn ⊥, where Q = 0, into the number 0.
+        """
         if self.p.shape[-1] != 1:
             raise ValueError(f"a divisor must have one component, not {self.p.shape[-1]}")
         p, q = self.unit().p, self.unit().q

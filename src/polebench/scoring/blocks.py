@@ -1,7 +1,8 @@
 """The sampling variance of a comparison in which all seeds share one dataset.
 
-More seeds average out training noise, but not which rows happen to be in the table. So the test
-rows are put into blocks that are about independent, and a jackknife leaves out one at a time.
+More seeds average out the noise of training, but not the luck of which rows are in the table. To
+estimate that second variance, the test rows are put into roughly independent blocks, and a
+jackknife leaves out one block at a time.
 """
 
 from collections.abc import Sequence
@@ -19,8 +20,9 @@ def assign_blocks(tested: Sequence[np.ndarray], group: np.ndarray | None) -> lis
     """Return the block of each test row, for each seed. A group is never divided.
 
     If all seeds test on the same rows, the split is not random, and neighbouring rows may be
-    correlated. A block is then a stretch of consecutive rows, and n rows give about ∜n blocks, so
-    that blocks soon outgrow any correlation. Otherwise rows are assigned to blocks in turn.
+    correlated. A block is then a stretch of consecutive rows. There are about ∜n blocks for n rows,
+    so as n grows, the blocks soon become longer than the range of any correlation. If the seeds
+    test on different rows, the rows are assigned to the blocks in turn.
     """
     rows = np.unique(np.concatenate(tested))
     units = rows if group is None else group[rows]

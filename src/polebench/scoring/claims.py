@@ -1,4 +1,4 @@
-"""The comparisons of one study, in which methods are paired by seed, or formulas by path."""
+"""The comparisons of one study. Errors are paired by seed, or by path if nothing is trained."""
 
 import math
 from collections.abc import Sequence
@@ -21,11 +21,14 @@ class Claims:
     obstacle: str | None
     """Why the study as a whole has no verdicts."""
     against: dict[str, list[Verdict]]
-    """By the label of each baseline: the user's choice, the protocol's three, and the best one."""
+    """The verdicts against each baseline, keyed by the baseline's label.
+
+    The baselines are the user's choice, the protocol's three `COMPARATORS`, and `best_baseline`.
+    """
     best_baseline: MethodSpec | None
     """The baseline with the lowest error on validation rows."""
     ablations: list[Verdict]
-    """Each variant against the method that it varies."""
+    """The verdict of each variant against the method that it is a variant of."""
 
 
 def judge(scores: Scores) -> Claims:

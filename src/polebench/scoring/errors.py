@@ -39,7 +39,7 @@ class Errors:
 
     @cached_property
     def finite(self) -> np.ndarray:
-        """The rows whose truth is not ⊥. The errors of other rows mean nothing."""
+        """A mask of the rows whose truth is not ⊥. The errors of the other rows are meaningless."""
         return ~self.data.bottom
 
     @cached_property
@@ -54,7 +54,7 @@ class Errors:
 
     @cached_property
     def relative(self) -> np.ndarray:
-        """The relative distance from the truth. A refusal scores 1, the worst that there is."""
+        """The relative distance from the truth. A refusal scores 1, the worst possible value."""
         distance = relative_distance(self._filled, self.data.targets, self.policy.relative_scale)
         return np.where(self.answered, distance, 1.0)
 
@@ -73,6 +73,9 @@ def relative_distance(first: np.ndarray, second: np.ndarray, scale: float) -> np
 
 
 def mean_or_none(values: np.ndarray) -> float | None:
-    """Return the mean, or None if there are no values. JSON has no infinity, so it is capped."""
+    """Return the mean, or None if there are no values.
+
+    The mean is capped at the largest float, because JSON has no infinity.
+    """
     with np.errstate(over="ignore"):
         return min(float(values.mean()), _LARGEST) if values.size else None

@@ -20,7 +20,10 @@ from polebench.scoring.buckets import INSIDE, bucket_names, bucket_of, slices
 from polebench.scoring.errors import Errors, mean_or_none
 
 SHARE, COUNT = "%", "count"
-"""The units of a number between 0 and 1, which tables show in percent, and of a whole number."""
+"""Two units.
+
+`SHARE` is a number between 0 and 1, which tables show in percent. `COUNT` is a whole number.
+"""
 
 Terms = tuple[np.ndarray, np.ndarray | bool]
 """A value for each row, and a mask of the rows that count toward the mean."""
@@ -33,11 +36,12 @@ class Metric:
     Attributes:
         name: what the record and `results.csv` call it.
         title: what tables call it.
-        unit: empty for a pure number, or one in the target's own units.
-        better: which direction is better. None for a number that only describes.
+        unit: the unit. It is empty if the metric has no unit, or is in the target's own units.
+        better: which direction is better. None for a purely descriptive metric.
         since: the first format version that stored it.
-        terms: for a mean over test rows, gives the values to average, or None to leave it out.
-        of_rollout: for a metric of rollouts, gives its value on one family of paths.
+        terms: for a mean over test rows, a function that returns the values to average. If it
+            returns None, the metric is left out.
+        of_rollout: for a rollout metric, a function that returns its value on a family of paths.
         needs: the key of `Rollout.scored_errors` that it is computed from, if any.
         claim: whether it is an error on the test rows that a study may make its claim about.
     """
@@ -53,7 +57,7 @@ class Metric:
     claim: bool = False
 
     def on(self, rollout: Rollout) -> float | None:
-        """Return its value on a family of paths, or None if `is_defined_on` says no."""
+        """Return the metric's value on a family of paths, or None if it is undefined for them."""
         if not (self.of_rollout and self.is_defined_on(rollout)):
             return None
         value = self.of_rollout(rollout)
@@ -190,7 +194,7 @@ _OF_ROLLOUTS = (
     ),
 )
 STEPS_IN = "steps_in_"
-"""Followed by a bucket's name, this counts the steps that a rollout spent in the bucket."""
+"""The prefix of the metrics that count a rollout's steps in a bucket, as in `steps_in_B0`."""
 
 _STEP_LATENCIES = (  # A worker measures these during rollouts.
     Metric("step_latency_p95_seconds", "P95 latency", "s", since=2),
@@ -231,7 +235,7 @@ COSTS = tuple(metric.name for metric in _COSTS)
 
 
 def describe_metric(name: str) -> Metric:
-    """Return the entry of a metric. One that a user's task defines is described by its name."""
+    """Return a metric's entry. For a metric of a user's task, the entry is made from the name."""
     if name.startswith(STEPS_IN):
         return Metric(name, f"steps in {name.removeprefix(STEPS_IN)}", COUNT, None)
     return METRICS.get(name) or Metric(name, name, SHARE if name.endswith("_rate") else "", None)
@@ -248,7 +252,7 @@ def claim_metric(name: str) -> Metric:
 
 
 def stored_in(version: int, values: Mapping[str, float | None]) -> dict[str, float | None]:
-    """Return those of the values that a record of this format version holds."""
+    """Return only the metrics that a record of this format version stores."""
     return {name: value for name, value in values.items() if describe_metric(name).since <= version}
 
 
@@ -280,7 +284,7 @@ def rollout_metrics(
 def claim_terms(plan: Plan, errors: Errors) -> tuple[np.ndarray, np.ndarray]:
     """Return the claim metric of each row, and a mask of the rows that count.
 
-    A study with a gap has no validation rows inside it, so there all validation rows count.
+    A study with a gap has no validation rows inside the gap, so all its validation rows count.
     """
     masks = slices(errors.data.distance, plan.task.edges, plan.task.gap)
     is_validation = INSIDE in masks and not masks[INSIDE].any()

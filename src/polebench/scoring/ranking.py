@@ -40,21 +40,22 @@ class Ranking:
 
     @cached_property
     def baseline(self) -> str:
-        """The first of the protocol's baselines that ran on every task that has any scores."""
+        """The first of the protocol's baselines that ran on all tasks, ignoring unscored tasks."""
         tasks = [task for task in self.sheet.tasks.values() if task.scores]
         everywhere = (key for key in COMPARATORS if all(key in task.scores for task in tasks))
         return next(everywhere, FALLBACK) if tasks else FALLBACK
 
     @cached_property
     def standings(self) -> list[Verdict]:
-        """Every method against the baseline, the lowest ratio first."""
+        """The verdict of every method against the baseline, with the lowest ratio first."""
         return self.verdicts([(method, self.baseline) for method in self.sheet.methods])
 
     @cached_property
     def against_strongest(self) -> list[Verdict]:
-        """Each user's method against the strongest built-in method of its division.
+        """The verdict of each user's method against the best built-in method of its division.
 
-        The comparison is skipped if that method is the baseline, as `standings` has it.
+        The comparison is skipped if that built-in method is the baseline, because `standings`
+        already holds it.
         """
         methods, pairs = self.sheet.methods, []
         rivals = [each.method for each in self.standings if not methods[each.method].is_own]
@@ -71,7 +72,7 @@ class Ranking:
 
     @cached_property
     def variants(self) -> list[Verdict]:
-        """Each variant against the method that it varies."""
+        """The verdict of each variant against the method that it is a variant of."""
         methods = self.sheet.methods
         pairs = [(key, each.parent) for key, each in methods.items() if each.parent in methods]
         return self.verdicts([(key, str(parent)) for key, parent in pairs])
@@ -124,7 +125,7 @@ class Ranking:
         return compare(ratios, [1.0] * len(ratios))
 
     def mean_rank(self, method: str) -> float:
-        """Return a method's mean place on its tasks, among the methods that ran on every task."""
+        """Return a method's mean rank over its tasks, among the methods that ran on every task."""
         rivals = [other for other in self.complete if other != method]
         places = []
         for task in self.sheet.tasks.values():

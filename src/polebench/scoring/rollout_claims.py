@@ -8,12 +8,21 @@ from polebench.schema.plan import RolloutClaim
 from polebench.scoring.metrics import COUNT, METRICS, SHARE
 
 PROGRESS = "tracking_error_relative"
-"""An arm that holds still does well on many metrics, so a winner must also beat it on this one."""
+"""The metric on which a better method must also beat an arm that holds still.
+
+This is required because holding still scores well on many other metrics.
+"""
 MOST_PROGRESS_ERROR = 0.5
-"""A winner has at most this share of that error. An arm that barely moves has nearly all of it."""
+"""The largest `PROGRESS` error of a better method, as a share of the error of holding still.
+
+An arm that barely moves has a share of nearly 1.
+"""
 
 _FLOORS = {SHARE: 0.01, COUNT: 1.0}
-"""Added to rates and counts, which are often 0 and then have no ratio: one step of a path."""
+"""Offsets that are added to rates and counts before a ratio is taken, since they are often 0.
+
+Each offset amounts to one step of a path.
+"""
 
 
 def as_error(metric: str, value: float | None) -> float | None:

@@ -21,7 +21,7 @@ def winning_trial(cell: Cell) -> Trial | None:
 
 
 def default_model(plan: Plan, cells: Mapping[str, Cell]) -> MethodSpec | None:
-    """Return the method that `predict` uses by default: the fitted one best on validation rows."""
+    """Return the default method of `predict`: the fitted method with the best validation score."""
     winners = [
         (spec, winning_trial(cells[spec.label])) for spec in plan.rows if spec.label in cells
     ]
@@ -37,10 +37,10 @@ class Scores:
     Args:
         plan: the study.
         records: each seed's record.
-        block_sums: by label, the errors by seed and block of rows. Verdicts need them where the
-            seeds share their rows.
+        block_sums: by label, the errors summed by seed and block of rows. Verdicts need them if
+            the seeds share their rows.
         by_path: by metric and label, the error on each path of the claim's family, over all seeds.
-            Where nothing is trained, these are paired instead of the seeds.
+            If no method is trained, errors are paired by path instead of by seed.
     """
 
     plan: Plan
@@ -55,13 +55,13 @@ class Scores:
 
     @property
     def shares_rows(self) -> bool:
-        """Whether several seeds have one and the same dataset, noise aside."""
+        """Whether several seeds use the same dataset, apart from label noise."""
         hashes = {record.rows_hash for record in self.records.values()}
         return len(hashes) < len(self.records) and not self.plan.rollout_claim
 
     @property
     def blocks(self) -> int:
-        """How many independent blocks the shared test rows make."""
+        """The number of independent blocks into which the shared test rows are divided."""
         return max((sums.shape[1] for sums in self.block_sums.values()), default=0)
 
     def cells(self, label: str) -> dict[int, Cell]:
@@ -117,7 +117,10 @@ class Scores:
         return compare(self.claimed(label, metric), self.claimed(other, metric), rows)
 
     def validation(self, label: str) -> float:
-        """Return the geometric mean of the winners' validation scores; infinite if one lacks it."""
+        """Return the geometric mean of the winning trials' validation scores.
+
+        The result is infinite if any seed has no such score.
+        """
         winners = [winning_trial(cell) for cell in self.cells(label).values()]
         scores = [trial.score for trial in winners if trial and trial.score is not None]
         return geometric_mean(scores) if scores and len(scores) == len(winners) else math.inf

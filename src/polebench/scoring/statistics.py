@@ -15,9 +15,9 @@ MIN_PAIRS = 5
 RATIO_LIMIT = 1e15
 """Ratios are clipped to between this and its inverse, so that a zero error has a logarithm."""
 TIE = 1e-12
-"""A log ratio nearer to zero than this is rounding, not a win."""
+"""A log ratio nearer to zero than this is treated as rounding error, and counts as a tie."""
 FLIPS = 9_999
-"""The sign-flip test tries every pattern of signs if there are no more than this, else a sample."""
+"""The most sign patterns that the sign-flip test tries. If there are more, it samples them."""
 _LARGEST_HALF_WIDTH = 600.0
 """The largest half-width of an interval of log ratios. Past it, the ends would overflow."""
 
@@ -55,9 +55,9 @@ class Paired:
     logs: tuple[float, ...]
     """The log ratio of each pair."""
     ratio: float
-    """The geometric mean."""
+    """The geometric mean of the ratios."""
     interval: tuple[float, float] | None
-    """The unadjusted 95% t interval; one seed has none."""
+    """The unadjusted 95% t interval of the ratio. It is None if there is only one pair."""
     p: float
     """The unadjusted p of the two-sided t-test."""
     rows: Variance | None = None
@@ -73,7 +73,10 @@ class Paired:
 
 
 def log_ratio(error: float, other: float) -> float:
-    """Return log(error / other), within the limit. Two zeros, or two infinities, are a tie."""
+    """Return log(error / other), clipped by `RATIO_LIMIT`.
+
+    Two zeros, or two infinities, are a tie.
+    """
     limit = math.log(RATIO_LIMIT)
     if error == other:
         return 0.0
@@ -86,9 +89,10 @@ def log_ratio(error: float, other: float) -> float:
 def compare(
     errors: Sequence[float | None], others: Sequence[float | None], rows: Variance | None = None
 ) -> Paired | None:
-    """Pair two methods by position, over the seeds where both have an error. None if none has.
+    """Compare two methods' errors, paired by position, on the seeds where both have an error.
 
-    `rows` is the variance that the seeds cannot show, because they share their rows.
+    The result is None if there is no such seed. `rows` is the variance from the sampling of test
+    rows. When all seeds share their rows, the spread over seeds does not include that variance.
     """
     from scipy.special import stdtr
 
@@ -113,11 +117,15 @@ def compare(
 class Spread:
     """How much one method's error varies over the seeds, compared with another's.
 
-    No test goes with it: with ten seeds or fewer, a test of spread can seldom succeed.
+    No significance test is made, because a test of spread has little power with ten seeds or fewer.
     """
 
     variance_ratio: float | None
-    """The ratio of the errors' variances. Lower errors lower it too, so it overstates stability."""
+    """The ratio of the variances of the two methods' errors.
+
+    Smaller errors also have a smaller variance, so this ratio overstates the stability of the more
+    accurate method.
+    """
     factor: float
     """The geometric standard deviation of the first method's errors."""
     other_factor: float
@@ -126,7 +134,10 @@ class Spread:
 def compare_spreads(
     errors: Sequence[float | None], others: Sequence[float | None]
 ) -> Spread | None:
-    """Return the spreads over the seeds on which both errors are positive. None for too few."""
+    """Return the two methods' spreads over the seeds on which both errors are positive.
+
+    The result is None if there are too few such seeds.
+    """
     pairs = np.array([pair for pair in zip(errors, others, strict=True) if all(pair)], float)
     if len(pairs) < MIN_PAIRS:
         return None
@@ -157,11 +168,11 @@ def holm(p_values: Sequence[float]) -> list[float]:
 def fresh_seeds(
     logs: Sequence[float], comparisons: int, rows: Variance | None = None
 ) -> int | None:
-    """Return about how many seeds a new study needs to show the observed difference, with `POWER`.
+    """Estimate how many seeds another study needs to detect the observed difference.
 
-    It assumes the strictest level of Holm's correction. The result is None if no allowed number of
-    seeds is enough, as when the variance from shared `rows` is too large: more seeds do not reduce
-    that.
+    The estimate is for a test with power `POWER`, at the strictest level of Holm's correction. It
+    is None if no allowed number of seeds is enough. That happens, for example, when the variance
+    from shared `rows` is too large, since more seeds do not reduce that variance.
     """
     from scipy.special import stdtrit
 

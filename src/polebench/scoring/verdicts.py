@@ -1,7 +1,7 @@
 """The rule that turns paired errors into a verdict: better, worse or not shown.
 
 The pairs are the seeds or the paths of a study (`claims.py`), or the tasks of a suite
-(`ranking.py`). Those two modules say which comparisons to make, and this one decides them.
+(`ranking.py`). Those two modules choose the comparisons, and this module decides their outcomes.
 """
 
 import math
@@ -26,12 +26,12 @@ class Verdict:
         method: the label of the method that is judged.
         against: the label of the method that it is compared with.
         unit: what a pair is: a `seed`, a `path` or a `task`.
-        division: the strictest division (`matched`, then `open`) that both qualify for, if any.
-        paired: the ratios of their errors. None if no pair has both errors.
+        division: the strictest division (`matched`, then `open`) that both methods are in, if any.
+        paired: the ratios of the two methods' errors. None if no pair has an error for both.
         to_fallback: the ratios of the method's errors to the fallback's.
         objection: why a lower error would not count, such as too many refused rows.
         reason: why there is no outcome, or why a lower error does not count as better.
-        fresh_seeds: how many pairs a new study would need, where the test did not decide.
+        fresh_seeds: how many pairs another study would need, if the test was inconclusive.
     """
 
     method: str
@@ -59,7 +59,7 @@ def common_division(*divisions: Division | None) -> Division | None:
 
 
 def decide(comparisons: Sequence[Verdict]) -> list[Verdict]:
-    """Return the comparisons with their outcomes. One that comes with a `reason` gets none.
+    """Return the comparisons with outcomes filled in, except those that already have a `reason`.
 
     Holm's correction for multiple comparisons is applied within each division.
     """

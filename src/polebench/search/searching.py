@@ -43,7 +43,7 @@ def setup_of(plan: Plan, spec: MethodSpec, seed: int, data: Callable[[], Dataset
 def draw_trial_settings(spec: MethodSpec, seed: int) -> list[Settings]:
     """Return each trial's hyperparameters: the defaults, and then a scrambled Sobol sequence.
 
-    The sequence does not depend on the method, so that all try the same learning rates.
+    The sequence does not depend on the method, so all methods try the same learning rates.
     """
     drawn = [{name: setting.first for name, setting in spec.space.items()}]
     if spec.trials > 1:
@@ -58,7 +58,7 @@ def draw_trial_settings(spec: MethodSpec, seed: int) -> list[Settings]:
 class Searcher:
     """Fits a method once for each trial, calibrates and scores each fit, and picks the best.
 
-    By default a trial is scored on the validation rows. `score` replaces that.
+    A trial is scored on the validation rows, unless another scoring function is given as `score`.
     """
 
     def __init__(

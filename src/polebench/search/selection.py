@@ -25,10 +25,11 @@ def at_edge(spec: MethodSpec, trials: Sequence[Trial], winner: int | None) -> li
 
 
 def calibrate(refusal: Refusal, confidence: np.ndarray, bottom: np.ndarray) -> float | None:
-    """Return the confidence below which to refuse, or None if no row can inform it.
+    """Return the confidence below which to refuse, or None if there are no rows to choose it on.
 
-    For a coverage it is the highest threshold that answers that share of the finite truths; for a
-    false-finite rate, the lowest that answers no more than that share of the ⊥ truths.
+    For a target coverage, the result is the highest threshold at which that share of the finite
+    truths is answered. For a target false-finite rate, it is the lowest threshold at which at most
+    that share of the ⊥ truths is answered.
     """
     rows = ~bottom if refusal.coverage is not None else bottom
     surest_first = np.sort(np.nan_to_num(confidence[rows].astype(np.float32)))[::-1]

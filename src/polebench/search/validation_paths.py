@@ -29,7 +29,10 @@ class ValidationPaths:
 
     @classmethod
     def draw(cls, task: Task, claim: RolloutClaim, scored: Arrays, seed: int) -> Self:
-        """Draw them from their own random stream, with the tolerances of the `scored` paths."""
+        """Draw validation paths from a random stream of their own.
+
+        They take their tolerances from `scored`, the test paths.
+        """
         assert isinstance(task, ArmTask)
         drawn = unnest(claim.family, make_paths(task.arm, Stream.VALIDATION_PATHS.rng(seed)))
         if not drawn:

@@ -25,34 +25,40 @@ class Task:
     edges: Sequence[float] = PROTOCOL_EDGES
     """The inner edges of the buckets."""
     true_poles: bool = False
-    """Whether the target diverges. Then denominators are signed and claims use relative errors."""
+    """Whether the target diverges.
+
+    If it does, denominators are signed and claims use the relative error by default.
+    """
     fallback: Literal["zero", "mean"] = "mean"
     split_description: str = STRATIFIED
     default_split: Literal["near"] | None = None
     default_gap: float | None = None
-    """The split `near` only tests on rows within this distance. Default: the upper edge of B2."""
+    """The default gap of the split `near`: rows within this distance are used only for testing.
+
+    If it is None, the upper edge of bucket B2 is used.
+    """
     notes: Sequence[str] = ()
     """Caveats about the task, which are printed with the results."""
     fixed_size: int | None = None
-    """The number of rows, where the data is fixed and `sample` ignores its arguments."""
+    """The number of rows, if the data is fixed and `sample` ignores its arguments."""
     ground: Ground = Ground()
     """The task's defaults for the settings that all networks share."""
     paper_parameters: int | None = None
-    """The default size of models under the `paper` preset, if the usual one is too small."""
+    """The default parameter count under the `paper` preset, if the usual count is too small."""
     options: tuple[str, ...] = ()
-    """The `TaskOptions` that apply to it, beside those that every task takes."""
+    """The `TaskOptions` that apply to this task, in addition to those that every task takes."""
 
     @classmethod
     def from_record(cls, info: TaskInfo, options: TaskOptions, data: Dataset | None) -> Self:
-        """Return the task that a run recorded, without its file or a user's code.
+        """Rebuild the task from a run's record, without its original file or the user's code.
 
-        `data` is a stored dataset, which stands in for a file. Without it, a task that was read
-        from a file can score answers, but can no longer draw or split rows.
+        `data` is a stored dataset, which takes the place of the file. Without `data`, a task that
+        was read from a file can score answers, but cannot draw or split rows.
         """
         return cls()
 
     def column_names(self) -> tuple[Sequence[str], Sequence[str]]:
-        """Return the names of the inputs and of the targets. Columns without any get numbered."""
+        """Return the names of the inputs and of the targets. Unnamed columns are numbered."""
         return (), ()
 
     def sample(self, count: int, rng: np.random.Generator) -> Dataset:
@@ -63,7 +69,7 @@ class Task:
         return stratified_split(data, self.edges, rng)
 
     def features(self, inputs: int, structured: bool) -> Features:
-        """Return how networks encode the raw columns, of which there are `inputs`."""
+        """Return how networks encode the raw input columns. `inputs` is the number of columns."""
         return Features(plain=list(range(inputs)))
 
     def metrics(self, data: Dataset, prediction: Prediction) -> dict[str, float | None]:

@@ -74,7 +74,7 @@ def recorded_options(info: TaskInfo) -> TaskOptions:
 
 
 def check_options(task: Task, options: TaskOptions) -> None:
-    """Refuse an option that does not apply, so that nobody believes that it had an effect."""
+    """Refuse an option that does not apply to the task, instead of silently ignoring it."""
     taken = dict.fromkeys([*task.options, *SamplingOptions.model_fields])
     for name in options.given():
         if name not in taken:

@@ -31,7 +31,7 @@ class Sampling:
 
     @classmethod
     def resolve(cls, task: Task, options: SamplingOptions) -> Self:
-        """Return what the options ask of this task, with its defaults filled in."""
+        """Return the sampling that the options ask for, with the task's defaults filled in."""
         split = options.split or ("near" if options.gap else task.default_split)
         if options.gap and split != "near":
             raise InputError(f"--gap is for --split near, not for --split {split}; leave one out")
@@ -50,7 +50,7 @@ class Sampling:
     def for_data(self, task: Task, data: Dataset) -> Self:
         """Return the sampling with `copies_together` set, if the data has duplicate rows.
 
-        Groups, and a split that a file or a user's task prescribes, are left as they are.
+        It is not set if the data has groups, or if a file or a user's task prescribes the split.
         """
         is_ours = type(task).split in (Task.split, MeasuredTask.split) and data.group is None
         has_copies = is_ours and LEAST_ROWS <= len(np.unique(data.originals())) < len(data)
@@ -68,7 +68,7 @@ class Sampling:
         return split if self.gap is None else keep_for_test(split, data.distance <= self.gap)
 
     def labelled(self, clean: Dataset, split: Split, seed: int) -> Dataset:
-        """Return the data as methods get it. Validation labels are as noisy as training labels."""
+        """Return the data with any label noise added to the training and validation rows."""
         if not self.noise:
             return clean
         factors = 1 + self.noise * Stream.NOISE.rng(seed).standard_normal(clean.targets.shape)

@@ -1,4 +1,4 @@
-"""Which inputs are better seen on a logarithmic scale."""
+"""Finding the inputs that are better put on a logarithmic scale."""
 
 import numpy as np
 
@@ -8,8 +8,9 @@ _LEAST_DECADES = 2.0
 def columns_spanning_decades(inputs: np.ndarray) -> list[int]:
     """Return the positive columns that span two decades or more, with most rows near the low end.
 
-    A column that is spread evenly from almost zero also spans decades, but its median lies nearer
-    to the middle of its range on a linear scale than on a logarithmic one.
+    A column that is spread evenly from almost zero also spans decades, and is left out. Such a
+    column is recognised by its median, which lies nearer to the middle of its range on a linear
+    scale than on a logarithmic one.
     """
     columns = []
     for column, values in enumerate(inputs.T):

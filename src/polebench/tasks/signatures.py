@@ -1,4 +1,4 @@
-"""The signature of a task, from its record and a few of its rows."""
+"""Building a task's `Signature` from its record and a few of its rows."""
 
 from polebench.schema.arrays import Dataset
 from polebench.schema.plan import Features, TaskInfo

@@ -1,4 +1,4 @@
-"""Splits: a fifth for the test, and an eighth of the rest for validation."""
+"""Splitting rows: a fifth for the test, and an eighth of the rest for validation."""
 
 from collections.abc import Sequence
 
@@ -27,7 +27,7 @@ def stratified_split(data: Dataset, edges: Sequence[float], rng: np.random.Gener
 
 
 def ordered_split(data: Dataset) -> Split:
-    """Train on the first rows and test on the last. Groups follow their first rows."""
+    """Train on the first rows and test on the last. Groups are ordered by their first rows."""
     group = np.arange(len(data)) if data.group is None else data.group
     groups, first_rows = np.unique(group, return_index=True)
     return _cut_between_groups(group, groups[np.argsort(first_rows)])
@@ -36,7 +36,10 @@ def ordered_split(data: Dataset) -> Split:
 def leading_split(
     data: Dataset, edges: Sequence[float], count: int, rng: np.random.Generator
 ) -> Split:
-    """Test on all but the first `count` rows, and hold some of those at random for validation."""
+    """Train on the first `count` rows and test on the rest.
+
+    A random share of the first `count` rows is held out for validation.
+    """
     train, test = np.split(np.arange(len(data), dtype=np.int64), [count])
     return Split(*hold_out(train, bucket_of(data.distance, edges), VALIDATION_SHARE, rng), test)
 
@@ -48,7 +51,10 @@ def keep_for_test(split: Split, kept: np.ndarray) -> Split:
 
 
 def describe_split(task: TaskInfo, data: Dataset, split: Split, rng: np.random.Generator) -> str:
-    """Describe how the rows were really split, as a user's task may not have said."""
+    """Describe how the rows were actually split.
+
+    A user's task may split them in its own way without changing `split_description`.
+    """
     if task.split != STRATIFIED or task.copies_together:
         return task.split
     usual = stratified_split(data, task.edges, rng)
@@ -62,7 +68,10 @@ def describe_split(task: TaskInfo, data: Dataset, split: Split, rng: np.random.G
 def hold_out(
     rows: np.ndarray, bucket: np.ndarray, share: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Split `rows` into a kept and a held-out part. Each bucket gives `share`, within a row."""
+    """Split `rows` into a kept and a held-out part.
+
+    The fraction `share` of each bucket is held out, to within one row.
+    """
     shuffled = rng.permutation(rows).astype(np.int64)
     by_bucket = shuffled[np.argsort(bucket[shuffled], kind="stable")]
     count = max(1, round(share * len(rows)))

@@ -1,4 +1,4 @@
-"""What a finished method answers: on held-out rows, in closed loop, and how quickly."""
+"""Collecting a fitted method's answers on held-out rows and in rollouts, and timing them."""
 
 from dataclasses import dataclass
 from functools import partial
@@ -16,7 +16,7 @@ from polebench.tasks.base import Task
 
 @dataclass(frozen=True)
 class Answerer:
-    """A finished method, with the side information that it needs at inference."""
+    """A fitted method, with the side information that it needs at inference."""
 
     task: Task
     spec: MethodSpec
@@ -49,7 +49,7 @@ class Answerer:
         return self.task.time_steps(paths, trajectories, self) if paths else {}
 
     def latencies(self, data: Dataset, batch_size: int) -> dict[str, float]:
-        """From raw inputs to answers, the side information included."""
+        """Time the whole way from raw inputs to answers, including computing side information."""
         batch, single = (data.take(np.arange(size) % len(data)) for size in (batch_size, 1))
         return {
             "latency_batch_seconds": latency(partial(self, batch.inputs, batch.all_side())),

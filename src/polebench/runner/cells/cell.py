@@ -58,10 +58,10 @@ class Job:
     device: str
     engine: str
     files: dict[str, bytes] = field(default_factory=dict)
-    """The seed's stored arrays. They are added at the last moment, as they are large."""
+    """The seed's stored arrays. They are large, so they are added just before the job is sent."""
 
     def perform(self, progress: Progress) -> Computed:
-        """Return the cell. Whatever goes wrong in it fails this cell and no other."""
+        """Compute the cell. An error fails only this cell, and does not affect the others."""
         try:
             entrant = load_method(self.spec, self.code)
             _check_code(self, entrant)
@@ -82,7 +82,10 @@ def load_method(spec: MethodSpec, code: UserCode | None) -> Entrant:
 
 
 def _check_code(job: Job, entrant: Entrant) -> None:
-    """Refuse a job if this worker's code differs. Workers may join late, so each cell checks."""
+    """Refuse a job if this worker's code differs from the code that planned the job.
+
+    Every cell makes this check, because workers may join a cluster late.
+    """
     for name, value in (local_code(job.plan, job.spec) | {"method": entrant.source_digest}).items():
         if job.key[name] != value:
             raise InputError(f"{REASONS[name]} differs on the worker; install the same everywhere")

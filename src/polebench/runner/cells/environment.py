@@ -1,4 +1,4 @@
-"""The device and the engine, and the conditions under which training repeats bit for bit."""
+"""Choosing the device and the engine, and making training repeatable bit for bit."""
 
 import contextlib
 import functools
@@ -22,7 +22,11 @@ _ONE_CELL_AT_A_TIME = threading.Lock()
 
 
 def check_device(name: str, here: bool = True) -> torch.device:
-    """Return the device. It must exist if it is `here`, which a cluster's device is not."""
+    """Return the named device.
+
+    If `here` is set, the device must exist on the local machine. `here` is false for the device of
+    a cluster.
+    """
     if not re.fullmatch(r"cpu|cuda(:(0|[1-9][0-9]?))?", name):
         raise InputError(f"There is no device {name!r}. Choose from: cpu, cuda, cuda:N.")
     device = torch.device(name)
@@ -38,7 +42,10 @@ def check_device(name: str, here: bool = True) -> torch.device:
 def choose_engine(
     name: str, device: torch.device, tell: Callable[[str], None] | None = None
 ) -> str:
-    """Return the engine. `auto` is `fused` on a CPU with a C compiler; `tell` gets any notice."""
+    """Return the engine to use, and pass any notice for the user to `tell`.
+
+    `auto` chooses `fused` on a CPU with a C compiler, and `torch` otherwise.
+    """
     if name not in ENGINES:
         raise InputError(f"There is no engine {name!r}. {choices(name, ENGINES)}")
     if name == "fused" and device.type != "cpu":
@@ -76,7 +83,10 @@ def environment(device: torch.device, engine: str) -> dict[str, str]:
 
 
 def package_versions(modules: Iterable[str]) -> dict[str, str]:
-    """Return the versions of the packages behind some modules, beyond those of `environment`."""
+    """Return the versions of the packages that provide these modules.
+
+    Packages that `environment` already records are left out.
+    """
     others = set(modules) - {"numpy", "polebench", "torch", *sys.stdlib_module_names}
     names = {name for module in others for name in _packages_by_module().get(module, [])}
     return {name: importlib.metadata.version(name) for name in sorted(names)}

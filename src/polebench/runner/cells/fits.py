@@ -1,4 +1,4 @@
-"""What is stored at training time for the picture of a fit, since a report runs no model."""
+"""Computing the data for plots of a fit at training time, because a report runs no model."""
 
 import numpy as np
 
@@ -12,14 +12,14 @@ _CURVE_POINTS = 500
 
 
 def fit_arrays(model: Model, inputs: np.ndarray) -> Arrays:
-    """Return a model's `Fit`. The `inputs` are the training, validation and test rows in turn."""
+    """Return a model's `Fit`. `inputs` holds the training, validation and test rows, in order."""
     shown = answered_values(model.predict(inputs[shown_rows(len(inputs))]))
     has_curve = inputs.shape[1] == 1 and np.ptp(inputs) > 0
     return Fit(shown, trace_curve(model, inputs) if has_curve else None).arrays()
 
 
 def trace_curve(model: Model, inputs: np.ndarray) -> Curve:
-    """Trace a model over the range of a dataset's one column of `inputs`."""
+    """Evaluate a model over the range of `inputs`, which must have a single column."""
     known = np.unique(inputs)
     shares = np.linspace(0, 1, _CURVE_POINTS)
     # Even steps show what happens between the rows, and quantiles follow rows that crowd.

@@ -1,4 +1,7 @@
-"""What a cell's result depends on. A stored cell is reused only if all of it is unchanged."""
+"""A cell's cache key, which covers everything that its result depends on.
+
+A stored cell is reused only if its whole key is unchanged.
+"""
 
 import functools
 from pathlib import Path
@@ -36,13 +39,19 @@ _AUTO = (
     "schema/study.py",
     "scoring/metrics.py",
 )
-"""The method `auto` plans and runs searches of other methods, networks among them."""
+"""The code that the method `auto` depends on.
+
+It plans and runs the searches of other methods, including networks.
+"""
 _ARMS = (
     "tasks/builtin/arm.py",
     *(f"robots/{name}.py" for name in ("arm", "arrays", "chain", "joints", "rotations", "steps")),
     *(f"robots/rollouts/{name}.py" for name in ("following", "paths")),
 )
-"""What rollouts run. A cell gets its arm from the record, so it uses no reader of robot files."""
+"""The code that rollouts run.
+
+The readers of robot files are not listed, because a cell gets its arm from the record.
+"""
 
 REASONS = {
     "dataset": "its dataset",
@@ -63,7 +72,7 @@ def code_digest(patterns: tuple[str, ...]) -> str:
 
 
 def local_code(plan: Plan, spec: MethodSpec) -> dict[str, str]:
-    """Return the parts of a key that belong to whichever machine trains."""
+    """Return the entries of a key that depend on the training machine: its code and torch."""
     patterns = _EVERY_CELL + (_NETWORKS if spec.learned else ())
     patterns += _AUTO if spec.method == "auto" else ()
     patterns += _ARMS if plan.task.kind == "arm" else ()

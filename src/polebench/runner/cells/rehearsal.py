@@ -22,16 +22,16 @@ _TIMED_STEPS = 96
 
 @dataclass(frozen=True)
 class RehearsalResult:
-    """What a rehearsal showed. After a crash it is empty, and the cells will report the error."""
+    """What a rehearsal found. After a crash, the result is empty and the cells report the error."""
 
     error_message: str | None = None
     """Why the method cannot be trained as it is written."""
     initialisation: Initialisation | None = None
     has_confidence: bool | None = None
     seconds: float | None = None
-    """About how long one cell trains."""
+    """The estimated training time of one cell."""
     engines: list[str] = field(default_factory=list)
-    """The engines that its trials train on."""
+    """The engines on which the method's trials train."""
     notices: list[str] = field(default_factory=list)
 
 

@@ -18,7 +18,7 @@ _WARM_UP, _REPEATS = 3, 15
 
 
 class MemoryMeter:
-    """Measures peak memory from its creation on, so that earlier methods do not count."""
+    """Measures peak memory since the meter was created, so that earlier methods do not count."""
 
     def __init__(self, device: torch.device) -> None:
         self.device = device
@@ -50,7 +50,7 @@ class MemoryMeter:
 def _allocate_workspaces(device: torch.device) -> None:
     """Make cuBLAS allocate its workspaces now, so that they do not count toward the peak.
 
-    They are far larger than our networks. Each thread has one, and so does autograd's thread.
+    The workspaces are far larger than our networks. Each thread has one, including autograd's.
     """
     matrix = torch.ones(32, 32, device=device, requires_grad=True)
     (torch.addmm(matrix[0], matrix, matrix) @ matrix[None]).sum().backward()
@@ -83,6 +83,6 @@ def _status_bytes(field: str) -> int:
 
 
 def _release_free_memory() -> None:
-    """Have glibc give back freed memory, which would be charged to the next method."""
+    """Make glibc release freed memory, which would otherwise be charged to the next method."""
     with contextlib.suppress(OSError, AttributeError):
         ctypes.CDLL("libc.so.6").malloc_trim(0)

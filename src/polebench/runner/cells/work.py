@@ -7,20 +7,20 @@ from typing import Any, Protocol, TypeVar
 from polebench.schema.plan import MethodSpec
 
 Progress = Callable[[float | str], None]
-"""Takes the share of a piece of work that is done, or a notice to show the user at once."""
+"""A callback that takes the share of the work that is done, or a notice to show at once."""
 
 Result = TypeVar("Result", covariant=True)
 
 
 class Work(Protocol[Result]):
-    """A piece of work that may run a user's code, and so never runs in the parent."""
+    """A piece of work for a worker. It may run a user's code, so the parent never runs it."""
 
     @property
     def spec(self) -> MethodSpec:
-        """The method that it runs."""
+        """The method that this work runs."""
 
     def perform(self, progress: Progress) -> Result:
-        """Do the work. Whatever goes wrong in it is part of the result."""
+        """Do the work. Any error is reported in the result instead of being raised."""
 
     def failed(self, cause: str) -> Result:
         """Return the result for when the worker died, or could not be reached."""
@@ -28,7 +28,7 @@ class Work(Protocol[Result]):
 
 @dataclass(frozen=True)
 class Done:
-    """A local worker's last message about a piece of work. Earlier ones report its progress."""
+    """A local worker's final message about a piece of work. Earlier messages report progress."""
 
     result: Any
     leaked: bool

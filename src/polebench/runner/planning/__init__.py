@@ -1,1 +1,1 @@
-"""From what a user asks for to a plan in which every default is filled in."""
+"""Turning a user's request into a plan in which every default is filled in."""

@@ -32,18 +32,21 @@ from polebench.tasks.files.touchstone import TouchstoneTask
 from polebench.tasks.sampling import Sampling
 
 _COPIES_OF_DATA = 6
-"""About how many copies of a dataset a worker holds: as bytes, as arrays, split and packed."""
+"""Roughly how many copies of a dataset a worker holds: as bytes, as arrays, split and packed."""
 _BYTES_PER_PARAMETER = 16
 _BYTES_PER_ACTIVATION = 16
-"""A hidden unit's value for one row, before and after its activation, with both gradients."""
+"""The memory that one hidden unit needs for one row.
+
+It holds the unit's value before and after the activation, and the gradients of both.
+"""
 DEFAULT_DEPTH = 2
 _FILE_OPTIONS = {*ReadingOptions.model_fields, *PATH_OPTIONS, "start", "xacro_arg", "joint_range"}
-"""The options that are not recorded: they serve only to read a file, and some hold paths."""
+"""The options that are not recorded, because they only read a file and some contain file paths."""
 
 
 @dataclass(frozen=True)
 class SeedData:
-    """All that is drawn for one seed."""
+    """The dataset, the split and the rollout paths that are drawn for one seed."""
 
     seed: int
     data: Dataset
@@ -93,7 +96,7 @@ class TaskSource:
 
     @classmethod
     def open(cls, study: Study, given: Any = None) -> Self:
-        """Open the study's task; or `given`, which is a table, a `Task` or its class."""
+        """Open the study's task, or `given` if it is set: a table, a `Task` or a `Task` class."""
         sources: Sources = {}
         if given is None and study.task not in BUILTIN_TASKS:
             if code := file_code(study.task):
@@ -121,7 +124,7 @@ class TaskSource:
         return SeedData(seed, sampling.labelled(clean, split, seed), split, paths, sampling)
 
     def info(self, first: SeedData, name: str | None) -> TaskInfo:
-        """Return the task's description. It includes a hash of the data if that is the user's."""
+        """Return the task's description. For a user's task, it includes a hash of the data."""
         pinned = dict(self.sources)
         if self.sources or self.task.fixed_size:
             pinned[""] = hash_arrays(first.data.without_noise().arrays()).encode()
@@ -139,7 +142,7 @@ class TaskSource:
         return info.model_copy(update=origin)
 
     def check_metrics(self, plan: Plan, first: SeedData) -> None:
-        """Refuse a task whose own metrics fail or clash with ours, before any training."""
+        """Before any training, refuse a task whose own metrics fail or have built-in names."""
         with self.blaming():
             check_metric_names(plan, self.task, first.data.take(first.split.test))
 

@@ -1,4 +1,4 @@
-"""From a study to its plan. Bad input is refused here, before any training."""
+"""Turning a study into its plan. Bad input is refused here, before any training."""
 
 import math
 from collections.abc import Sequence
@@ -51,9 +51,9 @@ class Prepared:
     plan: Plan
     source: TaskSource
     entrants: dict[str, Entrant]
-    """By label."""
+    """The methods that take part, keyed by label."""
     variants: dict[str, Variant | None]
-    """By label, the variant that a method is, if it is one."""
+    """Each method's `Variant`, keyed by label. It is None for a method that is not a variant."""
     refusal: Refusal | None
     first: SeedData
     """The first seed's data, which planning had to draw."""
@@ -63,7 +63,7 @@ class Prepared:
 
     @property
     def rehearsal_rows(self) -> Dataset:
-        """A few training rows from all over the data, to rehearse on."""
+        """A few training rows for rehearsals, spread evenly over the data."""
         train = self.first.split.train
         count = max(REHEARSAL_ROWS, self.plan.training.batch_size)
         return self.first.data.take(train[:: max(1, len(train) // count)][:count])
@@ -78,8 +78,8 @@ def prepare(
 ) -> Prepared:
     """Fill in a study's defaults. `methods` and `extra` are the names or classes to run.
 
-    A method that needs side information which the task lacks is refused. If the study `is_part` of
-    a suite, it is only left out, as it may suit the other tasks.
+    A method is refused if it needs side information that the task lacks. If the study is part of a
+    suite (`is_part`), the method is left out of this study instead, as it may suit the other tasks.
     """
     named = [*(_usual_methods(source.task) if methods is None else methods), *extra]
     expanded = (each for given in named for each in (BUILTIN if given == ALL_METHODS else [given]))
@@ -170,9 +170,9 @@ def _usual_methods(task: Task) -> tuple[str, ...]:
 def rehearse(
     studies: Sequence[Prepared], pool: LocalPool, device: str, engine: str
 ) -> list[Prepared]:
-    """Try the user's methods for two steps, on all studies at once, and refuse what cannot work.
+    """Train the user's methods for two steps in every study, and refuse any that cannot work.
 
-    The returned studies include what was learned: each module's initialisation and engine.
+    The returned studies record what the rehearsals found: each module's initialisation and engine.
     """
     asked = [(each, spec) for each in studies for spec in each.plan.rows if _is_untried(each, spec)]
     rehearsals, seen = [], set()

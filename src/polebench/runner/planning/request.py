@@ -1,4 +1,4 @@
-"""From a command's task and options to the studies that it asks for: one, or a suite."""
+"""Turning a command's task and options into one study, or into the studies of a suite."""
 
 import itertools
 import math
@@ -35,8 +35,8 @@ class Request:
 def make_request(task: str, overrides: Keys) -> Request:
     """Return the studies of a task, a suite or a study file.
 
-    Keys come from these places, of which a later one wins: the file's `presets`, its top level, its
-    entry for one task, `overrides`, and the sweep.
+    A key can be set in five places, and each overrides those before it: the file's `presets`, the
+    file's top level, the file's entry for one task, `overrides`, and the sweep.
     """
     given = {key: value for key, value in overrides.items() if value is not None}
     is_file = task.lower().endswith(".toml")

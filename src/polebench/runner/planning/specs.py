@@ -1,4 +1,4 @@
-"""From the methods that a user names to the `MethodSpec`s of a study."""
+"""Turning the methods that a user names into the `MethodSpec`s of a study."""
 
 from polebench.entrants import Entrant
 from polebench.errors import InputError, choices
@@ -18,7 +18,10 @@ def make_spec(
     variant: Variant | None = None,
     initialisation: Initialisation | None = None,
 ) -> MethodSpec:
-    """Return the spec of a method or a variant. `initialisation` is what a rehearsal found."""
+    """Return the spec of a method or a variant.
+
+    `initialisation` is the kind of weight initialisation that a rehearsal detected.
+    """
     method = entrant.method
     asked = variant or Variant.parse({"label": method.id, "method": ""}, f"method {method.id!r}")
     budget = {name: getattr(asked, name) for name in BUDGETS if getattr(asked, name)}
@@ -44,7 +47,7 @@ def make_spec(
 
 
 def _name(entrant: Entrant) -> str:
-    """Return what tables call a method. A copy of a built-in one must not pass for it."""
+    """Return a method's name in tables. A user's method is marked if it has a built-in's name."""
     name = entrant.method.name
     taken = {getattr(source, "name", None) for source in BUILTIN.values()}
     return f"{name} (own code)" if entrant.code and name in taken else name
@@ -68,7 +71,10 @@ def _fixed_settings(variant: Variant, method: Method, space: Space) -> dict[str,
 
 
 def _problem(name: str, value: Value, setting: Range | Options | Value) -> str | None:
-    """Return what is wrong with a fixed value. It may lie outside the range that is searched."""
+    """Return what is wrong with a fixed value, if anything.
+
+    A value outside the search range is allowed.
+    """
     if isinstance(setting, Options):
         return None if setting.holds(value) else f"choose from {setting.options}"
     usual = setting.first if isinstance(setting, Range) else setting

@@ -1,4 +1,4 @@
-"""The same cells on a Dask cluster. Jobs and results travel as bytes, so no files are shared."""
+"""Running cells on a Dask cluster. Jobs and results travel as bytes, so no files are shared."""
 
 import collections
 import contextlib
@@ -19,7 +19,7 @@ _CONNECT_SECONDS = 10
 _POLL_SECONDS = 0.1
 _QUEUED_BYTES = 256 * limits.MIB
 _DASK_LOGS = ("distributed", "distributed.client")
-"""Dask gives the client's log a level of its own, so it does not follow its parent's."""
+"""Dask's loggers. The client's logger is listed too, as it does not inherit its parent's level."""
 
 
 def compute_packed(packed: bytes, timeout: float | None) -> bytes:

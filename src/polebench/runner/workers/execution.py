@@ -1,4 +1,4 @@
-"""Where cells run, and the progress bar that shows them."""
+"""Running cells on local workers or on a cluster, and showing their progress."""
 
 import contextlib
 import math
@@ -18,7 +18,7 @@ from polebench.runner.workers.local import LocalPool
 from polebench.store.folder import SEED_ARRAYS, RunFolder, array_file, seed_path
 
 _LOG_SECONDS = 15
-"""A log file gets a line of progress this often, instead of a bar."""
+"""The seconds between lines of progress, which replace the bar when output goes to a file."""
 
 Order = tuple[RunFolder, Job]
 """A cell to compute, with the folder that holds its data."""
@@ -26,7 +26,7 @@ Order = tuple[RunFolder, Job]
 
 @dataclass(frozen=True)
 class Executor:
-    """Runs cells on a pool or a cluster. The pool's timeout holds for both."""
+    """Runs cells on a local pool or on a cluster. The pool's timeout applies in both cases."""
 
     console: Console
     pool: LocalPool
@@ -38,8 +38,8 @@ class Executor:
     ) -> Generator[tuple[int, Computed]]:
         """Yield each cell as it finishes, with its index in `orders`.
 
-        Close the generator, so that a cluster stops at once. Each notice is printed once, unless it
-        is among those `announced` already.
+        The caller should close the generator, so that a cluster stops at once. Each notice is
+        printed once. Notices in `announced` have been printed already, and are skipped.
         """
         if not orders:
             return

@@ -25,13 +25,13 @@ from polebench.runner.workers.worker import send
 ATTEMPTS = 2
 """Work whose worker dies is tried once more."""
 STALL_SECONDS = 120.0
-"""Work that is silent for this long gets a warning, and another each time the silence doubles."""
+"""Work that reports no progress for this long causes a warning, repeated as the time doubles."""
 _LOOK_SECONDS = 0.5
 _ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 Result = TypeVar("Result")
 Pack = Callable[[Any], bytes]
-"""Pickles a piece of work, with any data that is added to it at the last moment."""
+"""A function that pickles a piece of work, adding any data that it needs just before it is sent."""
 OnProgress = Callable[[Any, float | str], None]
 
 
@@ -137,7 +137,7 @@ def _death(status: int) -> str:
 
 
 class LocalPool:
-    """Workers that start when they are first needed, and stop when the pool is left.
+    """Workers that start when they are first needed, and stop when the `with` block ends.
 
     Args:
         size: the largest number of workers.

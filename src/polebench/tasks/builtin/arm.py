@@ -1,4 +1,4 @@
-"""Differential inverse kinematics: from joint values q and a displacement dx, the step dq."""
+"""Differential inverse kinematics: predict the joint step dq from q and a tip displacement dx."""
 
 import itertools
 from collections.abc import Callable, Sequence
@@ -22,22 +22,29 @@ DISPLACEMENT_SPREAD = 0.1
 _STANDARD_OPTIONS = {"tolerance_mm", "tolerance_deg", "latency_budget_ms"}
 
 FULL_POSE_SETTINGS = Ground(depth=4, bounded_start=0.5)
-"""Several kinds of singularity need depth, and early in training they would dominate the MSE."""
+"""The shared settings for an arm that controls all six task rows.
+
+Such an arm has several kinds of singularity, which need a deeper network. Training starts on the
+relative error, because the singularities would dominate the MSE early on.
+"""
 FULL_POSE_PARAMETERS = 20_000
-"""With 5,000, most trials on the UR5 stall near a third of the fallback's error."""
+"""The `paper` preset's parameter count for an arm that controls all six task rows.
+
+With 5,000 parameters, most trials on the UR5 stall near a third of the fallback's error.
+"""
 
 
 class ArmTask(Task):
     """Predict one arm's joint step.
 
     Args:
-        name: what tables call it.
+        name: the task's name in tables.
         arm: the chain, with its task rows and its scale.
         labels: `damped` or `exact`.
-        asked: the options that the user gave; the damping and the tolerances are read from it.
-        unit_mm: the millimetres in one of the chain's own lengths.
-        own_path: the user's path, to follow beside the seeded ones.
-        remarks: what the user should know of how the robot and the path were read.
+        asked: the options that the user gave, which supply the damping and the tolerances.
+        unit_mm: the chain's unit of length, in millimetres.
+        own_path: the user's path, which is followed in addition to the paths drawn from the seed.
+        remarks: notes for the user on how the robot and the path were read.
     """
 
     kind = "arm"
@@ -96,7 +103,10 @@ class ArmTask(Task):
         return structured_features(self.arm) if structured else plain_features(self.arm)
 
     def details(self) -> dict[str, JsonValue]:
-        """These affect the default folder's name, so an option is listed only if it was given."""
+        """Return the facts about the task that the run's record stores.
+
+        They affect the default folder's name, so an option is listed only if it was given.
+        """
         details: dict[str, JsonValue] = {
             "labels": self.labels,
             "length_scale": self.arm.length_scale,
@@ -189,9 +199,9 @@ def plain_features(arm: robots.Arm) -> Features:
 def structured_features(arm: robots.Arm) -> Features:
     """Return features that use the arm's symmetries, but neither its lengths nor its Jacobian.
 
-    The step is linear in dx, so the network sees q alone and emits a matrix. The base angle
-    rotates dx instead of being a feature. Joints that cannot change J are left out, and parallel
-    joints add the sums of their angles.
+    The step is linear in dx, so the network sees only q and emits a matrix that multiplies dx. The
+    base angle is not a feature, and is used to rotate dx instead. Joints that cannot change J are
+    left out. For joints with parallel axes, the sums of their angles are added as features.
     """
     joints, inputs = len(arm.lower), len(arm.lower) + len(arm.rows)
     structure = robots.find_structure(arm)

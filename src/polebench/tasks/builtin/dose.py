@@ -18,12 +18,13 @@ NOISE = 0.03
 class DoseTask(Task):
     """Censored answers: log₁₀(IC50/µM), from noisy responses 1/(1 + (dose/IC50)ⁿ) at nine doses.
 
-    An IC50 outside the tested range is censored: the truth is ⊥, pointing up or down. The domain
-    metric is `false_finite_rate`, the share of those that a method answers with a number.
+    An IC50 outside the tested range is censored: its truth is ⊥, with a direction that says whether
+    it lies above or below the range. The task's key metric is `false_finite_rate`, the share of
+    censored rows that a method answers with a number.
 
     The target is a logarithm because potencies are compared as ratios; in µM, the top decade would
-    dominate the MSE. It is bounded up to the edge of the range, so this task has ⊥ but no true
-    poles: the MSE is meaningful, and the denominator need not change sign.
+    dominate the MSE. The target is bounded up to the edge of the range, so this task has ⊥ but no
+    true poles. The MSE is therefore meaningful, and the denominator need not change sign.
     """
 
     name = kind = "dose"
@@ -54,9 +55,10 @@ class DoseTask(Task):
         )
 
     def metrics(self, data: Dataset, prediction: Prediction) -> dict[str, float | None]:
-        """`right_direction_rate` is the share of censored rows put at the right end of the range.
+        """Return `right_direction_rate`, the share of censored rows placed on the correct side.
 
-        A refused row counts by the sign that its answer would have had.
+        The side is above or below the tested range. A refused row is judged by the sign that its
+        answer would have had.
         """
         leaning = prediction.value if prediction.leaning is None else prediction.leaning
         is_right = (leaning * data.direction > 0)[:, 0]

@@ -36,7 +36,10 @@ class LennardJonesTask(Task):
         return {"inputs": ["inverse_r" if self.prior else "r"], "targets": ["energy"]}
 
     def metrics(self, data: Dataset, prediction: Prediction) -> dict[str, float | None]:
-        """`core_log_mse` is the squared error in decades for r ≤ 0.8σ. No answer counts as 0."""
+        """Return `core_log_mse`, the mean squared error in decades of energy for r ≤ 0.8σ.
+
+        An invalid answer is treated as an energy of 0.
+        """
         given = np.where(prediction.answered[:, None], prediction.value, 0.0)
         miss = _decades(given) - _decades(data.targets)
         return {"core_log_mse": mean_or_none(np.square(miss[data.distance <= CORE]))}

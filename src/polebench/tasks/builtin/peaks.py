@@ -9,25 +9,28 @@ from polebench.schema.arrays import Dataset, Prediction
 from polebench.scoring.errors import mean_or_none
 
 PEAK_SHARE = 0.1
-"""The peak is this share of the rows: those nearest to a resonance."""
+"""The share of the rows, those nearest to a resonance, that count as the peak."""
 PEAK_KEPT = 0.9
-"""A peak is kept if the lower of its true and its answered height is this share of the higher."""
+"""A peak counts as kept if its true and predicted heights agree to at least this ratio.
+
+The ratio is the lower height divided by the higher.
+"""
 _PROMINENCE = 0.2
-"""A resonance stands out by this share of the range of the magnitude."""
+"""The least prominence of a resonance, as a share of the range of the magnitude."""
 _NOISE_DEVIATIONS = 12
-"""It must also stand out by this many standard deviations of the noise."""
+"""The least prominence of a resonance, in standard deviations of the noise."""
 _NORMAL_MEDIAN = 0.6745
 """The median of |x| for a standard normal x."""
 
 
 @dataclass(frozen=True)
 class Resonances:
-    """What a sweep's magnitude shows, as indices of its points."""
+    """The resonances found in a sweep's magnitude, as indices of the sweep's points."""
 
     points: np.ndarray
     """The peaks or dips that stand out from both the rest of the sweep and its noise."""
     extreme: int
-    """The highest point, or the lowest where resonances would be dips."""
+    """The highest point of the sweep, or the lowest if its resonances would be dips."""
     only_noise: bool
     """Whether there are peaks, but none that stands out from the noise."""
 
@@ -47,7 +50,8 @@ def _noise(values: np.ndarray) -> float:
     """Estimate the standard deviation of point-to-point noise.
 
     Fourth differences remove a smooth curve and multiply the variance of white noise by 70. Their
-    median ignores the few that lie on a sharp peak, unless the sweep is too short to have others.
+    median is not affected by the few differences that lie on a sharp peak. A very short sweep has
+    too few other differences, so its noise is taken to be 0.
     """
     if len(values) < 30:
         return 0.0
@@ -55,11 +59,11 @@ def _noise(values: np.ndarray) -> float:
 
 
 def peak_metrics(data: Dataset, prediction: Prediction) -> dict[str, float | None]:
-    """Score the rows of the peak. Columns pair up as real and imaginary parts.
+    """Score the rows of the peak. Each pair of target columns is a real and an imaginary part.
 
-    `peak_retention` is the mean of min(|ŷ|, |y|) / max(|ŷ|, |y|): a perfect answer keeps 1, half
-    or twice the true magnitude keeps 0.5, and an invalid answer keeps 0. `peak_yield` is the share
-    of the rows that keep `PEAK_KEPT`.
+    `peak_retention` is the mean of min(|ŷ|, |y|) / max(|ŷ|, |y|). A perfect answer scores 1, half
+    or twice the true magnitude scores 0.5, and an invalid answer scores 0. `peak_yield` is the
+    share of the rows that score at least `PEAK_KEPT`.
     """
     rows = np.argsort(data.distance, kind="stable")[: math.ceil(PEAK_SHARE * len(data))]
     answered = prediction.answered[rows, None]
@@ -85,6 +89,9 @@ def is_kept(height_ratio: np.ndarray) -> np.ndarray:
 
 
 def phase_errors(given: np.ndarray, true: np.ndarray) -> np.ndarray:
-    """Return the angles between answers and truths, in degrees. Zero scores 90, as a guess does."""
+    """Return the angles between answers and truths, in degrees.
+
+    An answer of zero has no phase, so it scores 90, as a random guess does on average.
+    """
     turn = np.angle(given, deg=True) - np.angle(true, deg=True)
     return np.where(given == 0, 90.0, np.abs((turn + 180) % 360 - 180))

@@ -16,7 +16,10 @@ NEAR_RANGE = (1e-4, 1e-1)
 
 
 class FormulaTask(Task):
-    """A task given by a formula. A subclass defines `rows`, from offsets to its singularity."""
+    """A task given by a formula.
+
+    A subclass defines `rows`, which makes samples at given offsets from the singularity.
+    """
 
     true_poles = True
     distance_from_targets = True
@@ -24,7 +27,7 @@ class FormulaTask(Task):
     input_names: tuple[str, ...]
     target_name: str
     reach: float
-    """The largest distance."""
+    """The largest distance from the singularity at which samples are drawn."""
     has_two_sides = True
 
     def rows(self, offset: np.ndarray, rng: np.random.Generator) -> tuple[list, np.ndarray]:

@@ -12,7 +12,10 @@ from polebench.tasks.builtin.peaks import PEAK_KEPT, as_complex, is_kept, peak_m
 RATIOS = (0.5, 1.5)
 QUALITIES = (5.0, 500.0)
 NEAR_SHARE = 0.3
-"""The share of samples within about a linewidth of resonance, where a sweep has few."""
+"""The share of samples that are drawn within about a linewidth of resonance.
+
+An even sweep would have few samples that near.
+"""
 HIGH_Q = 30.0
 SWEEP_POINTS = 40
 _NOTE = f"The response has a sharp peak (gain up to {QUALITIES[1]:g}), not a true pole."
@@ -45,8 +48,8 @@ class ResonatorTask(Task):
 class HighQTask(Task):
     """Sharper peaks than were trained on: the resonator, trained on Q ≤ 30 and tested to 500.
 
-    Each resonator is a group of rows. With the `prior`, every network sees Q alone and emits the
-    coefficients of 1/H as a polynomial in r, so the targets are 1/H.
+    The rows of one resonator form a group. With the option `prior`, the targets are 1/H, which is a
+    polynomial in r. Every network then sees only Q, and emits that polynomial's coefficients.
     """
 
     name = kind = "high-q"
@@ -80,7 +83,10 @@ class HighQTask(Task):
         return {"inputs": ["ratio", "log10_q", *powers], "targets": ["real", "imag"]}
 
     def metrics(self, data: Dataset, prediction: Prediction) -> dict[str, float | None]:
-        """Score the resonators above Q = 30 by their highest answer, and by their phase there."""
+        """Score the resonators above Q = 30 by their predicted peak height and their phase error.
+
+        The phase error is taken over the band around the peak.
+        """
         assert data.group is not None
         rows = data.distance <= 1 / HIGH_Q
         answered = prediction.answered[rows]
@@ -103,7 +109,7 @@ def _log_qualities(count: int, rng: np.random.Generator) -> np.ndarray:
 
 
 def _measure(quality: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
-    """Return a frequency ratio for each quality, and 1/H there."""
+    """Draw a frequency ratio for each quality factor, and return the ratios and 1/H at each."""
     near = np.clip(rng.normal(1.0, 1 / quality), *RATIOS)
     count = len(quality)
     ratio = np.where(rng.random(count) < NEAR_SHARE, near, rng.uniform(*RATIOS, count))

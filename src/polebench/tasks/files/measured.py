@@ -18,12 +18,12 @@ from polebench.tasks.splits import GROUPED, ORDERED, STRATIFIED, TEST_SHARE, ord
 LEAST_ROWS = 10
 FEW_ROWS = 100
 BUCKET_SHARES = (0.05, 0.1, 0.25, 0.5)
-"""Without given edges: the share of rows in B0, in B0 and B1, and so on."""
+"""The cumulative shares of rows that set the default edges: in B0, in B0 and B1, and so on."""
 _CONSTANT = "The target never changes, so there is nothing to learn."
 
 
 def has_true_poles(data: Dataset, options: TableOptions) -> bool:
-    """Tell whether the target diverges: as the user says, or else if any row is ⊥."""
+    """Tell whether the target diverges. `--poles` decides; without it, any ⊥ row means yes."""
     return options.poles == "true" if options.poles else bool(data.bottom.any())
 
 
@@ -33,8 +33,8 @@ class MeasuredTask(Task):
     Args:
         file: the name of the data in error messages.
         data: all the rows.
-        options: the user's options, of which the split, the edges and the poles apply here.
-        details: what the record keeps of the task.
+        options: the user's options. This class uses `split`, `edges` and `poles`.
+        details: the facts about the task that the run's record stores.
         notes: caveats, which are printed with the results.
     """
 
@@ -98,7 +98,7 @@ class MeasuredTask(Task):
 
     @staticmethod
     def notes_on(data: Dataset, options: TableOptions) -> Iterable[str]:
-        """Return the notes that follow from the rows alone, which `verify` can work out again."""
+        """Return the notes that depend only on the rows, so that `verify` can recompute them."""
         return ()
 
     def sample(self, count: int, rng: np.random.Generator) -> Dataset:

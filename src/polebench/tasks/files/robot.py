@@ -14,7 +14,7 @@ ROBOT_SUFFIXES = (".urdf", ".xacro", ".xml", ".mjcf")
 _FILE_OPTIONS = ("base", "tip", "xacro_arg", "lock", "joint_range", "length_unit")
 _MILLIMETRES = {"m": 1000.0, "mm": 1.0}
 _LONGEST_IN_METRES = 100
-"""An arm that reaches farther than this must have been drawn in millimetres."""
+"""An arm with a longer reach than this is assumed to have its lengths in millimetres."""
 
 
 def is_robot(name: str) -> bool:

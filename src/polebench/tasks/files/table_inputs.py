@@ -1,4 +1,4 @@
-"""From a table's columns to a model's inputs: numbers, true and false, and categories."""
+"""Turning a table's columns into a model's inputs: numbers, true and false, and categories."""
 
 import math
 import re
@@ -16,7 +16,7 @@ from polebench.tasks.files.table_values import missing_cells, read_numbers
 MOST_CATEGORIES = 100
 _TRUTH_VALUES = {"true": 1.0, "false": 0.0}
 _QUANTITY = re.compile(r"[-+−<>≤≥~$€£(]* ?[.,]?\d")
-"""How a date, or a number with a unit, begins."""
+"""Matches the start of a date or of a number with a unit."""
 _ROW_NUMBER_NAMES = re.compile(
     r"unnamed: \d+(?:\.\d+)?|\.\.\.1|level_0|index|row|row[ _.]?(?:number|no\.?|names)|no\.|#",
     re.IGNORECASE,
@@ -98,7 +98,7 @@ def is_row_number(column: DataColumn) -> bool:
 
 
 def _category_labels(column: DataColumn) -> list[str]:
-    """Return the column's categories, or none unless it holds a few recurring words."""
+    """Return the column's categories if it holds a few recurring words, and else an empty list."""
     if column.words is None or not np.isnan(column.values).all():
         return []
     spellings = dict.fromkeys(column.words[~missing_cells(column)].tolist())

@@ -1,4 +1,4 @@
-"""Caveats about a user's table: how it was bucketed, and what may mislead."""
+"""Caveats about a user's table: how it was bucketed, and what could make its scores misleading."""
 
 import math
 from collections.abc import Iterator
@@ -10,10 +10,17 @@ from polebench.schema.table_options import TableOptions
 from polebench.tasks.files.measured import FEW_ROWS, has_true_poles
 
 _SMOOTH = 0.05
-"""A column is smooth if its squared steps are below this share of those between random rows."""
+"""The threshold below which a column counts as smooth.
+
+It applies to the mean squared difference between consecutive rows, divided by that between random
+rows.
+"""
 _RULING_ROWS = 0.05
 _RULING_ERROR = 0.9
-"""A few rows dominate if `_RULING_ROWS` of them make up this share of the squared error."""
+"""A few rows dominate if the share `_RULING_ROWS` of all rows causes this share of the error.
+
+The error is the squared error of answering the mean.
+"""
 
 
 def table_notes(data: Dataset, options: TableOptions) -> Iterator[str]:
@@ -47,7 +54,7 @@ def _pole_notes(data: Dataset, options: TableOptions) -> Iterator[str]:
 
 
 def _ruling_rows(targets: np.ndarray) -> str | None:
-    """Return a caveat if a few rows make up nearly all of the error of answering the mean."""
+    """Return a caveat if a few rows cause nearly all the error of always predicting the mean."""
     if not len(targets) or not np.ptp(targets, axis=0).any():
         return None
     squared = np.sort(np.square(targets - targets.mean(axis=0)).sum(axis=1))[::-1]

@@ -34,7 +34,7 @@ def read_numbers(table: DataTable, column: DataColumn, cure: str) -> np.ndarray:
 
 
 def missing_cells(column: DataColumn) -> np.ndarray:
-    """Return where a cell is empty, or says that its value is not there."""
+    """Return a mask of the cells that are empty, or hold a word for a missing value."""
     missing = np.isnan(column.values)
     if column.words is not None:
         words = column.words[missing].tolist()
@@ -51,7 +51,10 @@ def without_missing(
     targets: Sequence[DataColumn] = (),
     bottom: Sequence[str] = (),
 ) -> DataTable:
-    """Leave out rows that lack a `needed` value, or a target unless `bottom` says that means ⊥."""
+    """Leave out the rows that lack a value in a `needed` column or in a target.
+
+    A row with a missing target is kept if `bottom` declares that such a cell means ⊥.
+    """
     missing = np.any([missing_cells(column) for column in needed], axis=0)
     for column in targets:
         missing |= missing_cells(column) & ~_marks(column, bottom, table.decimal)[0]
@@ -80,7 +83,7 @@ def read_groups(table: DataTable, column: DataColumn) -> np.ndarray:
 
 
 def read_targets(table: DataTable, columns: Sequence[DataColumn], bottom: Sequence[str]) -> Targets:
-    """Read the targets. A row is ⊥ where any of them is a spelling or a value in `bottom`."""
+    """Read the targets. A row is ⊥ if any of its targets matches a word or a number in `bottom`."""
     marks, signs = zip(*(_marks(column, bottom, table.decimal) for column in columns), strict=True)
     for column, marked in zip(columns, marks, strict=True):
         row = _first_unusable(table, column, np.where(marked, 0.0, column.values))
@@ -101,13 +104,16 @@ def _not_finite(table: DataTable, column: DataColumn, row: int, cure: str) -> In
 
 
 def _bottom_option(column: DataColumn, row: int) -> str:
-    """Return the option that declares this cell, ready to paste into a shell."""
+    """Return the `--bottom` option that declares this cell to be ⊥, quoted for a shell."""
     spelling = "inf" if np.isinf(column.values[row]) else tidy_name(column.spelling(row)) or EMPTY
     return "--bottom" + ("=" if spelling.startswith("-") else " ") + shlex.quote(spelling[:40])
 
 
 def _parts(entry: str, mark: str) -> list[str]:
-    """Return a `--bottom` entry, whole and split at commas. With decimal commas, -999,5 is one."""
+    """Return a `--bottom` entry, followed by its comma-separated parts.
+
+    If the decimal mark is a comma, a number such as -999,5 is not split.
+    """
     if mark == "," and is_number(entry.lstrip("".join(_CENSORED_SIGNS))):
         return [entry]
     return [entry, *entry.split(",")]
@@ -132,7 +138,10 @@ def _folded(spelling: str) -> str:
 
 
 def _first_unusable(table: DataTable, column: DataColumn, values: np.ndarray) -> int | None:
-    """Find the first row that holds no finite number. A number that cannot be used is an error."""
+    """Return the first row that holds no finite number, or None if there is no such row.
+
+    A number that is too large, or has the wrong decimal mark, raises an error.
+    """
     if not (finite := np.isfinite(values)).all():
         row = int(finite.argmin())
         if math.isnan(values[row]) and is_number(column.spelling(row)):

@@ -71,7 +71,10 @@ class TouchstoneTask(MeasuredTask):
 def _measured_points(
     path: str, sweep: FrequencyResponse, entries: dict[str, tuple[int, int]], drop_missing: bool
 ) -> np.ndarray:
-    """Return where all entries were measured. A missing one is an error unless `drop_missing`."""
+    """Return a mask of the frequencies at which all the S-parameters in `entries` were measured.
+
+    A missing value is an error unless `drop_missing` is set.
+    """
     measured = np.ones(len(sweep.frequency), bool)
     for name, entry in entries.items():
         missing = np.isnan(sweep.scattering[:, *entry])
@@ -90,7 +93,11 @@ def _measured_points(
 
 
 def _resonant_points(found: list[Resonances]) -> list[int]:
-    """Return each response's resonances. A smooth one may resonate just outside the sweep."""
+    """Return the indices of the resonances of all responses.
+
+    A smooth response without a peak gives its extreme point, as it may resonate just outside the
+    sweep.
+    """
     signals = [each for each in found if not each.only_noise]
     return [point for each in signals for point in each.points.tolist() or [each.extreme]]
 
@@ -120,7 +127,7 @@ def _entries(path: str, targets: list[str] | None, ports: int) -> dict[str, tupl
 
 
 def is_reflection(name: str) -> bool:
-    """Tell whether an S-parameter, such as S11, returns to the port that it came from."""
+    """Tell whether an S-parameter is a reflection, such as S11, whose two ports are the same."""
     to, source = _ports(name)
     return to == source
 

@@ -28,7 +28,7 @@ _WITH_UNIT = re.compile(r"(?P<name>.+?)[ _(\[]+(?P<unit>mm|cm|m|deg|°|rad)[)\]]
 _MILLIMETRES = {"mm": 1.0, "cm": 10.0, "m": 1000.0}
 _RADIANS = {"rad": 1.0, "deg": np.pi / 180, "°": np.pi / 180}
 _NOTABLE_MOVE = 1e-3
-"""A start that had to move by more than this, in joint space, gets a note."""
+"""The user gets a note if the starting pose had to be moved by more than this in joint space."""
 
 
 @dataclass(frozen=True)
@@ -44,8 +44,9 @@ class OwnPath:
 def read_path(source: object, arm: Arm, unit_mm: float, start: Sequence[float] | None) -> OwnPath:
     """Read a path from a table. `unit_mm` is the robot file's unit of length, in millimetres.
 
-    Columns of positions or orientations make it a path of the tip. It begins at `start`, or else
-    at the joint values in the first row, or else at a pose that is searched for.
+    A table with columns of positions or orientations is a path of the tip. The arm then begins at
+    the joint values `start`. Without `start`, it begins at the joint values in the first row, and
+    if the table has none, a starting pose is found by a search.
     """
     table = _Waypoints(source, arm, unit_mm)
     file = table.file
@@ -69,7 +70,7 @@ def read_path(source: object, arm: Arm, unit_mm: float, start: Sequence[float] |
 
 
 class _Waypoints:
-    """A table whose columns are found by what they mean, and read in the robot's own units."""
+    """A table of waypoints. Columns are identified by name, and converted to the robot's units."""
 
     def __init__(self, source: object, arm: Arm, unit_mm: float) -> None:
         # A last waypoint is never a row of totals, however much it looks like one.
@@ -105,7 +106,10 @@ class _Waypoints:
 
     @property
     def has_poses(self) -> bool:
-        """Whether there are columns for the tip, as opposed to joints that share their names."""
+        """Whether the table has columns for the tip's pose.
+
+        A column such as `x` does not count if it is the column of a joint with that name.
+        """
         names = {*_POSITION, *(name for group in _ORIENTATIONS for name in group)}
         return bool(self._columns.keys() & names - set(self._joints if self.has_joints else ()))
 
@@ -126,7 +130,10 @@ class _Waypoints:
         return joints
 
     def positions(self, default: np.ndarray) -> np.ndarray:
-        """Return the positions. A missing axis that is not controlled takes its `default`."""
+        """Return the tip's positions.
+
+        An axis that has no column and is not a task row takes its value from `default`.
+        """
         positions = np.tile(default, (self.rows, 1))
         for axis, name in enumerate(_POSITION):
             if name in self._columns or name in self.arm.rows:
@@ -195,7 +202,10 @@ def _start(table: _Waypoints, given: Sequence[float] | None) -> np.ndarray | Non
 
 
 def _tip_path(table: _Waypoints, guess: np.ndarray | None) -> Arrays:
-    """Return the path of tip poses. Without orientations, the tip keeps its first one."""
+    """Return the path of tip poses.
+
+    If the table has no orientations, the tip keeps its starting orientation.
+    """
     arm, orientations = table.arm, table.orientations()
     position, rotation = arm.chain.pose((arm.lower if guess is None else guess) * arm.joint_units)
     positions, turns = arm.scaled(
