@@ -1,4 +1,4 @@
-"""What a method of your own is written with. The built-in methods use nothing else.
+"""The classes for writing a method of your own. The built-in methods use nothing else.
 
 A method is a `Head` on the shared trunk, a `torch.nn.Module`, an estimator with `fit` and
 `predict`, or a `Formula`. The names in `__all__` are public; the modules in this package are not.

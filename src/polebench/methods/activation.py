@@ -18,10 +18,10 @@ def rational(x: Tensor, coefficients: Tensor) -> Tensor:
 
 
 class RationalActivation(nn.Module):
-    """The activation that the shared trunk has in a study with `activation = "rational"`.
+    """The shared trunk's activation in a study with `activation = "rational"`.
 
-    It is a cubic over a quadratic, applied to each element. Its seven coefficients are trained,
-    and at first it is close to ReLU. Give each layer one of its own.
+    It is a cubic over a quadratic, applied to each element. Its seven coefficients are trained, and
+    are initialised so that it is close to ReLU. Give each layer its own instance.
     """
 
     def __init__(self) -> None:

@@ -15,7 +15,10 @@ Answer = Callable[[np.ndarray, Arrays], Prediction]
 
 
 class ArrayModel(Model):
-    """A function of finite raw inputs and side information, with the arrays that are stored."""
+    """A model made from a numpy function, together with the arrays that a run stores for it.
+
+    The function takes raw inputs, which are always finite, and side information.
+    """
 
     def __init__(self, answer: Answer, stored: Arrays) -> None:
         super().__init__()
@@ -43,7 +46,7 @@ class ArrayModel(Model):
 
 
 def as_prediction(given: object, rows: int, outputs: int) -> Prediction:
-    """Return what a formula or an estimator answered, checked, as a `Prediction`."""
+    """Check the answer of a formula or an estimator, and return it as a `Prediction`."""
     if isinstance(given, tuple):
         raise InputError("its answer must be one array; to add a mask, return a methods.Prediction")
     if not isinstance(given, Prediction):

@@ -24,7 +24,7 @@ class Span(NamedTuple):
 
 @dataclass(frozen=True)
 class Batch:
-    """B training rows, as a loss function gets them. Targets are scaled as the network's are."""
+    """B training rows, as a loss function gets them. Targets are scaled, as the outputs are."""
 
     packed: Tensor
     """(columns, B). Samples are adjacent in memory, so that loops can vectorise over them."""
@@ -39,7 +39,10 @@ class Batch:
 
     @cached_property
     def drive(self) -> Tensor:
-        """(B, K): the linear inputs, which the network's matrix multiplies; ones if none."""
+        """(B, K): the linear inputs, which the network's matrix multiplies.
+
+        If the task has no linear inputs, this is a column of ones.
+        """
         return self._column("drive")
 
     @cached_property
@@ -49,7 +52,7 @@ class Batch:
 
     @cached_property
     def weights(self) -> Tensor:
-        """(B,): equal on finite truths, zero on ⊥, and summing to 1."""
+        """(B,): row weights that sum to 1. They are zero where the target is ⊥, else equal."""
         finite = self._column("finite").squeeze(-1)
         return finite / finite.sum().clamp_min(1)
 
@@ -60,7 +63,7 @@ class Batch:
 
     @property
     def signed(self) -> Tensor:
-        """(B,): true in the ⊥ rows whose direction has a known sign."""
+        """(B,): true where the target is ⊥ and the sign of its divergence is known."""
         return self._column("signed") > 0
 
     @property
@@ -70,12 +73,12 @@ class Batch:
 
     @property
     def typical_size(self) -> Tensor:
-        """(B,): the training median of the targets' norm, the same in every row."""
+        """(B,): the median norm of the training targets, repeated in every row."""
         return self._column("typical_size")
 
     @property
     def progress(self) -> Tensor:
-        """(B,): the share of the steps that is done, the same in every row."""
+        """(B,): the fraction of the training steps that is done, repeated in every row."""
         return self._column("progress")
 
     @cached_property

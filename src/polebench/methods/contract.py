@@ -28,7 +28,7 @@ from polebench.scm import Decoded
 
 
 class Model(nn.Module, ABC):
-    """A fitted method: raw inputs in, answers in the targets' units out."""
+    """A fitted method, which maps raw inputs to answers in the targets' units."""
 
     threshold: float | None = None
     """The calibrated confidence below which the answer is ⊥."""
@@ -81,11 +81,11 @@ class Model(nn.Module, ABC):
 
         They are complex numbers in that input's units, ordered by their real parts, which lie
         between `low` and `high`. A divergence has an imaginary part of exactly 0. A resonance is
-        listed once, with half of its width as a positive imaginary part; one that is wider than
-        the whole range is left out.
+        listed once, with half of its width as a positive imaginary part; a resonance that is wider
+        than the whole range is left out.
 
         Args:
-            along: the number of the input's column.
+            along: the index of the input's column.
             at: a row of raw inputs, whose entry for that column is ignored.
             low: where the range starts.
             high: where it ends.
@@ -94,7 +94,7 @@ class Model(nn.Module, ABC):
 
     @abstractmethod
     def arrays(self) -> Arrays:
-        """Return what is stored of the model. R3 counts the arrays under `parameter`."""
+        """Return the arrays to store. Rule R3 counts those named `parameter.*` as parameters."""
 
 
 class Stopwatch:
@@ -139,9 +139,9 @@ class Problem(Setup):
     watch: Callable[[Model], float | None]
     """Scores a model on a sample of validation rows, for its learning curve."""
     progress: Callable[[float | str], None]
-    """Takes the share of the whole search that is done, or a notice to show the user at once."""
+    """Reports the fraction of the search that is done, or a notice to show the user at once."""
     stopwatch: Stopwatch
-    """Measures `train_seconds`. Compiling and checking pause it."""
+    """Measures `train_seconds`. It is paused while code is compiled or checked."""
 
 
 @dataclass(frozen=True)
@@ -154,7 +154,7 @@ class TrainingLog:
     cohort_size: int
     batch_size: int
     steps: list[int]
-    """The steps taken at each point of the two curves."""
+    """The number of steps taken at each point of the curves `losses` and `scores`."""
     losses: list[float]
     scores: list[float | None]
 
@@ -181,7 +181,7 @@ class Saved:
     arrays: Mapping[str, np.ndarray] = field(default_factory=dict)
     capacity: Capacity | None = None
     training_rows: Callable[[], Dataset] | None = None
-    """Reads the rows that it was fitted on, for a model that has to be fitted again."""
+    """Reads the trial's training rows, for a model that is restored by fitting it again."""
 
     @classmethod
     def of(
@@ -206,7 +206,7 @@ class Method(ABC):
 
     kind: Kind
     matched: frozenset[str]
-    """Which of the budgets `parameters`, `steps` and `trials` it must share with other methods."""
+    """The budgets, among `parameters`, `steps` and `trials`, that must equal other methods'."""
     understood: ClassVar[tuple[str, ...]] = ("name", "applies", "caveat", "inner_search")
     """The attributes that are read from a class of this kind."""
 
@@ -254,7 +254,7 @@ class Method(ABC):
 
     @abstractmethod
     def fit(self, problem: Problem, trial_settings: Sequence[Settings]) -> Iterator[Fitted]:
-        """Fit every trial, in any order. They are given at once so that they can be batched."""
+        """Fit every trial, in any order. All trials are passed together to allow batching."""
 
     @abstractmethod
     def restore(self, setup: Setup, saved: Saved) -> Model:

@@ -40,13 +40,13 @@ def declared(source: type, attribute: str, default: Any, owner: str) -> Any:
 
 
 def names(*given: str | Iterable[str]) -> tuple[str, ...]:
-    """Return the names in order and once each. A lone string is one name."""
+    """Return the names in order, without duplicates. A single string counts as one name."""
     groups = ([each] if isinstance(each, str) else each for each in given)
     return tuple(dict.fromkeys(name for group in groups for name in group))
 
 
 def arguments(function: Callable[..., Any], offered: Iterable[str]) -> list[str]:
-    """Return those of the offered names that the function has an argument for."""
+    """Return the offered names that are parameters of the function."""
     return [name for name in offered if name in inspect.signature(function).parameters]
 
 

@@ -12,7 +12,10 @@ from polebench.schema.plan import Features, Training
 
 
 class Encoder(nn.Module):
-    """A task's features and the scalers. It works in float64, so large offsets lose nothing."""
+    """Computes a task's features, and holds the scalers of inputs and targets.
+
+    It works in float64, so that inputs with a large offset keep their precision.
+    """
 
     plain: Tensor
     is_log: Tensor
@@ -59,7 +62,8 @@ class Encoder(nn.Module):
         """Set the scalers from training rows.
 
         All outputs share one scale, so that the loss stays proportional to the claim metric.
-        Targets are not centred if zero has a meaning: with linear inputs, or a relative error.
+        Targets are not centred if the task has linear inputs or the claim metric is the relative
+        error, because both depend on where zero is.
         """
         plain = self._plain(torch.tensor(train.inputs)).numpy()
         finite = train.targets[~train.bottom]
@@ -97,7 +101,7 @@ class Encoder(nn.Module):
 
 
 def blank_encoder(setup: Setup) -> Encoder:
-    """Return the encoder of a method, with scalers that change nothing yet."""
+    """Return a method's encoder before it is fitted, with scalers that are the identity."""
     inputs, outputs = len(setup.signature.inputs), len(setup.signature.outputs)
     raw = Features(plain=list(range(inputs)))
     return Encoder(raw if setup.spec.raw_inputs else setup.training.features, inputs, outputs)

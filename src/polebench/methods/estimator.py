@@ -1,4 +1,4 @@
-"""A class with scikit-learn's `fit` and `predict` as a method.
+"""The adapter that makes a method of a class with scikit-learn's `fit` and `predict`.
 
 Besides its declarations, the class may have these methods:
 
@@ -32,9 +32,12 @@ from polebench.schema.streams import Stream
 _SCALERS = "buffer.encoder"
 _STATE = "state"
 _COMPLEX_STATE = "complex"
-"""Complex arrays are stored as their two parts."""
+"""Complex arrays are stored under this prefix, as real and imaginary parts."""
 _SAME_POLE = 1e-9
-"""Poles nearer to each other, or to the real axis, differ by rounding. The range is 2 long."""
+"""Poles this near to each other count as one, and a pole this near to the real axis as real.
+
+The distance is measured on a line that runs from −1 to 1.
+"""
 
 
 class EstimatorMethod(Method):
@@ -124,7 +127,7 @@ class EstimatorMethod(Method):
 
 
 class EstimatorModel(ArrayModel):
-    """A fitted estimator, behind the encoder that gives it its features."""
+    """A fitted estimator, together with the encoder that computes its features."""
 
     def __init__(self, encoder: Encoder, estimator: Any) -> None:
         stored = nest(_SCALERS, {name: each.numpy() for name, each in encoder.state_dict().items()})
@@ -161,7 +164,10 @@ class EstimatorModel(ArrayModel):
 
 
 def _distinct_poles(named: Any) -> np.ndarray:
-    """Return the poles near the range from −1 to 1 in order, with conjugates and repeats once."""
+    """Return the poles near the range from −1 to 1, sorted.
+
+    A conjugate pair or a repeated pole is listed once.
+    """
     t = np.asarray(named, complex).ravel()
     t = t[(np.abs(t.real) <= 1 + _SAME_POLE) & (np.abs(t.imag) <= 1)]
     t = np.sort(t.real + 1j * np.where(np.abs(t.imag) > _SAME_POLE, np.abs(t.imag), 0))
@@ -190,7 +196,7 @@ def _seed(setup: Setup) -> int:
 
 
 def _seen(encoder: Encoder, inputs: np.ndarray) -> np.ndarray:
-    """Return the common features, followed by the drive where the task has one."""
+    """Return the estimator's inputs: the shared features, and then any linear inputs."""
     features, drive = encoder(torch.tensor(inputs))
     return (torch.cat([features, drive], dim=1) if encoder.has_drive else features).numpy()
 

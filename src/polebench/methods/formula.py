@@ -14,13 +14,13 @@ from polebench.schema.signature import Signature
 
 
 class Formula(ABC):
-    """An answer that is computed and not fitted. It is judged only by claims about rollouts.
+    """A method that computes its answer and fits nothing. It gets verdicts only on rollouts.
 
     Attributes:
-        signature: the task that it answers for.
+        signature: the description of the task.
         inference_side: the side information that `answer` needs, such as `jacobian`.
         constants: fixed hyperparameters, which a variant can change.
-        space: the hyperparameters to search. On an arm they are chosen on validation paths.
+        space: the hyperparameters to search. On an arm their values are chosen on validation paths.
     """
 
     inference_side: ClassVar[Sequence[str]] = ()

@@ -16,7 +16,7 @@ from polebench.scm import Decoded
 
 @dataclass(frozen=True)
 class Emitted:
-    """The trunk's outputs for B rows. Targets are scaled, and so are these.
+    """The trunk's outputs for B rows. They are in the units of the scaled targets.
 
     Attributes:
         p: (B, outputs), the numerator: `matrix` times `drive`.
@@ -37,25 +37,27 @@ class Emitted:
 
     @property
     def q(self) -> Tensor:
-        """(B, 1), the denominator in the study's form."""
+        """(B, 1), the denominator: d² or d, depending on the study's `denominator` setting."""
         return self.d * self.d if self.squared else self.d
 
 
 class Head(ABC):
     """A method built on the hidden layers that all heads share. A subclass needs only `value`.
 
-    Write it for one network, in PyTorch, and keep no state on `self`. In `settings`, real numbers
-    are tensors without axes, and integers and choices are plain values.
+    Write the subclass in PyTorch, as if for a single network, and keep no state on `self`. In
+    `settings`, real numbers are zero-dimensional tensors, and integers and choices are plain
+    values.
 
     Attributes:
-        signature: the task that it answers for.
+        signature: the description of the task.
         extra: what the trunk emits beside the numerator. A `denominator` d is initialised near 1,
-            and a `logit` like any other output.
+            and a `logit` is initialised like any other output.
         space: the hyperparameters to search, beside the learning rate.
         constants: fixed hyperparameters, which only a variant changes.
         learning_rate: the rate of the first trial. All methods search the same range.
         projective: whether it trains on pairs (P, Q). If so, it is never used as a baseline.
-        size_factor: how many times the study's parameter count it gets. Tables mark more than 1.
+        size_factor: the head's parameter count, as a multiple of the study's. Tables mark a head
+            whose factor is above 1.
     """
 
     extra: ClassVar[Literal["denominator", "logit"] | None] = None

@@ -40,7 +40,10 @@ class Choice:
 
 
 def read_space(given: object, owner: str) -> Space:
-    """Return a declared `space` as the record keeps it. Errors name the method `owner`."""
+    """Validate a declared `space`, and convert it to the form that the record stores.
+
+    `owner` is the name of the method in error messages.
+    """
     if not isinstance(given, Mapping):
         raise InputError(f"{owner}: space must be a dict of name: (default, low, high)")
     if LEARNING_RATE in given:

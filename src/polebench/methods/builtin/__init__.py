@@ -54,4 +54,4 @@ BUILTIN: dict[str, type] = {
     "j-parse": JParse,
     "auto": Auto,
 }
-"""The classes by id, the protocol's ten first."""
+"""The method classes by id. The ten methods of the protocol come first."""

@@ -10,14 +10,17 @@ import numpy as np
 from polebench.methods import Integer, Signature
 
 _CERTAIN = 300.0
-"""A pole is real if it moves the points next to it by so many times the fit's typical error,"""
+"""A pole is genuine if it changes the fit at both adjacent points by this many median errors."""
 _EXPLAINED = 0.9
-"""or if it explains this share of the variance that a parabola leaves in the nearest points."""
+"""A pole is also genuine if it explains this share of a local parabola's residual variance."""
 _NEAREST_POINTS = 10
 
 
 class _Curve(ABC):
-    """A subclass fits `state` to distinct points in order, and evaluates it.
+    """The base class of fits to a function of one input.
+
+    A subclass fits a curve to sorted, distinct points and evaluates that curve. The arrays that
+    describe the curves are kept in `state`.
 
     The real and imaginary parts of an S-parameter are fitted together, as one complex curve.
     """
@@ -70,7 +73,10 @@ class _Curve(ABC):
 
 
 class Interpolate(_Curve):
-    """It is SciPy's spline of the searched degree through all points, level beyond the last."""
+    """Interpolates all points with SciPy's spline, whose degree is searched.
+
+    Outside the range of the training points, the prediction is constant.
+    """
 
     name = "Interpolation"
     space = {"order": Integer(1, 1, 5)}
@@ -88,10 +94,10 @@ class Interpolate(_Curve):
 
 
 class Aaa(_Curve):
-    """It is y = Σ wⱼyⱼ/(x − xⱼ) ÷ Σ wⱼ/(x − xⱼ), with at most `order` terms, by SciPy's AAA.
+    """Fits y = Σ wⱼyⱼ/(x − xⱼ) ÷ Σ wⱼ/(x − xⱼ), with at most `order` terms, by SciPy's AAA.
 
-    On noisy data AAA puts poles between the points, where they make spikes that nothing measured
-    shows. The term nearest to each is dropped, and the weights are fitted again.
+    On noisy data AAA puts poles between the points, where they make spikes that the data do not
+    support. The term nearest to each such pole is dropped, and the weights are fitted again.
 
     Nakatsukasa, Sète and Trefethen 2018, "The AAA algorithm for rational approximation".
     """
@@ -133,7 +139,10 @@ class Aaa(_Curve):
     def _false_poles(
         self, x: np.ndarray, y: np.ndarray, arrays: dict[str, np.ndarray]
     ) -> np.ndarray:
-        """Return the poles that are narrower than their gap, and that the data do not show."""
+        """Return the spurious poles, for which the data give no evidence.
+
+        Only a pole that is narrower than the spacing of the two points around it can be spurious.
+        """
         poles, residues = _poles_and_residues(**arrays)
         after = np.searchsorted(x, poles.real).clip(1, len(x) - 1)
         left, right = x[after - 1], x[after]
@@ -148,7 +157,7 @@ class Aaa(_Curve):
 
 
 class VectorFit(_Curve):
-    """It is S(s) = d + Σ rⱼ/(s − pⱼ), with `order` stable pairs of poles, by scikit-rf.
+    """Fits S(s) = d + Σ rⱼ/(s − pⱼ), with `order` stable pairs of poles, by scikit-rf.
 
     Gustavsen and Semlyen 1999, "Rational approximation of frequency domain responses by vector
     fitting".
@@ -187,7 +196,10 @@ class VectorFit(_Curve):
 def _poles_and_residues(
     points: np.ndarray, values: np.ndarray, weights: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return those of a barycentric form. Its poles are the eigenvalues of an arrowhead pencil."""
+    """Return the poles and residues of a rational function in barycentric form.
+
+    The poles are the eigenvalues of an arrowhead pencil.
+    """
     from scipy.linalg import eigvals
 
     arrowhead = np.diag(np.r_[0, points]).astype(weights.dtype)
@@ -200,7 +212,10 @@ def _poles_and_residues(
 
 
 def _is_shown(pole: complex, x: np.ndarray, y: np.ndarray) -> bool:
-    """Tell whether the points near a pole follow it, but for the nearest, a possible outlier."""
+    """Tell whether the points near a pole give evidence for that pole.
+
+    The nearest point is left out, because it may be an outlier.
+    """
     near = np.argsort(np.abs(x - pole))[1:_NEAREST_POINTS]
     offset = (x[near] - pole) / np.abs(x[near] - pole).max()
     terms = offset[:, None] ** np.array([0, 1, 2, -1, -2])
@@ -212,6 +227,6 @@ def _is_shown(pole: complex, x: np.ndarray, y: np.ndarray) -> bool:
 
 
 def _positions(poles: np.ndarray, line: Callable[[np.ndarray], np.ndarray]) -> np.ndarray | None:
-    """Return where poles lie on the line, or None if the input is not linear along it."""
+    """Return the poles' positions t on the line, or None if the input is not linear in t."""
     low, middle, high = line(np.array([-1.0, 0.0, 1.0]))[:, 0]
     return (poles - middle) / (high - middle) if np.isclose(middle - low, high - middle) else None

@@ -15,7 +15,7 @@ _PROTOCOL_DAMPING = 0.01
 class Dls(Formula):
     """Uses one damping λ at every pose (Wampler 1986; Nakamura and Hanafusa 1986).
 
-    Unless `damping` is set, it is the λ with which the task's labels were computed.
+    Unless `damping` is set, λ is the damping with which the task's labels were computed.
     """
 
     name = "DLS"

@@ -21,7 +21,7 @@ class MlpPoleHead(Mlp):
     """An MLP with an auxiliary classifier, whose logit says whether a row is near the pole.
 
     Near means in the three nearest distance buckets, B0 to B2. The classifier does not change the
-    answer, but gives it a confidence.
+    answer, but supplies the answer's confidence.
     """
 
     name = "MLP+PoleHead"

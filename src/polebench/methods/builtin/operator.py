@@ -20,14 +20,15 @@ NO_DAMPING = 1e-7
 class Operator(Head):
     """Trains A and λ on the residuals of two equations that hold for a correct answer y.
 
-    With w = (AAᵀ + λ²I)⁻¹x, they are Ay + λ²w = x and Aᵀw = y. The first residual is linear in A,
-    so it can be minimised from any initialisation. The second determines A along directions that no
-    label has. Each is divided by the size of what multiplies A in it, and the loss is the logarithm
-    of their sum, so that rows near a singularity do not dominate.
+    With w = (AAᵀ + λ²I)⁻¹x, the equations are Ay + λ²w = x and Aᵀw = y. The first residual is
+    linear in A, so it can be minimised from any initialisation. The second determines A along
+    directions in which no label has a component. Each residual is divided by the size of the vector
+    that A multiplies in its equation. The loss is the logarithm of the sum of the two, so that rows
+    near a singularity do not dominate.
 
-    For the first share `lead_in` of the steps only ‖Ay − x‖ is used, and the other terms fade in
-    over as many steps. Used sooner, they would keep a singular value of A that was initialised with
-    the wrong sign from passing through zero.
+    During the first fraction `lead_in` of the steps, the only residual is ‖Ay − x‖. The other terms
+    then fade in over the same number of steps. A singular value of A that was initialised with the
+    wrong sign must pass through zero, and those terms would prevent this if they were used sooner.
     """
 
     name = "Operator"

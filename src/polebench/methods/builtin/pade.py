@@ -6,7 +6,7 @@ from polebench.methods import RationalActivation
 
 
 class Pade(nn.Sequential):
-    """It is the MLP with one rational function for each hidden layer."""
+    """An MLP whose activation is a trainable rational function, one for each hidden layer."""
 
     name = "Padé"
     from_ground = ("depth",)

@@ -1,8 +1,8 @@
 """A ratio of polynomials in a learned feature, after ZeroProofML's Lennard-Jones model.
 
 Beyond its training data an MLP grows at most linearly. A polynomial of the MLP's output can grow
-like a power, as an energy does near a pole. The two methods here share one network, and differ
-only in how they train and evaluate the division.
+like a power of the input, as an energy does near a pole. The two methods here share one network,
+and differ only in how they train and evaluate the division.
 """
 
 import torch
@@ -15,10 +15,13 @@ from polebench.methods import Batch, Choice, Log
 INPUT_SCALE = 0.5
 """Brings a standardised input to about ±1, where its high powers are of a moderate size."""
 FEATURE_SHIFT = -2.0
-"""Makes the learned part of z small at first. Without it, many trials end in a poor minimum."""
+"""Makes the learned part of z small at first. Without the shift, many trials end in poor minima."""
 MIN_LEADING_COEFFICIENT = 0.1
 TAU_INFER = 1e-12
-"""A threshold τ refuses answers above 1/τ times the typical size. Lennard-Jones reaches 1e10."""
+"""The refusal threshold τ. Answers above 1/τ times the typical size are refused.
+
+It has to be small, because the Lennard-Jones task reaches 1e10.
+"""
 
 
 def polynomial(coefficients: Tensor, z: Tensor) -> Tensor:
@@ -33,8 +36,9 @@ class PolynomialRatio(nn.Module):
     """Returns the pair (P(z), Q(z)) of two polynomials in a feature z that an MLP learns.
 
     P's leading coefficient stays positive, so P rises as z grows. If the task has one input, that
-    input is added to z, so that z keeps growing with it beyond the training data. If the task has
-    several outputs, each has its own feature and its own P, and Q has one more feature.
+    input is added to z, so that z keeps growing with the input beyond the training data. If the
+    task has several outputs, the MLP learns one feature for each output's P, and a separate feature
+    for the shared Q.
     """
 
     from_ground = ("depth",)

@@ -21,7 +21,10 @@ import numpy as np
 from polebench.methods import Prediction, Signature
 
 MOST_UNKNOWNS = 6000
-"""For each row of A: products times joints. That admits eight joints, of which six matter."""
+"""The limit on unknowns in one row of A, which is the number of products times that of joints.
+
+It admits an arm of eight joints if the Jacobian depends on six of them.
+"""
 LEAST_CONDITIONING = 1e-9
 """With true poles, the answer is ⊥ where A's σ_min/σ_max is below this."""
 
@@ -29,17 +32,17 @@ _LINEAR_ROUNDS = 3
 _MOST_ROUNDS = 15
 _MOST_INNER_STEPS = 60
 _TOLERANCE = 1e-12
-"""The median error at which to stop. A is of order 1, as the inputs and targets come scaled."""
+"""The fit stops at this median error. A is of order 1, because inputs and targets are scaled."""
 _NOISY = 1e-3
 """While the median error stays above this, the labels may be noisy."""
 _OUTLIER = 3.0
-"""A row whose error is this many times the median counts half."""
+"""A row whose error is this many times the median error gets half the weight."""
 _RIDGE = 1e-5
 _ROWS_AT_ONCE = 4096
 
 
 class ProductOperator:
-    """It answers Aᵀ(AAᵀ + λ²I)⁻¹x, and its confidence is A's σ_min/σ_max."""
+    """Answers Aᵀ(AAᵀ + λ²I)⁻¹x, with A's σ_min/σ_max as the confidence."""
 
     name = "Product operator"
     caveat = "has the form of the labels: damped least squares on a serial arm's kind of Jacobian"
@@ -109,7 +112,11 @@ class ProductOperator:
 
 
 def _joint_columns(signature: Signature) -> list[list[int]]:
-    """Return each joint's columns of the features. Sums of angles add nothing to the products."""
+    """Return the indices of each joint's feature columns.
+
+    Features of sums of angles are left out, because the products of the joints' terms already span
+    them.
+    """
     slides, angles = len(signature.standardised), len(signature.angles)
     single = [k for k, weights in enumerate(signature.angles) if np.count_nonzero(weights) == 1]
     return [[k] for k in range(slides)] + [[slides + k, slides + angles + k] for k in single]
@@ -117,14 +124,14 @@ def _joint_columns(signature: Signature) -> list[list[int]]:
 
 @dataclass(frozen=True)
 class _Residuals:
-    """What is left of each row's equations, with the derivatives of their left sides."""
+    """The residuals of each row's equations, and the derivatives of their left-hand sides."""
 
     values: np.ndarray
     """(rows, equations)."""
     by_matrix: np.ndarray
-    """(rows, equations, m, n), for the entries of the m × n matrix A."""
+    """(rows, equations, m, n): the derivatives with respect to the m × n matrix A."""
     by_damping: np.ndarray
-    """(rows, equations), for λ²."""
+    """(rows, equations): the derivatives with respect to λ²."""
 
 
 def _fit(
@@ -165,8 +172,9 @@ def _full(
 ) -> tuple[_Residuals, np.ndarray]:
     """Return the residuals of both equations that no choice of w can remove, and the best w.
 
-    Each equation is divided by the size of what multiplies A in it. A residual is then an error in
-    A, which does not grow near a singularity as the error in the answer does.
+    Each equation is divided by the size of the vector that A multiplies in that equation. A
+    residual is then an error in A, which does not grow near a singularity as the error in the
+    answer does.
     """
     rows, m, n = matrices.shape
     size_of_w = _norm(last_w) + _norm(y) ** 2 / _norm(x)  # A true w is at least the second term.
@@ -187,7 +195,8 @@ def _full(
 def _step(basis: np.ndarray, residuals: _Residuals) -> tuple[np.ndarray, float]:
     """Return the Gauss–Newton step of the coefficients and of λ², by conjugate gradients.
 
-    A step needs only two digits, so the iterations use float32. The next round corrects it.
+    A step needs only two correct digits, so the iterations use float32. The next round corrects the
+    remaining error.
     """
     from scipy.linalg import cho_factor, cho_solve  # Late, as they are slow to import.
     from scipy.sparse.linalg import LinearOperator, cg
@@ -231,8 +240,9 @@ def _step(basis: np.ndarray, residuals: _Residuals) -> tuple[np.ndarray, float]:
 def _shared_normal_matrix(basis: np.ndarray, by_matrix: np.ndarray) -> np.ndarray:
     """Return the normal matrix of one row of A, averaged over A's rows, with a small ridge.
 
-    It stands in for the whole one, which has m² times the entries. The ridge keeps steps small
-    where the equations say nothing, as A y = x does along the null space of a redundant arm.
+    It approximates the full normal matrix, which has m² times as many entries. The ridge keeps
+    steps small in directions that the equations leave undetermined. For example, A y = x does not
+    determine A along the null space of a redundant arm.
     """
     rows, _, m, n = by_matrix.shape
     stacked, products = by_matrix.reshape(rows, -1, n), basis.shape[1]
@@ -246,7 +256,7 @@ def _shared_normal_matrix(basis: np.ndarray, by_matrix: np.ndarray) -> np.ndarra
 
 
 def _reciprocal(sizes: np.ndarray) -> np.ndarray:
-    """Return 1/size as a column. Adding the median keeps the smallest rows from ruling the fit."""
+    """Return 1/(size + median size) as a column, so that the smallest rows do not dominate."""
     return 1 / (sizes + np.median(sizes))[:, None]
 
 

@@ -46,7 +46,7 @@ class ScmBasic(Head):
 
 
 class ScmFull(ScmBasic):
-    """SCM-Basic with three more losses: against a tiny Q, a wrong sign, and too many refusals."""
+    """SCM-Basic with three more penalties: for a tiny Q, a wrong sign, and too many refusals."""
 
     name = "ZeroProofML-SCM-Full"
     constants = {

@@ -1,6 +1,7 @@
 """Baselines that divide a network's output P by a second output, with a constant as a guard.
 
-That second output is d. The denominator Q is d or d², as the study says.
+That second output is d. The denominator Q is d or d², depending on the study's `denominator`
+setting.
 """
 
 import math
@@ -69,11 +70,11 @@ class EpsEnsemble(RationalEps):
         return [{**settings, "epsilon": epsilon * scale} for epsilon in ENSEMBLE_EPSILONS]
 
     def confidence(self, emitted: Emitted, settings: Settings) -> None:
-        """Give a member no confidence: that of the ensemble is how well its members agree."""
+        """Return no confidence for a member. The ensemble's comes from its members' agreement."""
 
 
 class EpsEnsemble3x(EpsEnsemble):
-    """The same ensemble, but each member has as many parameters as a whole other method."""
+    """EpsEnsemble in which each member gets the study's full parameter budget."""
 
     name = "EpsEnsemble-3x"
     size_factor = len(ENSEMBLE_EPSILONS)

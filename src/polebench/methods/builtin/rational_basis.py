@@ -1,7 +1,8 @@
 """Polynomials in several inputs that are orthonormal on the data, by block Arnoldi.
 
 Hokanson 2020, "Multivariate rational approximation using a stabilized Sanathanan-Koerner
-iteration". Monomials of a high degree are nearly parallel; these stay well conditioned.
+iteration". Monomials of a high degree are nearly linearly dependent, whereas this basis stays well
+conditioned.
 """
 
 from collections.abc import Mapping
@@ -11,7 +12,7 @@ import torch
 from torch import Tensor, nn
 
 _DEPENDENT = 1e-7
-"""A product is no new polynomial if less than this share of it is left by the earlier ones."""
+"""A product is dropped if orthogonalising it to earlier polynomials leaves less than this share."""
 _MOST_PRODUCTS = 750
 """A degree that needs more products than this has too many terms to be fitted."""
 _PARTS = ("inputs", "parents", "overlap", "mixing")
@@ -36,7 +37,7 @@ class _Block(nn.Module):
 
 
 class Basis(nn.Module):
-    """Maps inputs (B, I) to all its polynomials (B, terms), in the order of their total degree."""
+    """Maps inputs (B, I) to the basis polynomials' values (B, terms), sorted by total degree."""
 
     def __init__(self, blocks: list[_Block]) -> None:
         super().__init__()
@@ -61,10 +62,10 @@ class Basis(nn.Module):
 
 
 class Arnoldi:
-    """Builds the basis of some rows, one degree at a time and only as far as it is asked for.
+    """Builds a basis that is orthonormal on the given rows, one degree at a time, on demand.
 
-    Products that add nothing are left out, so constant, repeated and two-valued columns do no
-    harm, and neither does sin² + cos² = 1.
+    Products that are linearly dependent on earlier polynomials are left out. So constant, repeated
+    and two-valued columns do no harm, and neither does the identity sin² + cos² = 1.
     """
 
     def __init__(self, x: np.ndarray) -> None:
@@ -75,7 +76,7 @@ class Arnoldi:
         self._is_complete = False
 
     def terms(self, degree: int) -> int | None:
-        """Return how many polynomials have at most this degree, or None if it is out of reach."""
+        """Return the number of polynomials up to this degree, or None if they cannot be built."""
         while len(self._blocks) < degree and not self._is_complete:
             self._add_degree()
         return self._counts[degree + 1] if degree <= len(self._blocks) else None

@@ -1,6 +1,7 @@
 """A ratio of polynomials in several inputs, fitted by least squares.
 
-The modules beside this one hold its basis, its solver, its test for false spikes and its search.
+The modules `rational_basis`, `rational_solver`, `rational_spikes` and `rational_search` hold the
+polynomial basis, the solver, the test for false spikes and the search for degrees.
 """
 
 from collections.abc import Callable, Mapping
@@ -17,24 +18,27 @@ from polebench.methods.builtin.rational_solver import ROUNDING, norms
 from polebench.scm import Decoded
 
 _STANDARD_ERRORS = 3.0
-"""q counts as zero within so many of its standard errors,"""
+"""The denominator q counts as zero if it is within this many standard errors of zero."""
 _REFUSED_SHARE = 0.005
-"""or within fewer, if more would refuse this share of the rows or of the points between them."""
+"""The largest share of training rows, or of points between them, that may be refused.
+
+If `_STANDARD_ERRORS` would refuse more, fewer standard errors are used.
+"""
 _LARGE = 10.0
-"""Only an answer of so many times the targets' typical size can be a pole."""
+"""An answer can count as a pole only if it exceeds this many times the targets' typical size."""
 _PROBES = 4000
 _FAINTEST = 1e-9
-"""Even in exact data, a pole this weak is a zero of both P and q, parted by rounding."""
+"""Even in exact data, a pole this weak is only a common zero of P and q that rounding split."""
 _PREDICTED_ROWS = 4096
 _LINE_POINTS = 128
 
 
 class RationalFit:
-    """It is y = P(x)/q(x)ᵏ, with polynomials P and q whose degrees it chooses itself.
+    """Fits y = P(x)/q(x)ᵏ, with polynomials P and q whose degrees it chooses itself.
 
-    All outputs share q, and k > 1 stands for one pole of a high order. Where the task has linear
-    inputs, P is linear in them and q is free of them. The confidence is z/(1 + z), where z is how
-    many standard errors q lies from zero.
+    All outputs share q, and k > 1 stands for one pole of a high order. If the task has linear
+    inputs, P is linear in them and q does not depend on them. The confidence is z/(1 + z), where z
+    is how many standard errors q lies from zero.
 
     Args:
         signature: the task. Without it, no input is taken to be linear.
@@ -86,7 +90,7 @@ class RationalFit:
             self.restore(self.state | {"least_z": least_z})
 
     def _z_limit(self, inputs: np.ndarray) -> float:
-        """Return how many standard errors would refuse no more than the allowed share of rows."""
+        """Return the threshold, in standard errors, that refuses at most the allowed share."""
         answers = self.predict(inputs)
         assert answers.confidence is not None
         is_large = norms(answers.value - self.state["typical_answer"]) > self.state["large"]
@@ -167,7 +171,7 @@ class _Quotient(nn.Module):
 
 
 def _series(t: np.ndarray, values: np.ndarray) -> np.ndarray:
-    """Return the Chebyshev coefficients of some columns, as far as they exceed rounding."""
+    """Return each column's Chebyshev coefficients, without the tail that is rounding noise."""
     series = np.linalg.solve(chebyshev.chebvander(t, len(t) - 1), values)
     sizes = norms(series)
     rounding = max(ROUNDING * sizes.max(), 10 * sizes[-len(t) // 4 :].max())

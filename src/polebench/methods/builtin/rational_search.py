@@ -1,4 +1,4 @@
-"""Choosing the degrees of a ratio of polynomials, by the error on rows that are left out."""
+"""Choosing the degrees of a ratio of polynomials, by the leave-one-out error."""
 
 import contextlib
 import heapq
@@ -21,7 +21,7 @@ from polebench.methods.builtin.rational_solver import (
 from polebench.methods.builtin.rational_spikes import Gaps
 
 _SEARCH_ROWS = 1500
-"""The wide search, the basis and the test for false spikes use a sample of so many rows."""
+"""The wide search, the basis and the test for false spikes use a sample of this many rows."""
 _MOST_TERMS = 400
 """The most coefficients that q and one output's P may have together."""
 _MOST_UNKNOWNS_PER_VALUE = 0.7
@@ -29,15 +29,15 @@ _HIGHEST_POWER = 16
 _LADDER = (1, 2, 3, 4, 5, 6, 8, 10, 12, 14, 17, 20, 24, 29, 35, 42, 50, 60)
 _PATIENCE = 3
 _EXACT = 1e-12
-"""All fits with a smaller error are equally good, so the smallest of them wins."""
+"""All fits with an error below this count as equally good, so the fewest coefficients win."""
 _POOR = 0.3
 """A fit with a larger error has not yet found the shape of the data."""
 _WORK = 2.5e9
-"""The multiplications that one stage may spend. A limit by the clock would not be repeatable."""
+"""The multiplications that one stage of the search may spend. A time limit is not repeatable."""
 _WORK_PER_SLOPE = 150
 _WORK_PER_ROW = 1500
 _WORK_PER_ROUND = 2e6
-"""These three stand for what a round costs besides its matrix products."""
+"""These three constants estimate the cost of a solver round beyond its matrix products."""
 
 
 class Degrees(NamedTuple):
@@ -64,17 +64,20 @@ class Candidate:
     degrees: Degrees
     solution: Solution
     error: float
-    """The mean error of a row that is left out of the fit."""
+    """The mean leave-one-out error."""
     score: float
     """The logarithm of that error, with penalties for unknowns and for false spikes."""
 
 
 Guess = Callable[[Ratio, int, Solver], tuple[Ratio, np.ndarray | None]]
-"""From an earlier fit and its power, to the first weights and the first q of the next."""
+"""Maps an earlier fit and its power k to a starting point for the next fit.
+
+The starting point is a ratio that gives the initial row weights, and the initial q.
+"""
 
 
 def _same_poles(earlier: Ratio, power: int, solver: Solver) -> tuple[Ratio, np.ndarray | None]:
-    """Start from the q that is most like the earlier one, where there is such a q."""
+    """Start from the q that best matches the earlier fit's denominator, if there is such a q."""
     rows, terms = solver.below.shape
     missing = terms - len(earlier.denominator)
     if solver.power == power and missing >= 0:
@@ -91,7 +94,10 @@ def _same_poles(earlier: Ratio, power: int, solver: Solver) -> tuple[Ratio, np.n
 
 
 def _one_more_peak(earlier: Ratio, power: int, solver: Solver) -> tuple[Ratio, np.ndarray | None]:
-    """Start with a narrow resonance where three adjacent rows are missed most. For one input."""
+    """Start from the earlier fit plus one narrow resonance. The task must have one input.
+
+    The resonance is placed at the three adjacent rows whose summed error is largest.
+    """
     x = solver.below[:, 1]
     order = np.argsort(x)
     misses = (earlier.answers - solver.targets.values) / solver.targets.size[:, None]
@@ -106,7 +112,11 @@ def _one_more_peak(earlier: Ratio, power: int, solver: Solver) -> tuple[Ratio, n
 
 @dataclass(frozen=True)
 class Rows:
-    """The inputs of the polynomials, the linear inputs, and what is built on a sample of them."""
+    """The rows of a search: the polynomials' inputs `x` and the linear inputs `drive`.
+
+    The basis (`arnoldi`) and the segments between neighbours (`gaps`) are built on a sample of the
+    rows.
+    """
 
     x: np.ndarray
     drive: np.ndarray
@@ -131,7 +141,7 @@ class Search:
         return leaders[0]
 
     def explore(self) -> None:
-        """Ascend through each family of ratios, and then refine the best."""
+        """Try increasing degrees in each family of ratios, and then refine the best fits."""
         constant = self._fit(Degrees(0, 0), None)
         self._ascend([Degrees(degree, degree) for degree in _LADDER], None, 1.0)
         general = self.best
@@ -146,14 +156,14 @@ class Search:
         self._refine(2, self._work + self._budget)
 
     def adopt(self, winner: Candidate) -> bool:
-        """Fit the winner of another search here, and tell whether that was possible."""
+        """Fit another search's winner to this search's rows, and tell whether that succeeded."""
         return self._fit(winner.degrees, winner) is not None
 
     def refine(self) -> None:
         self._refine(1, 1.5 * self._budget)
 
     def _refine(self, leaders: int, limit: float) -> None:
-        """Fit the neighbours of the leading candidates, while there are any and work is left."""
+        """Fit the untried neighbours of the best candidates, until the work reaches `limit`."""
         while moves := [
             (degrees, leader)
             for leader in self._leaders(leaders)
@@ -167,7 +177,7 @@ class Search:
     def _fit(
         self, degrees: Degrees, start: Candidate | None, guess: Guess = _same_poles
     ) -> Candidate | None:
-        """Fit one candidate, unless it is too large. `start` may come from other rows."""
+        """Fit one candidate, unless it is too large. `start` may be a fit to other rows."""
         found = None
         if self.round_work(degrees) < math.inf:
             with contextlib.suppress(np.linalg.LinAlgError):
@@ -186,7 +196,10 @@ class Search:
         share: float,
         guess: Guess = _same_poles,
     ) -> None:
-        """Fit each from the one before, until they stall or their share of the work is done."""
+        """Fit the degrees of the ladder in turn, each starting from the previous fit.
+
+        Stop when the error stalls, or when `share` of the work budget is spent.
+        """
         limit, lowest, stalls = self._work + share * self._budget, math.inf, 0
         for degrees in ladder:
             if (
@@ -259,12 +272,17 @@ def _score(candidate: Candidate) -> float:
 
 
 def _evidence_against(search: Search) -> float:
-    """Return the best score as a negative log-likelihood, which compares between floors."""
+    """Return the best score as a negative log-likelihood.
+
+    Unlike the score, it can be compared between searches whose `Targets.floor` differs.
+    """
     return search.best.score + float(np.log(search.targets.size).mean())
 
 
 def search_degrees(x: np.ndarray, drive: np.ndarray, y: np.ndarray) -> Search:
-    """Search widely on the first rows, and then near the winner on as many as the work allows.
+    """Search many degrees on a sample of the rows, and then refine the winner on more rows.
+
+    The sample is the first rows. The refinement uses as many rows as the work budget allows.
 
     The rows must come in a random order.
     """

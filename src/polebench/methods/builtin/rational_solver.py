@@ -1,7 +1,8 @@
 """Fitting y = P/qᵏ to rows, where the polynomials P and q have given bases.
 
 Sanathanan and Koerner's reweighting finds the poles, and Gauss–Newton then minimises the true
-residual. P enters linearly, so both only move q, and P is solved for (variable projection).
+residual. P enters linearly, so both stages iterate only on q, and P is found by linear least
+squares (variable projection).
 """
 
 from dataclasses import dataclass
@@ -11,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 ROUNDING = 1e-13
-"""A relative error below this counts as none."""
+"""A relative error below this counts as zero."""
 _REWEIGHTINGS = 4
 _STEPS = 8
 _STEPS_OF_A_POWER = 20
@@ -29,7 +30,7 @@ class Targets:
     """Targets (rows, outputs), and how errors are measured on them.
 
     An error counts as absolute where the answer lies within `floor` of `centre`, and as relative
-    beyond. Otherwise the few rows nearest to a pole would decide the whole fit.
+    elsewhere. Otherwise the few rows nearest to a pole would decide the whole fit.
     """
 
     values: np.ndarray
@@ -51,7 +52,7 @@ class Targets:
 
 @dataclass(frozen=True)
 class Ratio:
-    """The coefficients of P and q, and what they give on the rows."""
+    """The coefficients of P and q, with the values and errors that they give on the rows."""
 
     numerator: np.ndarray
     denominator: np.ndarray
@@ -69,7 +70,7 @@ class Ratio:
 class Solution(NamedTuple):
     ratio: Ratio
     leverage: np.ndarray
-    """How far each row pulls its own answer, from 0 to 1."""
+    """Each row's influence on its own fitted value, from 0 to 1."""
     uncertainty: np.ndarray
     """A square root of the covariance of q's coefficients."""
     rounds: int
@@ -92,7 +93,7 @@ class Solver:
         return Ratio(numerator, denominator, q, divisor, answers, self.targets.errors(answers))
 
     def solve(self, earlier: Ratio | None, q: np.ndarray | None) -> Solution:
-        """Fit the rows. An `earlier` fit gives the first weights, and `q` a first guess."""
+        """Fit the rows. `earlier` gives the initial row weights, and `q` the initial guess."""
         linear = _Linearised(self, earlier)
         best = None if q is None else linear.ratio(q)
         rounds = 1
@@ -119,7 +120,7 @@ class Solver:
 
 
 class _Linearised:
-    """The problem with fixed weights, under which P − y·qᵏ is about the relative error."""
+    """The fit with fixed row weights, which make P − y·qᵏ approximate the relative error."""
 
     def __init__(self, solver: Solver, ratio: Ratio | None) -> None:
         self.solver, targets = solver, solver.targets
@@ -141,10 +142,12 @@ class _Linearised:
         return solver.evaluate(self.unmixing @ (self.span.T @ wanted), denominator)
 
     def slopes(self, values: np.ndarray, factor: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return how the residual changes with q where P cannot make up for it.
+        """Return the derivatives of the residual with respect to q, after P is projected out.
 
-        The first matrix has a row for each row and output. Its columns are changes of q that each
-        move the divisor by the same share, and the second matrix holds their coefficients.
+        The first matrix holds the derivatives, with one row for each pair of a sample and an
+        output. Each column belongs to one direction of change in q, scaled so that all directions
+        change the divisor by the same relative amount. The second matrix holds these directions as
+        coefficients of q.
         """
         scaled = (self.weights * self.size * factor)[:, None] * self.solver.below
         changes, coefficients = _orthonormal(scaled)
@@ -180,7 +183,10 @@ class _GaussNewton:
         self.noise = max(np.sqrt(np.mean(self.residual**2)), ROUNDING / 100)
 
     def moved(self, damping: float) -> np.ndarray:
-        """Return q after a step. A damping of 1 holds back what the noise cannot tell apart."""
+        """Return q after one damped step.
+
+        A damping of 1 suppresses the directions that the data cannot determine because of noise.
+        """
         held = (damping * self.noise) ** 2
         step = self.singular * self.pull / (self.singular**2 + held)
         q = self.ratio.denominator + self.directions @ step
@@ -200,7 +206,7 @@ def _triangle(matrix: np.ndarray) -> np.ndarray:
 
 
 def _orthonormal(matrix: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return orthonormal columns that span the matrix's own, and what turns its own into them."""
+    """Return an orthonormal basis of the columns, and T such that `matrix @ T` is that basis."""
     from scipy.linalg import qr  # Late, as it is slow to import.
 
     span, triangle = qr(matrix, mode="economic", check_finite=False)

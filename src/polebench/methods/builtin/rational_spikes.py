@@ -1,7 +1,7 @@
-"""Finding false spikes: poles that lie between neighbouring rows, and that neither of them feels.
+"""Finding false spikes: poles between two neighbouring rows that those rows do not show.
 
-A ratio with a degree to spare puts a zero next to a pole. The pair fits one row's noise, and gives
-a spike where nothing was measured, so no error on rows can reveal it.
+A ratio whose degree is higher than needed puts a zero next to a pole. The pair fits the noise of
+one row, and makes a spike where nothing was measured, so the error on the rows cannot reveal it.
 """
 
 import numpy as np
@@ -10,15 +10,18 @@ from polebench.methods.builtin.rational_basis import Basis
 from polebench.methods.builtin.rational_solver import Ratio, Targets, norms
 
 _FELT = 4.0
-"""A row feels a pole that moves its answer by so many times the mean error."""
+"""A row shows a pole if the pole changes that row's answer by this many times the mean error."""
 _NARROW = 0.7
-"""A complex pole makes a spike if it is narrower than this share of its gap."""
+"""A complex pole makes a spike if its width is below this share of the gap between two rows."""
 _QUADRATIC = np.array([[0.0, 1.0, 0.0], [-0.5, 0.0, 0.5], [0.5, -1.0, 0.5]])
 """Turns values at t = −1, 0 and 1 into the coefficients of 1, t and t²."""
 
 
 class Gaps:
-    """The segments of the shortest tree through the rows. With one input, these are all gaps."""
+    """The gaps between neighbouring rows: the edges of the rows' minimum spanning tree.
+
+    With one input, these are all the intervals between consecutive rows.
+    """
 
     def __init__(self, x: np.ndarray, drive: np.ndarray) -> None:
         ends = _nearest_in_tree(x)

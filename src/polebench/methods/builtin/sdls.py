@@ -7,7 +7,7 @@ import numpy as np
 from polebench.methods import Formula, Settings
 
 _SINGULAR = 1e-10
-"""A direction with a smaller singular value is left out."""
+"""A direction whose singular value is below this is left out of the step."""
 
 
 class Sdls(Formula):
@@ -15,9 +15,9 @@ class Sdls(Formula):
 
     The step has one part for each singular value σᵢ of the Jacobian, with singular vectors uᵢ and
     vᵢ. That part may move no joint by more than `largest_step` · min(1, Nᵢ/Mᵢ). Nᵢ is how far the
-    joint step vᵢ/σᵢ moves the tip, and Mᵢ is the sum of how far each of its joints would move the
-    tip alone. The whole step is then limited to `largest_step`. The tip's position and rotation
-    count as two end effectors.
+    joint step vᵢ/σᵢ moves the tip, and Mᵢ is the sum of the distances that the tip would move if
+    each joint made its part of that step alone. The whole step is then limited to `largest_step`.
+    The tip's position and rotation count as two end effectors.
     """
 
     name = "SDLS"
@@ -40,7 +40,7 @@ class Sdls(Formula):
         return _clamp(parts.sum(axis=1), largest)
 
     def _tip_motion(self, columns: np.ndarray) -> np.ndarray:
-        """Return, for each column, the norm of its position rows plus that of its rotation rows."""
+        """Return, for each column, the norm of its position part plus that of its rotation part."""
         turns = np.array([row.startswith("r") for row in self.signature.details["rows"]])
         position, rotation = (np.linalg.norm(columns[:, rows], axis=1) for rows in (~turns, turns))
         return position + rotation

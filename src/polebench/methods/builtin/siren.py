@@ -15,8 +15,9 @@ from polebench.methods import Log
 class Siren(nn.Module):
     """An MLP with sine activations, whose first layer's frequency ω is a hyperparameter.
 
-    Later layers use ω = 1. The paper's larger ω there is cancelled by its initialisation, so it
-    only multiplies the learning rate, and all methods must search the same learning rates.
+    Later layers use ω = 1. The paper uses a larger ω in those layers, but divides their initial
+    weights by it, so its only effect is to multiply the learning rate. It is left out because all
+    methods must search the same learning rates.
     """
 
     name = "SIREN"

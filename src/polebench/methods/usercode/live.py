@@ -1,4 +1,4 @@
-"""The source behind a class that is passed as an object, from a script or a notebook."""
+"""Collecting the source of a class that is passed as an object, from a script or a notebook."""
 
 import contextlib
 import dis
@@ -43,7 +43,10 @@ def module_sources(module: ModuleType) -> Sources:
 
 
 class ObjectSources:
-    """Collects the source of a class and of all that it uses, as a notebook has no file to read."""
+    """Collects the source of a class and of everything that the class uses.
+
+    This is needed because a class that is defined in a notebook has no file to read.
+    """
 
     def __init__(self, start: type) -> None:
         self.files: Sources = {}

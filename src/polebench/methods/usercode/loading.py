@@ -1,4 +1,4 @@
-"""Loading a user's class, here or on a worker that shares no files with us."""
+"""Loading a user's class, in this process or on a worker that cannot see the user's files."""
 
 import contextlib
 import importlib.machinery
@@ -29,7 +29,7 @@ _unpacked: dict[str, tempfile.TemporaryDirectory[str]] = {}
 
 @dataclass(frozen=True)
 class FileCode:
-    """`Name` in a file, with the modules beside it that it imports."""
+    """A class given as `file.py:Name`, with that file and the local modules that it imports."""
 
     sources: Sources
     folder: str
@@ -123,8 +123,9 @@ def object_code(given: type) -> ObjectCode:
 def is_same_code(code: UserCode, recorded: str, kept: Sources) -> bool:
     """Tell whether this is the code that was trained, given its recorded hash and kept source.
 
-    Format 1 recorded a hash of the exact bytes. A class that is named as `file.py:Name` at one
-    time and imported at another has two digests, so then the files alone are compared.
+    Records of format 1 hold a hash of the exact bytes. The same class has different hashes when it
+    is given as `file.py:Name` and when it is passed as an object. In that case only the Python
+    files are compared.
     """
     if recorded in (code.fingerprint, digest(code.sources)):
         return True
@@ -154,7 +155,7 @@ def load_entry_point(point: importlib.metadata.EntryPoint) -> Any:
 
 
 class _UserRoot(str):
-    """An entry of `sys.path` that the next load replaces."""
+    """Marks the entry of `sys.path` for the user's folder, so that the next load replaces it."""
 
 
 class _FreshLoader(importlib.machinery.SourceFileLoader):
@@ -165,7 +166,7 @@ class _FreshLoader(importlib.machinery.SourceFileLoader):
 
 
 def _import_from(root: Path, sources: Sources) -> None:
-    """Make the helper modules under `root` importable, as they are now."""
+    """Make the helper modules under `root` importable, and drop stale imports of them."""
     for file in sources:
         name = file.removesuffix(".py").removesuffix("/__init__").replace("/", ".")
         loader = getattr(sys.modules.get(name), "__loader__", None)
