@@ -15,14 +15,14 @@ from polebench.methods.encoding import Encoder
 from polebench.schema.arrays import Dataset
 
 POLE_SIDE = "pole_distance"
-"""The side information that the denominator d is trained to match if `distance_weight` is set."""
+"""The name of the side information that d is trained to match if `distance_weight` is set."""
 _GATHERED_ROWS = 32_768
 _ENCODED_ROWS = 65_536
 
 
 @dataclass(frozen=True)
 class Batches:
-    """A block of batches for consecutive steps. Either all use the relative error, or none."""
+    """The batches of consecutive steps. All of them use the same loss, relative or not."""
 
     steps: range
     packed: Tensor
@@ -35,7 +35,7 @@ class Batches:
         return Batch(self.packed[0], self.columns, self.relative)
 
     def at(self, steps: range) -> "Batches":
-        """Return the batches of some of its steps."""
+        """Return the batches of a subrange of this block's steps."""
         packed = self.packed.narrow(0, steps.start - self.steps.start, len(steps))
         return Batches(steps, packed, self.columns, self.relative)
 
@@ -84,7 +84,7 @@ class TrainingRows:
     def blocks(self, steps: int, rng: np.random.Generator) -> Iterator[Batches]:
         """Yield exactly `steps` full batches, cut from one shuffled epoch after another.
 
-        They are gathered many at a time, because gathering one is mostly overhead.
+        The batches come in blocks, because the cost of gathering a single batch is mostly overhead.
         """
         share = 1 if self.training.claim_metric == "relative_error" else self.training.bounded_start
         relative_steps = min(steps, math.ceil(share * steps))
@@ -107,7 +107,7 @@ class TrainingRows:
             yield from (Batch(packed, self.columns, block.relative) for packed in block.packed)
 
     def probes(self) -> list[Batch]:
-        """Return batches to try engines on: two for each loss that training uses.
+        """Return batches for checking the engines: two for each loss that training uses.
 
         There are two losses if a study begins on the relative error and goes on to the MSE.
         """
@@ -123,6 +123,9 @@ class TrainingRows:
 
 
 def _pole_distance(train: Dataset) -> np.ndarray:
-    """Return the distance to the singularity, signed if it can be, scaled to a mean size of 1."""
+    """Return the distance to the singularity, scaled to a mean absolute value of 1.
+
+    The distance is signed if the task provides a signed one.
+    """
     distance = train.side.get("signed_distance", train.distance)
     return (distance / (np.abs(distance).mean() or 1.0))[:, None]

@@ -10,7 +10,10 @@ _WIDEST = 2**14
 
 
 def nearest_width(count: Callable[[int], int], target: int) -> int:
-    """Return the width whose `count` is nearest the target. It must not fall as width grows."""
+    """Return the width whose parameter `count` is nearest to the target.
+
+    `count` must be a non-decreasing function of the width.
+    """
     high = 1
     while high < _WIDEST and count(high) < target:
         high *= 2
@@ -22,7 +25,11 @@ def nearest_width(count: Callable[[int], int], target: int) -> int:
 def solve_widths(
     count: Callable[[Sequence[int]], int], depth: int, target: int, tolerance: float
 ) -> list[int]:
-    """Return the widths of the hidden layers. All are equal but the last, which fits the count."""
+    """Return the widths of the hidden layers.
+
+    All layers but the last have the same width. The last width is adjusted to bring the parameter
+    count near the target.
+    """
     even = nearest_width(lambda width: count([width] * depth), target)
 
     def completed(width: int) -> list[int]:
@@ -46,7 +53,7 @@ def capacity(
     start: Initialisation,
     layers: Layers,
 ) -> Capacity:
-    """Return the record of a network's size, which says so if the size misses the target."""
+    """Return the record of a network's size, with a note if the size misses the target."""
     infeasible = None
     if abs(parameters - target) > tolerance * target:
         infeasible = (

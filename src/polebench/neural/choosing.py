@@ -1,4 +1,4 @@
-"""Choosing the fastest engine that is right for a cohort. The choice never depends on timing."""
+"""Choosing the fastest engine that trains a cohort correctly. The choice never uses timings."""
 
 from collections.abc import Callable, Sequence
 
@@ -16,10 +16,11 @@ _TOLERANCE = 1e-3
 def engine_for(
     build: Callable[[], Cohort], probes: Sequence[Batch], asked: str, label: str, steps: int
 ) -> tuple[Engine, list[str]]:
-    """Return an engine on a new cohort, and notices that say why no faster one was possible.
+    """Return an engine for a fresh cohort, and notices on why faster engines were ruled out.
 
     Args:
-        build: makes the cohort. Each check gets a new one, since it may change the networks.
+        build: makes the cohort. Each check gets a fresh cohort, since a check may change the
+            networks.
         probes: the batches to check on, from `TrainingRows.probes`.
         asked: "fused"; "torch" if nothing is to be compiled; or "loop", which needs no checks.
         label: what the notices call the method.
@@ -58,7 +59,10 @@ def _stacking_obstacle(cohort: Cohort, probe: Batch) -> str | None:
 
 
 def _agrees(engine: StackedEngine, probe: Batch) -> bool:
-    """Return whether the stacked gradients, from the first network's code, are each one's own."""
+    """Return whether the stacked gradients equal those of each network run alone.
+
+    They can differ because the stacked engine runs the first network's code for all networks.
+    """
     cohort = engine.cohort
     cohort.update_modules()
     for network in cohort.networks:

@@ -57,14 +57,14 @@ def untrained_tensors(module: nn.Module) -> dict[str, Tensor]:
 
 
 StackedLosses = Callable[[Tensor, Batch], Tensor]
-"""From all networks' weights and a batch, to each network's loss."""
+"""Maps the weights of all networks and a batch to each network's loss."""
 
 
 class Cohort(ABC):
-    """Networks of one shape. A trial has one, or several adjacent ones if it is an ensemble.
+    """Networks of the same shape: one for each trial, or adjacent ones for an ensemble.
 
-    Each network is a module from a `Batch` to its loss. While they train, their parameters live in
-    `weights`, one row each, and the modules are brought up to date only when they are needed.
+    Each network is a module that maps a `Batch` to a loss. While they train, their parameters live
+    in `weights`, one row each, and the modules are brought up to date only when they are needed.
 
     Args:
         networks: the modules, as initialised.
@@ -107,7 +107,7 @@ class Cohort(ABC):
 
     @abstractmethod
     def stacked(self) -> StackedLosses:
-        """Return a function that runs all networks at once. A user's code may fail in it."""
+        """Return a function that runs all networks at once. It may fail on a user's code."""
 
     @property
     def is_alike(self) -> bool:
@@ -124,6 +124,6 @@ class Cohort(ABC):
 
 
 def input_dtype(network: nn.Module) -> torch.dtype:
-    """Return float64 for a network that is written in it throughout, and else float32."""
+    """Return float64 if all trainable parameters have double precision, and else float32."""
     kinds = {tensor.dtype.to_real() for tensor in trained_parameters(network).values()}
     return torch.float64 if kinds == {torch.float64} else torch.float32

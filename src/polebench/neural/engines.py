@@ -1,4 +1,4 @@
-"""Engines give a cohort's losses and gradients. They know nothing of optimisers."""
+"""Engines compute a cohort's losses and gradients. They are independent of the optimiser."""
 
 from abc import ABC, abstractmethod
 
@@ -12,7 +12,7 @@ from polebench.neural.cohort import Cohort
 
 class Engine(ABC):
     name: str
-    """Its name in the record and in the banner."""
+    """The engine's name in the record and in the banner that a study prints."""
 
     def __init__(self, cohort: Cohort) -> None:
         self.cohort = cohort

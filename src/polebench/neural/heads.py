@@ -1,4 +1,4 @@
-"""A `Head` on the shared trunk as a method."""
+"""The adapter that makes a method of a `Head`, by putting it on the shared trunk."""
 
 import inspect
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -71,7 +71,7 @@ class Member(nn.Module):
 
 
 class _Hyperparameters(nn.Module):
-    """Keeps the real hyperparameters in a buffer, so that trials can share compiled code."""
+    """Keeps the float hyperparameters in a buffer, so that trials can share compiled code."""
 
     values: Tensor
 
@@ -83,7 +83,7 @@ class _Hyperparameters(nn.Module):
         self.register_buffer("values", values, persistent=False)
 
     def settings(self, values: Tensor | None = None) -> Settings:
-        """Return the hyperparameters as a head gets them. `values` replaces the real ones."""
+        """Return the hyperparameters as a head gets them. `values` overrides the floats."""
         numbers = (self.values if values is None else values).unbind()
         return {**self.plain, **dict(zip(self.names, numbers, strict=True))}
 

@@ -1,4 +1,4 @@
-"""Applying the built-in weight initialisation to a user's module, unless it sets its own."""
+"""Applying the built-in weight initialisation to a user's module that has none of its own."""
 
 import contextlib
 from collections.abc import Callable, Iterator
@@ -15,7 +15,10 @@ Defaults = list[list[Tensor]]
 
 @contextlib.contextmanager
 def recording_defaults() -> Iterator[Defaults]:
-    """Record the initial parameters of each linear layer that is made. Torch has no hook for it."""
+    """Record the default initial parameters of each linear layer made in this context.
+
+    Torch has no hook for this, so `nn.Linear.reset_parameters` is patched.
+    """
     defaults: Defaults = []
     original = nn.Linear.reset_parameters
 
@@ -31,7 +34,7 @@ def recording_defaults() -> Iterator[Defaults]:
 
 
 def keeps_defaults(module: nn.Module, defaults: Defaults) -> bool:
-    """Return whether the module has linear layers, and has left all of them as torch drew them."""
+    """Return whether the module has linear layers, all still at torch's default weights."""
     # A PairHead initialises its own layer, in the same way as the trunk's last.
     ours = [part.linear for part in module.modules() if isinstance(part, PairHead)]
     layers = [part for part in module.modules() if isinstance(part, nn.Linear)]
@@ -42,7 +45,7 @@ def keeps_defaults(module: nn.Module, defaults: Defaults) -> bool:
 
 
 def inner_layers(module: nn.Module, run: Callable[[], object]) -> list[str]:
-    """Return the names of the linear layers that both follow and feed another during `run`."""
+    """Return the names of the linear layers that lie between two others during `run`."""
     layers = {name: part for name, part in module.named_modules() if isinstance(part, nn.Linear)}
     owners = {id(layer.weight): name for name, layer in layers.items()}
     follows: dict[nn.Module, set[str]] = {layer: set() for layer in layers.values()}
@@ -60,7 +63,7 @@ def inner_layers(module: nn.Module, run: Callable[[], object]) -> list[str]:
 
 
 def scale_layers(module: nn.Module, inner: list[str]) -> None:
-    """Multiply the parameters of these inner layers by the gain that the trunk's have."""
+    """Multiply these layers' parameters by `HIDDEN_GAIN`, as in the trunk's inner layers."""
     with torch.no_grad():
         for name in inner:
             for tensor in module.get_submodule(name).parameters():

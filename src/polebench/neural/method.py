@@ -29,7 +29,7 @@ from polebench.schema.settings import LEARNING_RATE, Range, Settings, Space
 from polebench.schema.streams import Stream
 
 COHORT_TRIALS = 8
-"""The most trials in a cohort. More would save little overhead, and would not fit the cache."""
+"""The most trials in a cohort. A larger one would save little, and not fit the CPU's cache."""
 
 Trials = dict[int, Settings]
 """The hyperparameters of some trials, by each trial's number in the search."""
@@ -63,11 +63,11 @@ class NetworkMethod(Method):
 
     @abstractmethod
     def blank_network(self, setup: Setup, encoder: Encoder, saved: Saved) -> nn.Module:
-        """Return a network like `Cohort.for_inference`'s, to load stored weights into."""
+        """Return a network like that of `Cohort.for_inference`, to load stored weights into."""
 
     @abstractmethod
     def default_rate(self, start: str | None) -> float:
-        """Return the first trial's learning rate. `start` says whose initialisation it has."""
+        """Return the first trial's learning rate. `start` names the weight initialisation."""
 
     @abstractmethod
     def optimizer_maker(self, cohort: Cohort) -> Callable[..., object]:
@@ -134,7 +134,7 @@ class NetworkMethod(Method):
         trials: Trials,
         rows_in: Callable[[torch.dtype], TrainingRows],
     ) -> tuple[Engine, TrainingRows, list[str]]:
-        """Return an engine for these trials, the training rows in their dtype, and notices."""
+        """Return an engine for these trials, the training rows in its dtype, and notices."""
         build = partial(self.cohort, problem, encoder, trials, problem.device)
         first = self.cohort(problem, encoder, dict([min(trials.items())]), problem.device)
         rows = rows_in(first.input_dtype)
@@ -155,7 +155,7 @@ class NetworkMethod(Method):
     def _engines(
         self, problem: Problem, encoder: Encoder, trials: Sequence[Settings]
     ) -> Iterator[tuple[Trials, Engine, TrainingRows, list[str]]]:
-        """Yield each group of trials with its engine, which is built only when it is asked for."""
+        """Yield each group of trials with its engine. The engines are built lazily."""
         rows_in = cache(partial(TrainingRows, problem, encoder))
         for group in self._groups(problem, encoder, trials):
             engine, rows, notices = self.engine(problem, encoder, group, rows_in)
@@ -181,7 +181,7 @@ class NetworkMethod(Method):
 
 
 def discrete(settings: Settings) -> dict[str, str]:
-    """Return the hyperparameters that code may branch on: the values of real ones are left out."""
+    """Return the hyperparameters that code may branch on. Floats keep only their names."""
     return {name: "" if type(value) is float else repr(value) for name, value in settings.items()}
 
 

@@ -1,4 +1,4 @@
-"""A `torch.nn.Module` as a method."""
+"""The adapter that makes a method of a `torch.nn.Module`."""
 
 import contextlib
 import inspect
@@ -198,7 +198,7 @@ class ModuleMethod(NetworkMethod):
         return network, "common"
 
     def _architecture(self, setup: Setup, encoder: Encoder, settings: Settings) -> str:
-        """Return a key of all that decides how the module is built, apart from its seed."""
+        """Return a key for everything that decides how the module is built, except its seed."""
         sizes = (encoder.feature_count, encoder.outputs, encoder.drive_count, setup.spec.parameters)
         return repr((sizes, self._arguments(setup, settings)))
 
@@ -214,7 +214,7 @@ class ModuleMethod(NetworkMethod):
     def _matching_width(self, setup: Setup, encoder: Encoder, settings: Settings) -> int:
         @cache
         def built(least: int) -> tuple[int, int]:
-            """Return the first width from `least` on that it accepts, and its parameter count."""
+            """Return the first width ≥ `least` that the module accepts, and its parameter count."""
             for width in range(least, least + _WIDTHS_TRIED):
                 # It may need a multiple of its groups or heads.
                 with contextlib.suppress(

@@ -14,7 +14,7 @@ from polebench.neural.cohort import Cohort
 from polebench.neural.engines import Engine
 
 BETAS = (0.9, 0.99)
-"""With the usual 0.999, Adam adapts too slowly to the large gradients of rows near a pole."""
+"""With the usual β₂ = 0.999, Adam adapts too slowly to the large gradients of rows near a pole."""
 EPSILON = 1e-8
 CLIP_EPSILON = 1e-6
 """As in `torch.nn.utils.clip_grad_norm_`."""
@@ -37,7 +37,7 @@ def clipped(gradient: Tensor, clip: float) -> Tensor:
 
 
 class Optimizer(ABC):
-    """Updates a cohort's weights in place. No network ever reads another's row."""
+    """Updates a cohort's weights in place. Each network is updated independently of the rest."""
 
     name: str
     """Its name in tables."""
@@ -49,15 +49,18 @@ class Optimizer(ABC):
 
     @abstractmethod
     def step(self, evaluate: Evaluate, factor: float) -> Tensor:
-        """Move the weights at `factor` times each learning rate, and return the losses before."""
+        """Take one step at `factor` times each learning rate. Return the losses before it."""
 
     def advance(self, engine: Engine, batches: Batches, factors: np.ndarray) -> Tensor:
-        """Take the first of these steps, or more of them. Return a row of losses for each taken."""
+        """Take at least the first of these steps. Return a row of losses for each step taken."""
         return self.step(partial(engine.gradient, batches.first), float(factors[0])).unsqueeze(0)
 
 
 class Adam(Optimizer):
-    """Adam with a learning rate and a clipped gradient for each network, which torch's lacks."""
+    """Adam with a separate learning rate and gradient clipping for each network.
+
+    `torch.optim.Adam` does not offer this for networks that are rows of one tensor.
+    """
 
     name = "Adam"
 
@@ -73,9 +76,10 @@ class Adam(Optimizer):
         return losses
 
     def bias_corrected(self, factor: Any, step: Any) -> tuple[Any, Any]:
-        """Return the factor over the first moment's bias, and the root of the second moment's.
+        """Return Adam's two bias corrections: `factor`/(1 − β₁ᵗ) and √(1 − β₂ᵗ).
 
-        It takes the numbers of one step, counted from 1, or arrays with those of many.
+        The step t is counted from 1. `factor` and `step` are numbers for one step, or arrays for
+        several steps.
         """
         mean_bias, square_bias = (1 - beta**step for beta in BETAS)
         return factor / mean_bias, square_bias**0.5

@@ -13,7 +13,7 @@ from polebench.neural.optimizers import Evaluate, Optimizer, clipped
 
 
 class _BudgetSpentError(Exception):
-    """The optimiser asked for a gradient after its last step."""
+    """The optimiser asked for a gradient after the budget of steps was used up."""
 
 
 class OwnOptimizer(Optimizer):

@@ -1,4 +1,4 @@
-"""A trained model: raw inputs in, answers in the targets' units out."""
+"""A trained network as a model, which maps raw inputs to answers in the targets' units."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -32,7 +32,7 @@ class Predictor(Model):
         return self._decode(inputs, side)[0]
 
     def _decode(self, inputs: Tensor, side: dict[str, Tensor]) -> tuple[Decoded, Tensor]:
-        """Return the answers, and a mask of those that are NaN or infinite rather than refused."""
+        """Return the answers, and a mask of the rows that were not refused but are not finite."""
         inputs = inputs.double()
         # Validity is decided on the inputs too: a network can turn an infinity into a number.
         readable = inputs.isfinite().all(-1)
@@ -91,7 +91,7 @@ class Predictor(Model):
             return self._decode(inputs, side)
 
     def arrays(self) -> Arrays:
-        """Return the state. A complex number is stored, and counted, as its two parts."""
+        """Return the state. A complex number is stored, and counted, as two real numbers."""
         trained = trained_parameters(self)
         parameters: Arrays = {}
         others: Arrays = {}

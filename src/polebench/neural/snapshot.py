@@ -1,8 +1,9 @@
-"""A snapshot of the Python state that some objects can reach, to compare with or to put back.
+"""A snapshot of the Python state that some objects can reach, for detecting and undoing changes.
 
-From an object, the walk reaches its attributes and its class. From a class it reaches the class
-attributes and the methods, and from a function the globals that it names, its closure and its
-default arguments. It does not enter the code of Python, of polebench, or of its `_LIBRARIES`.
+The snapshot follows references. From an object it reaches its attributes and its class. From a
+class it reaches the class attributes and the methods, and from a function the globals that it
+names, its closure and its default arguments. It does not enter the code of Python, of polebench, or
+of the other `_LIBRARIES`.
 """
 
 import contextlib
@@ -25,19 +26,20 @@ _LIBRARIES = sys.stdlib_module_names | {"numpy", "polebench", "pydantic", "scipy
 _IMMUTABLE = (bool, int, float, complex, str, bytes, type(None))
 _MOST_OBJECTS = 20_000
 _MOST_NUMBERS = 1_000_000
-"""A larger array is taken for constant data, and is not copied."""
+"""An array with more numbers than this is assumed to be constant data, and is not copied."""
 _ABSENT = object()
 
 Reached = Iterator[tuple[str, Any]]
-"""Objects, each with the words by which a notice names it."""
+"""Objects that the snapshot reaches, each with the name that a notice would give it."""
 
 
 class Snapshot:
-    """The state that `roots` can reach now, except the values of their parameters and buffers.
+    """The state that `roots` can reach, except the values of their parameters and buffers.
 
     Attributes:
-        iterator: the name of an iterator that they reach. Its position cannot be saved.
-        reaches_user_code: whether they reach any class or function that is not a library's.
+        iterator: the name of an iterator that the roots reach, if any. An iterator's position
+            cannot be saved.
+        reaches_user_code: whether the roots reach any class or function that is not a library's.
     """
 
     def __init__(self, *roots: object) -> None:
@@ -57,7 +59,7 @@ class Snapshot:
                     waiting.extend(itertools.islice(self._visit(name, value), _MOST_OBJECTS))
 
     def changed(self) -> str | None:
-        """Return the name of something that has changed since, if anything has."""
+        """Return the name of something that has changed since the snapshot, or None."""
         return next((name for name, _ in self._changes()), None)
 
     def restore(self) -> None:
@@ -106,7 +108,7 @@ class Snapshot:
             yield f"a default argument of {code.__name__}", (code.__defaults__, code.__kwdefaults__)
 
     def _globals(self, namespace: Any, names: list[str], entered: set[int]) -> Reached:
-        """Save the globals of these names, also in the user's modules that are among them."""
+        """Save the globals with these names. If one is a user's module, search it for them too."""
         entered.add(id(namespace))
         for name, value in self._variables("the global variable", namespace, names):
             yield name, value
@@ -133,7 +135,11 @@ class Snapshot:
             yield from ((name, each) for each in tuple(items))
 
     def _variables(self, kind: str, owner: Any, keys: list[str] | None = None) -> Reached:
-        """Save some variables of a dict, a class or a function; or all, and which there are."""
+        """Save the variables `keys` of a dict, a class or a function.
+
+        Without `keys`, save all variables and the set of their names, so that added ones are
+        noticed.
+        """
         namespace = _namespace(owner)
         if keys is None:
             keys = list(namespace)
@@ -175,7 +181,7 @@ class Snapshot:
 
 @contextlib.contextmanager
 def restored(*roots: object) -> Iterator[Snapshot]:
-    """Take a snapshot, and put it back afterwards."""
+    """Take a snapshot, and restore the state when the context ends."""
     snapshot = Snapshot(*roots)
     try:
         yield snapshot
@@ -241,7 +247,7 @@ def _refill(container: Any, items: tuple[Any, ...]) -> None:
 
 
 def _same(before: Any, now: Any) -> bool:
-    """Return whether two values are one object, equal numbers or texts, or tuples of such."""
+    """Return whether two values are identical, or equal immutable values or tuples of them."""
     if before is now:
         return True
     if type(before) is tuple is type(now):

@@ -14,12 +14,12 @@ from polebench.neural.cohort import Cohort
 from polebench.neural.optimizers import BETAS, EPSILON, Adam, Evaluate, clipped
 
 REFRESH_STEPS = 20
-"""The eigenbases are brought up to date this often."""
+"""The number of steps between updates of the eigenbases."""
 LARGE_LAYER = 10_000
-"""With more weights than this, a layer's covariances take in only one gradient of several."""
+"""A layer with more weights than this updates its covariances every `LARGE_LAYER_STEPS` steps."""
 LARGE_LAYER_STEPS = 4
 _WIDEST = 1024
-"""A wider layer steps as in Adam, since its covariances would cost more than the network."""
+"""A layer wider than this uses plain Adam, as its covariances would cost more than the network."""
 
 
 class Layer:
@@ -28,8 +28,9 @@ class Layer:
     Attributes:
         places: where each entry of the layer's matrix lies in a network's row of weights.
         start: where the matrix begins once that row is put in `Soap.order`.
-        covariance_steps: the covariances take in one gradient in so many.
-        covariance_rate: its weight, with which they forget as fast as Adam's second moment.
+        covariance_steps: the number of steps between updates of the covariances.
+        covariance_rate: the weight of a gradient in such an update. It makes the covariances forget
+            as fast as Adam's second moment.
     """
 
     def __init__(self, places: Tensor, start: int) -> None:
@@ -62,7 +63,7 @@ class Layer:
         return self.bases[0] @ matrix @ self.bases[1].mT
 
     def refresh(self, mean: Tensor, square: Tensor) -> None:
-        """Take one step of power iteration on each basis, and carry Adam's moments over."""
+        """Update each basis by one power iteration, and convert Adam's moments to the result."""
         plain_mean = self.unrotated(mean)
         for side, (covariance, basis) in enumerate(zip(self.covariances, self.bases, strict=True)):
             pushed = covariance @ basis
@@ -73,15 +74,16 @@ class Layer:
 
 
 def _sorted(matrices: Tensor, order: Tensor, axis: int) -> Tensor:
-    """Return the matrices with their rows (axis 1) or columns (axis 2) each in its own order."""
+    """Permute each matrix's rows (axis 1) or columns (axis 2) by its own row of `order`."""
     return matrices.gather(axis, order.unsqueeze(3 - axis).expand_as(matrices))
 
 
 class Soap(Adam):
-    """Adam's moments are kept in each layer's eigenbasis.
+    """Adam with its moments kept in the eigenbasis of each layer's gradient covariances.
 
     Attributes:
-        others: where the parameters of no layer lie, such as an activation's. They step as in Adam.
+        others: the indices of the parameters outside `layers`, such as an activation's
+            coefficients. Plain Adam updates them.
         order: puts a row of weights into the order of `layers`, followed by the `others`.
     """
 
@@ -103,10 +105,10 @@ class Soap(Adam):
         self.order = slice(None) if is_in_order else order.to(self.weights.device)
 
     def step(self, evaluate: Evaluate, factor: float) -> Tensor:
-        """The first step only finds the bases, as in the authors' code.
+        """Take one step. The first step only finds the bases, as in the authors' code.
 
         In its own eigenbasis a gradient is diagonal, so Adam would blow up the rounding errors in
-        all its other entries.
+        the off-diagonal entries.
         """
         if self.steps:
             return super().step(evaluate, factor)
@@ -142,7 +144,10 @@ class Soap(Adam):
 
 
 def _places(shapes: Sequence[torch.Size]) -> Iterator[Tensor]:
-    """Yield where each parameter lies in a row of weights. A bias joins its layer as a column."""
+    """Yield each parameter's indices in a row of weights.
+
+    A bias is appended to its layer's matrix as one more column.
+    """
     sizes = [math.prod(shape) for shape in shapes]
     parts = torch.arange(sum(sizes)).split(sizes)
     waiting = [part.view(shape) for part, shape in zip(parts, shapes, strict=True)]

@@ -1,4 +1,4 @@
-"""Noticing a network that changes as it is called.
+"""Detecting a network whose state changes when it is called.
 
 The fused engine runs a network's Python code once, and `vmap` runs it once for all trials. Either
 would freeze a counter in that code, so such a network has to train by itself in a plain loop.
@@ -25,16 +25,19 @@ from polebench.neural.snapshot import restored
 MOST_CALLS = 256
 _REPEATED_ROWS = 8
 _CALLS_PER_GRADIENT = 7
-"""A prime, so that it does not keep step with a counter's round period."""
+"""The check computes a gradient once in this many calls.
+
+The number is prime, so that it does not coincide with a counter's period, such as 10.
+"""
 _TOLERANCE = 1e-5
-"""A GPU's sums need not repeat exactly."""
+"""The relative change that still counts as equal, since a GPU's sums need not repeat exactly."""
 
 
 def why_stateful(cohort: Cohort, probes: Sequence[Batch], steps: int) -> str | None:
-    """Return how the networks change as they are called, or None if they are not seen to.
+    """Describe how calling the networks changes their state, or return None if it seems not to.
 
     The cohort must not be trained afterwards. State that it shares with later cohorts, such as
-    class attributes and globals, is put back. `steps` is how long each trial will train.
+    class attributes and globals, is restored. `steps` is how long each trial will train.
     """
     with restored(*cohort.networks) as snapshot:
         if not snapshot.reaches_user_code:
@@ -79,7 +82,7 @@ def _calls(cohort: Cohort, probes: Sequence[Batch]) -> list[Callable[[], object]
 
 
 def _drift(cohort: Cohort, probe: Batch, calls: int) -> str | None:
-    """Call one network many times on the same few rows, to find state that no snapshot reaches."""
+    """Call one network many times on the same rows, to detect state that the snapshot misses."""
     network, rows = cohort.networks[0], probe.packed[:, :_REPEATED_ROWS].contiguous()
     batch = replace(probe, packed=rows)
     # Every engine follows changes to buffers, and PyTorch's own random numbers, or refuses them.

@@ -1,4 +1,4 @@
-"""The one training loop."""
+"""The training loop that all networks share."""
 
 from collections.abc import Iterable, Iterator
 

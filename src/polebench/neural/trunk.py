@@ -26,7 +26,8 @@ class Trunk:
             holds the matrix that gives the numerator P, and then d if the head asks for it.
         denominator: whether d, the last unit, is a denominator.
         scalars: how many trainable numbers the head has of its own.
-        activation: a `rational` one has trainable coefficients in each hidden layer.
+        activation: the hidden layers' activation. The `rational` activation has trainable
+            coefficients in each hidden layer.
     """
 
     sizes: tuple[int, ...]
@@ -36,7 +37,7 @@ class Trunk:
 
     @property
     def layers(self) -> list[tuple[int, int]]:
-        """Each layer is an (out, in + 1) matrix, with its bias last."""
+        """The shape of each layer's matrix, (out, in + 1). The last column is the bias."""
         return [(after, before + 1) for before, after in itertools.pairwise(self.sizes)]
 
     @property
@@ -52,7 +53,10 @@ class Trunk:
         return sum(map(math.prod, self.shapes))
 
     def initial_weights(self, scalars: Sequence[float], rng: np.random.Generator) -> list[Tensor]:
-        """Draw uniformly in ±1/√fan-in, times `HIDDEN_GAIN` in the inner layers, with d near 1."""
+        """Return initial weights, drawn uniformly within ±1/√fan-in.
+
+        The inner layers are multiplied by `HIDDEN_GAIN`, and a denominator d starts near 1.
+        """
         layers = [rng.uniform(-1, 1, shape) / np.sqrt(shape[1] - 1) for shape in self.layers]
         for layer in layers[1:-1]:
             layer *= HIDDEN_GAIN
@@ -63,12 +67,12 @@ class Trunk:
         return [torch.tensor(part, dtype=torch.float32) for part in parts]
 
     def parts(self, rows: Tensor) -> list[Tensor]:
-        """Cut the rows of several networks into their parts, each with a leading axis."""
+        """Split several networks' flat weights into parts whose first axis is the network."""
         pieces = rows.split([math.prod(shape) for shape in self.shapes], dim=1)
         return [each.unflatten(1, shape) for each, shape in zip(pieces, self.shapes, strict=True)]
 
     def last_layer(self, parts: Sequence[Tensor], features: Tensor) -> Tensor:
-        """Return the last layer, (units, B), or (networks, units, B) for stacked parts."""
+        """Return the last layer's output: (units, B), or (networks, units, B) if stacked."""
         stacked = parts[0].ndim == 3
         # Samples lie along the last axis, where the matrix products are fastest.
         hidden = features.T.expand(len(parts[0]), -1, -1) if stacked else features.T

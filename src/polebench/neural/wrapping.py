@@ -1,7 +1,8 @@
 """Running a user's module on the same terms as the built-in networks.
 
-It is given the task's features. If the answer is linear in some inputs (`drive`), such as an arm's
-tip motion, the module returns a matrix, and that is multiplied by those inputs here.
+The module is given the task's features. If the answer is linear in some inputs (`drive`), such as
+an arm's tip motion, the module returns a matrix, and the wrapper multiplies that matrix by those
+inputs.
 """
 
 import inspect
@@ -20,9 +21,10 @@ class UserNetwork(nn.Module):
     """Runs the module for inference, and gives its loss in training.
 
     Args:
-        module: the user's. It returns a tensor, a tensor and a mask, a `Pair` or a `Decoded`.
-            After that it may return a dict, whose entries its loss gets by keyword.
-        entries: how many numbers it returns for each row.
+        module: the user's module. It returns a tensor, a tensor and a mask, a `Pair` or a
+            `Decoded`. It may append a dict, whose entries are passed to its loss as keyword
+            arguments.
+        entries: how many numbers the module returns for each row.
         inference_side: the side information that its `forward` takes.
         loss_takes_emitted: whether its loss also wants what `forward` returned, untouched.
     """
@@ -71,7 +73,7 @@ class UserNetwork(nn.Module):
         return loss
 
     def _emit(self, features: Tensor, side: Mapping[str, Tensor]) -> tuple[Any, Mapping[str, Any]]:
-        """Return the module's answer, checked, and what else it passes on to its loss."""
+        """Return the module's checked answer, and the dict of extra arguments for its loss."""
         # A dense copy, as a data loader would give: the module may view it, or change it in place.
         features = features.clone(memory_format=torch.contiguous_format)
         emitted = self.module(features, **{name: side[name] for name in self.inference_side})
@@ -101,7 +103,7 @@ def _check_extras(forward: Any, loss: Any, extras: Mapping[str, Any]) -> None:
 
 
 def _check_second_output(forward: Any, mask: Any, rows: int) -> None:
-    """Raise unless it is a mask: zeros and ones of any type, with no gradient."""
+    """Raise unless the module's second output is a mask of zeros and ones, with no gradient."""
     is_real = isinstance(mask, Tensor) and mask.is_floating_point()
     if is_real and (mask.requires_grad or not ((mask == 0) | (mask == 1)).all()):
         raise fault(

@@ -1,6 +1,6 @@
 """Built libraries, kept in the user's cache folder for other workers and later runs.
 
-The cache only saves time. Whatever is wrong with it, the library is built again.
+The cache only saves time. If the cache fails in any way, the library is built again.
 """
 
 import contextlib
@@ -11,7 +11,7 @@ import tempfile
 from pathlib import Path
 
 MOST_FILES = 500
-"""Each is some tens of kilobytes. The oldest go first."""
+"""The most libraries to keep. Each takes some tens of kilobytes; the oldest are deleted first."""
 
 
 def load(key: str) -> bytes | None:
@@ -38,7 +38,7 @@ def _checksum(key: str, library: bytes) -> bytes:
 
 
 def _folder() -> Path:
-    """Return the folder. Its files are run as code, so nobody else may be able to write in it."""
+    """Return the cache folder. Its files run as code, so refuse one that others can write to."""
     folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "polebench", "builds")
     folder.mkdir(mode=0o700, parents=True, exist_ok=True)
     found = folder.lstat()

@@ -1,4 +1,4 @@
-"""Finding a C compiler, and building libraries with it for this very CPU."""
+"""Finding a C compiler, and building libraries that are tuned to the CPU that runs them."""
 
 import ctypes
 import functools
@@ -35,7 +35,7 @@ _TRIAL = """
 typedef float Vector __attribute__((vector_size(16)));
 Vector reversed(Vector a) { return __builtin_shufflevector(a, a, 3, 2, 1, 0); }
 """
-"""It compiles only with Clang, or with GCC from version 12 on."""
+"""A test program, which compiles only with Clang or with GCC 12 or later."""
 _SECONDS = 300
 _CURE = 'install GCC 12 or Clang, or in a clone of polebench run pip install ".[compiler]"'
 
@@ -52,7 +52,7 @@ class Compiler:
 
     @functools.cached_property
     def version(self) -> str:
-        """Its name and version, for the record."""
+        """The compiler's name and version, for the record."""
         return f"{self.name} {self._run('-dumpfullversion', '-dumpversion')}"
 
     def build(self, source: str, optimised: bool = False) -> ctypes.CDLL:
@@ -60,7 +60,8 @@ class Compiler:
 
         Args:
             source: C, which may include the files of this package.
-            optimised: whether to take longer over it. That pays for code with plain loops.
+            optimised: whether to compile with -O2 instead of -O1. That takes longer, and is worth
+                it for code with plain loops.
         """
         flags = ["-O2" if optimised else "-O1", *_FLAGS, *self.cpu_flags]
         key = hashlib.sha256(repr((self._fingerprint, flags, source)).encode()).hexdigest()
@@ -70,12 +71,15 @@ class Compiler:
         return self._loaded(library)
 
     def try_out(self) -> None:
-        """Raise a `CompileError` unless it can build and load the kind of code that we need."""
+        """Raise a `CompileError` unless this compiler can build and load a test program."""
         self._loaded(self._compiled(_TRIAL, [*_FLAGS, *self.cpu_flags]))
 
     @functools.cached_property
     def _fingerprint(self) -> str:
-        """All else that a build depends on. The macros hold its version and the CPU's features."""
+        """Everything that a build depends on, apart from its source and flags.
+
+        The predefined macros identify the compiler's version and the CPU's features.
+        """
         macros = self._run(*self.cpu_flags, "-E", "-dM", str(HERE / "vectors.h"))
         included = [file.read_text("utf-8") for file in sorted(HERE.glob("*.[ch]"))]
         return repr((self.command, sorted(macros.splitlines()), included))
@@ -132,7 +136,7 @@ def candidates() -> list[Compiler]:
 
 @functools.cache
 def find_compiler() -> Compiler | CompileError:
-    """Return the first compiler that works, or else the error of the first that is installed."""
+    """Return the first compiler that works, or else the first installed compiler's error."""
     errors = []
     for compiler in candidates():
         try:

@@ -20,14 +20,20 @@ from polebench.neural.fused.tracing import trace
 
 _VECTORS_PER_ROW = 4
 _JITTER = 0.02
-"""The check moves the weights by this much, as a layer of zeros would hide earlier gradients."""
+"""The check against autograd perturbs the weights by this relative amount.
+
+Otherwise a layer of zeros would hide errors in the gradients of the layers before it.
+"""
 _LOSS_TOLERANCE = 1e-3
 _GRADIENT_TOLERANCE = 1e-2
-"""Relative to each parameter's gradient. Rounding may put a row on the other side of a kink."""
+"""The tolerance of the check against autograd, relative to each parameter's gradient.
+
+It is loose because rounding may put a row on the other side of a kink, such as ReLU's.
+"""
 
 
 class _Call(ctypes.Structure):
-    """`Call` of vectors.h. It holds only addresses, so the engine keeps the arrays alive."""
+    """Mirrors `Call` in vectors.h. It holds raw pointers, so the engine must keep the arrays."""
 
     _fields_ = [
         (name, ctypes.c_void_p)
@@ -52,7 +58,7 @@ def _built(compiler: Compiler, source: str) -> ctypes.CDLL:
 
 
 class FusedEngine(Engine):
-    """Runs each network's step as compiled code, on a CPU and on batches like the probes.
+    """Runs each network's step as compiled code, on a CPU, for batches shaped like `probes`.
 
     Args:
         probes: two batches for each loss that training uses: one to trace, and one to check on.
@@ -121,7 +127,7 @@ class FusedEngine(Engine):
             raise UntraceableError(f"it cannot be traced ({describe(error):.100})") from error
 
     def _workspace(self, program: Program) -> dict[str, int | None]:
-        """Return a program's working memory. Its networks share it, so that it stays in cache."""
+        """Return a program's working memory. Networks share that memory, to keep it in cache."""
         if program.source not in self._workspaces:
             lanes = self.kernel.vector_lanes()
             row = lanes * _VECTORS_PER_ROW
@@ -140,7 +146,7 @@ class FusedEngine(Engine):
         return tensor.data_ptr()
 
     def _check(self, probes: Sequence[Batch]) -> None:
-        """Compare every network's step with autograd's, on other rows and weights than traced."""
+        """Check each compiled step against autograd, on rows and weights that were not traced."""
         cohort, initial = self.cohort, self.cohort.weights.clone()
         jitter = torch.randn(initial.shape, generator=torch.Generator().manual_seed(0))
         cohort.weights += _JITTER * jitter * (initial.abs() + (initial == 0))

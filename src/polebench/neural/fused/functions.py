@@ -18,11 +18,11 @@ exponential, logarithm, sigmoid, square_root, tanh = (
     for name in ("exponential", "logarithm", "sigmoid", "square_root", "tanh_of")
 )
 keep = partial(apply, "keep")
-"""Has the forward pass store a derivative, instead of the several values that it is made from."""
+"""Makes the forward pass store a derivative, instead of the values that it is computed from."""
 
 _TAIL = (1.061405429, -1.453152027, 1.421413741, -0.284496736, 0.254829592)
 _TAIL_SCALE = 0.3275911
-"""The error function to 1.5e-7 (Abramowitz and Stegun, 7.1.26)."""
+"""Coefficients that approximate erf to within 1.5e-7 (Abramowitz and Stegun, 7.1.26)."""
 _GELU_CUBE = 0.044715
 _LARGEST_WHOLE_POWER = 16
 
@@ -55,7 +55,7 @@ def cosine(a: Symbolic) -> Symbolic:
 
 
 def hypot(a: Symbolic, b: Symbolic) -> Symbolic:
-    """Scaling by a power of two keeps the squares from overflowing or vanishing."""
+    """Return √(a² + b²). Scaling by a power of two prevents overflow and underflow."""
     size = absolute(a) + absolute(b)
     scale, inverse = (
         choose(size < 2.0**-40, 2.0**power, choose(size > 2.0**40, 2.0**-power, 1))
@@ -66,7 +66,7 @@ def hypot(a: Symbolic, b: Symbolic) -> Symbolic:
 
 
 def log1p(a: Symbolic) -> Symbolic:
-    """The second term gives back what the rounding of 1 + a lost."""
+    """Return log(1 + a). The second term corrects the rounding error of 1 + a."""
     rounded = a + 1
     return logarithm(rounded) + choose(absolute(a) < 0.5, (a - (rounded - 1)) / rounded, 0)
 

@@ -14,10 +14,10 @@ from polebench.neural.fused.tracing import Traced
 @dataclass(frozen=True)
 class Program:
     source: str
-    """It defines `step`, as `vectors.h` declares it."""
+    """The C source. It defines the function `step` that `vectors.h` declares."""
     constants: np.ndarray
     sizes: Mapping[str, int]
-    """How many entries it needs in each of the arrays that a `Call` points to."""
+    """How many entries the program needs in each of the arrays that a `Call` points to."""
 
 
 def generate(traced: Traced) -> Program:
@@ -87,7 +87,7 @@ class _Writer:
             yield f"EACH(i, {node.size}) {kind}({out}, j, {terms.index.shape[1]}, {term});"
 
     def entry(self, node: Node, index: np.ndarray) -> str:
-        """Return a node's entry at `index[i]`, or at `index[i, j]`."""
+        """Return the C expression for a node's entry at `index[i]`, or at `index[i, j]`."""
         place = self.storage.places[node]
         return f"{place.memory}[{self.position(index + place.offset)}]"
 
@@ -107,7 +107,10 @@ class _Writer:
         return self._address(operand.node, int(operand.index.flat[0]))
 
     def _products_to_write_in_place(self) -> Iterator[tuple[Node, str]]:
-        """Yield each layer's gradient that can go straight into the result, and where it goes."""
+        """Yield each weight gradient that can be written directly into the result.
+
+        Each comes with its address and strides in the result.
+        """
         result = self.traced.result
         others = [node for node in self.schedule.nodes if node is not result]
         used = {operand.node for node in others for operand in node.operands}
@@ -120,7 +123,10 @@ class _Writer:
 
 
 class _Loop:
-    """The code of one loop: over elements `i`, and in a tile over each element's vectors `v`."""
+    """The C code of one loop over elements `i`.
+
+    Within a tile of samples, an inner loop runs over each element's vectors `v`.
+    """
 
     def __init__(self, writer: _Writer, statement: Statement) -> None:
         self.writer, self.statement = writer, statement

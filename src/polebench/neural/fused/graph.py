@@ -1,8 +1,8 @@
 """What one training step computes, as a graph of a few kinds of node.
 
 A node is a block of *elements*. An element is either one number, or one number per sample. All
-elements of a graph are numbered in one sequence, so that any array of them, however it was cut,
-joined or transposed, is just an array of integers.
+elements of a graph are numbered in one sequence, so any array of elements can be represented as an
+array of integers, however it was sliced, joined or transposed.
 """
 
 from dataclasses import dataclass, field
@@ -10,13 +10,13 @@ from dataclasses import dataclass, field
 import numpy as np
 
 ZERO, ONE = 0, 1
-"""The elements that hold these two constants."""
+"""The numbers of the elements that hold the constants 0 and 1."""
 WIDEST_TILE = 64
-"""The most samples that any CPU works on at once."""
+"""The most samples in a tile, the group of samples that is processed together, on any CPU."""
 
 
 class UntraceableError(Exception):
-    """The fused engine cannot run a network. A notice prints the text after "because"."""
+    """The fused engine cannot run a network. The message follows "because" in a notice."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -28,7 +28,7 @@ class Operand:
 
     @property
     def is_whole(self) -> bool:
-        """Whether it is all of the node, in order."""
+        """Whether the operand covers all of the node's elements, in order."""
         return self.index.shape == (self.node.size,) and is_run(self.index)
 
 
@@ -79,7 +79,7 @@ def strides(index: np.ndarray) -> tuple[int, ...] | None:
 
 
 class Graph:
-    """Makes nodes from arrays of elements. A node that is asked for twice is made only once."""
+    """Makes nodes from arrays of elements. Identical nodes are shared, not made twice."""
 
     def __init__(self, samples: int, columns: int) -> None:
         self.samples = samples
@@ -103,7 +103,10 @@ class Graph:
         return self._per_sample[self._owners(elements)]
 
     def apply(self, op: str, *operands: np.ndarray) -> np.ndarray:
-        """Apply a function element by element, with a new node for each combination of sources."""
+        """Apply a function element by element.
+
+        One node is made for each combination of nodes that the operands' elements belong to.
+        """
         owners = np.stack([self._owners(each) for each in operands], axis=1)
         if (owners == owners[0]).all():
             return self._apply(op, operands)
@@ -118,7 +121,7 @@ class Graph:
         return self._add("sum", len(rows), operand.node.per_sample, (operand,)).elements
 
     def total(self, rows: np.ndarray) -> np.ndarray:
-        """Add up each row of elements, and that over all samples."""
+        """Sum each row of elements, and then sum the results over all samples."""
         operand = self.operand(self._real_samples(rows.ravel()), per_sample=True)
         order = np.argsort(operand.index, kind="stable")
         targets = (order // rows.shape[1],)
@@ -137,7 +140,7 @@ class Graph:
         return node.elements.reshape(len(left), len(right))
 
     def operand(self, elements: np.ndarray, per_sample: bool = False) -> Operand:
-        """Return the elements as part of one node, copying them into one if they are not."""
+        """Return the elements as an operand of one node, joining them into a node if needed."""
         owners = self._owners(elements)
         node = self.nodes[owners.flat[0]]
         if (owners == owners.flat[0]).all() and node.per_sample >= per_sample:
@@ -158,7 +161,7 @@ class Graph:
         return Operand(node, np.arange(node.size).reshape(elements.shape))
 
     def _run(self, vector: np.ndarray) -> Operand:
-        """Return a vector per sample with its elements side by side, as matrix products need."""
+        """Return a per-sample vector as a contiguous operand, which matrix products need."""
         operand = self.operand(vector, per_sample=True)
         return operand if is_run(operand.index) else self._joined(vector, True)
 

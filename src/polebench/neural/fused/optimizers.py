@@ -20,7 +20,7 @@ from polebench.neural.soap import Soap
 
 
 class _State(ctypes.Structure):
-    """`State` of adam.c. It holds only addresses, so the optimiser keeps the arrays alive."""
+    """Mirrors `State` in adam.c. It holds raw pointers, so the optimiser keeps the arrays."""
 
     _fields_ = [
         *((name, c_void_p) for name in ("update", "weights", "mean", "square")),
@@ -104,7 +104,7 @@ class FusedAdam(Adam):
 
 
 class FusedSoap(FusedAdam, Soap):
-    """SOAP for the gradients of a `FusedEngine`. Its first step is taken on PyTorch."""
+    """SOAP for the gradients of a `FusedEngine`. The first update is computed in PyTorch."""
 
     routine = "soap"
 
@@ -132,7 +132,10 @@ class FusedSoap(FusedAdam, Soap):
             state.scratch = scratch
 
     def _layer_part(self, layer: soap.Layer, network: int) -> _Part:
-        """SOAP treats rows and columns alike, so a layer is transposed if that saves padding."""
+        """Return one layer's SOAP state for the compiled code.
+
+        SOAP treats rows and columns alike, so the layer is transposed if that saves padding.
+        """
         rows, columns = layer.places.shape
         is_transposed = columns * self._width(rows) < rows * self._width(columns)
         sides = (1, 0) if is_transposed else (0, 1)
@@ -154,7 +157,7 @@ class FusedSoap(FusedAdam, Soap):
         return _Part(*places.shape, places.data_ptr(), run, mean, square)
 
     def _padded(self, matrix: Tensor) -> int:
-        """Return the address of a copy of a matrix whose rows are whole vectors."""
+        """Copy a matrix, padding its rows to whole SIMD vectors, and return the address."""
         copy = self.weights.new_zeros(len(matrix), self._width(matrix.shape[1]))
         copy[:, : matrix.shape[1]] = matrix
         self._kept.append(copy)

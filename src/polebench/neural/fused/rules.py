@@ -1,7 +1,7 @@
-"""What each of PyTorch's operations computes, by its name in ATen and with its arguments' names.
+"""The symbolic rule for each PyTorch operation, under its ATen name and argument names.
 
-Autograd's own operations are here too. In them, `by` is the gradient of the loss with respect to
-the operation's result.
+The backward operations of autograd have rules too. In those rules, `by` is the gradient of the loss
+with respect to the result of the forward operation.
 """
 
 import functools
@@ -235,7 +235,10 @@ MOVES = frozenset(
         *("slice_backward", "select_backward", "diagonal_backward", "index", "index_select"),
     }
 )
-"""Operations that only move numbers or add zeros. Running them on symbolic codes traces them."""
+"""Operations that only move numbers or pad with zeros.
+
+They need no rule, because they are traced by running them on the integer codes of a symbolic array.
+"""
 
 FILLS = frozenset(
     {

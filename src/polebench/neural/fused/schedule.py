@@ -1,9 +1,9 @@
-"""Putting a graph's nodes in order, fused into as few loops as they allow.
+"""Putting a graph's nodes in order, and fusing them into as few loops as possible.
 
-A step runs in *stages*. A *tile* is as many samples as four vector registers hold. An odd stage
-takes one tile after another through all its statements, so that the tile stays in cache. An even
-stage works on what is the same for all samples. A sum over samples, such as the loss, is ready only
-in the stage after its terms.
+A step runs in numbered *stages*. A *tile* is a group of as many samples as four vector registers
+hold. An odd stage runs all its statements on one tile before it starts the next tile, so that the
+tile stays in cache. An even stage computes values that are the same for all samples. A sum over
+samples, such as the loss, is available only in the stage after the one that computes its terms.
 """
 
 import collections
@@ -22,7 +22,7 @@ _COSTLY = (
     *("small_angle", "sine", "cosine", "sigmoid", "tanh_of", "keep"),
 )
 _WIDE = 16
-"""From this size on, a cheap node is computed again where it is needed, rather than stored."""
+"""A cheap node with at least this many elements is recomputed where it is needed, not stored."""
 
 
 @dataclass(eq=False)
@@ -36,7 +36,7 @@ class Statement:
     stores: list[Node] = field(default_factory=list)
     """The elementwise nodes that the loop writes to memory."""
     gathers: list[tuple[Node, int]] = field(default_factory=list)
-    """The joins and totals that the loop feeds, each with the number of its operand."""
+    """The joins and totals that the loop writes to, each with the index of the operand."""
 
     @property
     def time(self) -> tuple[int, int]:

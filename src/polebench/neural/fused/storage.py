@@ -1,8 +1,9 @@
 """Where each node of a scheduled step lies in memory.
 
-A value per sample that only its own stage reads lies in `scratch`, which all tiles share, so that
-it stays in the nearest cache. One that a later stage reads lies in the memory of its own `tile`.
-In both, a place is used again once its value is no longer needed.
+A per-sample value that is read only in the stage that computes it lies in `scratch`. All tiles
+share that memory, so it stays in the fastest cache. A value that a later stage reads lies in
+`tile`, of which each tile has its own. In both memories, a place is reused once its value is not
+needed any more.
 """
 
 import collections
@@ -75,7 +76,10 @@ class Storage:
             self._release([node for node in dying if node not in early])
 
     def _may_be_overwritten(self, statement: Statement, node: Node, born: list[Node]) -> bool:
-        """A loop reads an element before it writes the same one, so it can work in place."""
+        """Tell whether a statement may write its results over a node that it reads.
+
+        A loop reads each element before it writes the same element, so it can work in place.
+        """
         in_order = all(
             each.is_whole for each in self.schedule.reads[statement] if each.node is node
         )

@@ -1,8 +1,9 @@
-"""Arrays whose entries stand for elements of a graph, with arithmetic that adds to the graph.
+"""Arrays whose entries stand for elements of a graph. Arithmetic on them adds nodes to it.
 
-An entry is a *code*: its element, and the number of its sample, counted from 1. An element that
-is the same for all samples has the number 0. So the axis of samples is found, never guessed from
-its length, and a step that mixes samples in any way but a sum is noticed.
+An entry is a *code*: an integer that packs the number of an element with the number of a sample,
+counted from 1. An element that is the same for all samples has the sample number 0. So the batch
+axis can be read from the codes and is never guessed from its length, and the codes reveal a step
+that mixes samples in any way but a sum.
 """
 
 import functools
@@ -18,9 +19,9 @@ from polebench.neural.fused.graph import Graph, UntraceableError
 _SAMPLE_BITS = 20
 _SAMPLE_MASK = (1 << _SAMPLE_BITS) - 1
 _SHORT_SUM = 4
-"""Sums up to this length are written out, so that they join the loops around them."""
+"""Sums up to this length become single additions, which fuse with the loops around them."""
 LARGEST = 2**22
-"""The most entries of one array. Past it, PyTorch's own overhead no longer matters."""
+"""The most entries that one array may have. On larger arrays PyTorch's overhead is negligible."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -152,7 +153,7 @@ class Symbolic:
         return apply("at_most", other, self)
 
     def _along(self, axis: int) -> np.ndarray | None:
-        """Return the vector that a matrix holds for each sample, if `axis` is that of samples."""
+        """Return a matrix's per-sample vector, or None unless `axis` is the batch axis."""
         codes, samples = np.moveaxis(self.codes, axis, -1), self.graph.samples
         if codes.shape[1] != samples or _entries_per_sample(codes) != 1:
             return None
@@ -199,7 +200,7 @@ def _repeats(array: np.ndarray, axis: int) -> bool:
 
 
 def _entries_per_sample(codes: np.ndarray) -> int | None:
-    """Return how far apart neighbouring samples lie in the flat array, or None if it has none."""
+    """Return the stride between samples in the flat array, or None if it has no batch axis."""
     numbers = (codes & _SAMPLE_MASK).ravel()
     if not numbers.any():
         return None

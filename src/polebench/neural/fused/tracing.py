@@ -1,7 +1,8 @@
-"""Following one step of a network through PyTorch, autograd included, to get its graph.
+"""Tracing one training step in PyTorch, including the backward pass, to get its graph.
 
-Each tensor's memory has a shadow of the same layout, which holds its symbolic codes. A view of a
-tensor is the same view of its shadow, so views need no rules. Other tensors are constants.
+The memory of each traced tensor has a *shadow*: an array of the same layout that holds the tensor's
+symbolic codes. A view of a tensor corresponds to the same view of its shadow, so views need no
+rules. Tensors without a shadow are constants.
 """
 
 from collections.abc import Callable, Sequence
@@ -75,7 +76,10 @@ class _Tracer(TorchDispatchMode):
         self.problem: UntraceableError | None = None
         self._shadows: dict[int, np.ndarray] = {}
         self._made: dict[int, Tensor] = {}
-        """The tensors that the step made and may overwrite. Holding them keeps addresses unique."""
+        """The tensors that the step made and may overwrite.
+
+        Keeping them alive prevents their addresses from being reused.
+        """
 
     @classmethod
     def _should_skip_dynamo(cls) -> bool:
@@ -187,7 +191,7 @@ class _Tracer(TorchDispatchMode):
         return self.symbolic(given) if isinstance(given, Tensor) else given
 
     def _shadow_constant(self, tensor: Tensor) -> None:
-        """Give a constant a shadow, because a part of it is about to be overwritten."""
+        """Give a constant tensor a shadow, before traced values overwrite a part of it."""
         whole = tensor.as_strided([_stored_count(tensor)], [1], 0)
         self.bind(whole, self.symbolic(whole))
 
@@ -198,7 +202,7 @@ class _Tracer(TorchDispatchMode):
 
 
 class _NoReading(TorchFunctionMode):
-    """Refuses calls such as `tolist`, which read a tensor's values without being dispatched."""
+    """Refuses calls such as `tolist`, which read values without going through the tracer."""
 
     def __init__(self, tracer: _Tracer) -> None:
         super().__init__()
