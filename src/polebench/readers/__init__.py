@@ -1,1 +1,1 @@
-"""Readers of users' files. Every outcome is the file's values or an `InputError`."""
+"""Readers of users' files. Each either returns the file's values or raises an `InputError`."""

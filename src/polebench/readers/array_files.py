@@ -88,7 +88,11 @@ def _cell_count(array: Any) -> int:
 
 
 def _from_arrow(arrow: ModuleType, array: Any) -> np.ndarray:
-    """Lists of one length become a matrix; a null is NaN among numbers and empty among text."""
+    """Convert an Arrow column to a numpy array.
+
+    Lists of equal length become a matrix. A null becomes NaN in a column of numbers, and an empty
+    string in a column of text.
+    """
     if arrow.types.is_dictionary(array.type):
         words = np.array([*map(str, array.dictionary.to_pylist()), ""], object)
         return words[array.indices.cast("int64").fill_null(-1).to_numpy()]

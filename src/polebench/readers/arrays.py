@@ -10,7 +10,7 @@ from polebench.errors import InputError
 from polebench.readers.columns import DataColumn, DataTable, check_size, tidy_name
 
 IN_MEMORY = "the data"
-"""What errors call a table that came from no file."""
+"""The name that error messages use for a table that did not come from a file."""
 _ACCEPTED = 'a DataFrame, a mapping such as {"x": X, "y": y}, or a two-dimensional array'
 
 NamedArrays = Sequence[tuple[str, np.ndarray]]
@@ -63,7 +63,7 @@ def _named_arrays(data: Any) -> NamedArrays:
 
 
 def _columns(name: str, array: np.ndarray, whole: str | None) -> Iterator[DataColumn]:
-    """Yield the real columns of an array. `whole` names the array that it is a part of."""
+    """Yield the real-valued columns of an array. `whole` names its parent array, if any."""
     if array.ndim > 1:
         for index in range(array.shape[1]):
             yield from _columns(f"{name}[{index}]", array[:, index], whole or name)

@@ -1,4 +1,4 @@
-"""Turn the rows of a text file or a sheet into a table, without comments and closing rows."""
+"""Turn the rows of a text file or a sheet into a table, without comments and footer rows."""
 
 import re
 from collections import deque
@@ -29,9 +29,9 @@ class Body:
     file: str
     heading: Heading
     lines: Callable[[], Iterator[NumberedRow]]
-    """Gives the rows that are not blank, anew on each call."""
+    """Returns a fresh iterator over the rows that are not blank."""
     has_commas: bool
-    """Whether a cell may hold a comma, so that the decimal mark is in question."""
+    """Whether a cell may hold a comma, in which case the decimal mark has to be inferred."""
     separator: str | None = None
     """What separates the cells of a text file; None for a sheet."""
 
@@ -60,7 +60,7 @@ class Body:
         return DataTable(self.file, kept, np.array(row_numbers), notes, decimal, units)
 
     def _data(self, options: ReadingOptions, notes: list[str]) -> Iterator[NumberedRow]:
-        """Yield the rows of data, each as wide as the header, and then note what was left out."""
+        """Yield the data rows at the header's width. Skipped rows are reported in `notes`."""
         width = len(self.heading.names)
         # A row may stop after the last column of numbers.
         least = min(max(self.heading.numeric) + 1, width)
@@ -97,7 +97,10 @@ class Body:
     def _above_footer(
         self, lines: Iterator[NumberedRow], count: int | None, footer: list[int]
     ) -> Iterator[NumberedRow]:
-        """Yield all but the last `count` rows. Without a count, infer them, and fill `footer`."""
+        """Yield all but the last `count` rows.
+
+        If `count` is None, detect the footer rows, and put their row numbers in `footer`.
+        """
         tail = deque(islice(lines, _LONGEST_FOOTER if count is None else count))
         for line in lines:
             tail.append(line)
@@ -136,7 +139,10 @@ def _ends_in_footer(tail: deque[NumberedRow], numeric: Sequence[int]) -> bool:
 
 
 def _is_filler(unnamed: DataColumn, first: bool) -> bool:
-    """Tell whether a column is only a trailing separator, or the row numbers of pandas or R."""
+    """Tell whether an unnamed column holds no data.
+
+    Such a column comes from a trailing separator, or holds the row numbers that pandas or R wrote.
+    """
     if unnamed.words is not None:
         return bool((unnamed.words == "").all())
     return first and unnamed.numbers_rows()

@@ -17,19 +17,19 @@ from polebench.errors import InputError, choices
 from polebench.readers.numerals import parse_numbers
 
 MISSING = re.compile(r"|#?n/?a|<na>|na[nt]|null|none|\?", re.IGNORECASE)
-"""How programs and people spell a value that is not there."""
+"""The spellings of a missing value."""
 _LISTED_ROWS = 5
 
 
 @dataclass(frozen=True)
 class DataColumn:
-    """One column of a user's table. Text in it is no error until numbers are needed."""
+    """One column of a user's table. Text in it is an error only when its numbers are needed."""
 
     name: str
     values: np.ndarray
     """float64, and NaN where the cell is not a number."""
     words: np.ndarray | None = None
-    """The cells as strings, where `values` is NaN. None if the file stores numbers."""
+    """The text of the cells whose value is NaN, or None if there is no such text to keep."""
     array: str | None = None
     """The name of the matrix or complex array that this column is part of, if any."""
 
@@ -76,7 +76,7 @@ class DataTable:
     """Named columns of equal length."""
 
     file: str
-    """What errors call the file."""
+    """The file's name in error messages."""
     content: list[DataColumn]
     row_numbers: np.ndarray
     """Where each row is in the file, counting from 1."""
@@ -111,7 +111,7 @@ class DataTable:
         )
 
     def select(self, entries: Sequence[str], option: str) -> list[DataColumn]:
-        """Find the columns that `entries` name. `option` is what errors call the request."""
+        """Find the columns that `entries` name. Errors cite `option` as the source of the names."""
         chosen: dict[str, DataColumn] = {}
         for entry in entries:
             names = [entry] if self._named(entry, option) else entry.split(",")
@@ -134,7 +134,7 @@ class DataTable:
         return InputError(f"{place}: {cell} {problem}")
 
     def _named(self, name: str, option: str) -> list[DataColumn]:
-        """Find the columns of a name. An exact match wins, so that `q` and `Q` can differ."""
+        """Find the columns with this name. An exact match wins, so `q` and `Q` can differ."""
         for fold in (str, fold_name):
             wanted = fold(tidy_name(name))
             found = [c for c in self.content if wanted in (fold(c.name), fold(c.array or c.name))]
@@ -148,12 +148,15 @@ class DataTable:
 
 
 def tidy_name(name: str) -> str:
-    """Remove the differences that nobody sees: stray spaces, and how accents are coded."""
+    """Normalise a name's whitespace, and the Unicode encoding of its accents."""
     return " ".join(unicodedata.normalize("NFC", name).split())
 
 
 def fold_name(name: str) -> str:
-    """Ignore case, and the apostrophe that keeps a spreadsheet from running text as a formula."""
+    """Return a name in lower case and without a leading apostrophe, for comparison.
+
+    Such an apostrophe keeps a spreadsheet from running text as a formula.
+    """
     return name.casefold().removeprefix("'")
 
 

@@ -22,7 +22,7 @@ _LONGEST_LINE = 64 * limits.TABLE_COLUMNS
 
 
 def read_delimited(content: bytes, file: str, options: ReadingOptions) -> DataTable:
-    """Read a table from the bytes of a text file, which errors call `file`."""
+    """Read a table from the bytes of a text file. `file` is its name in error messages."""
     cure = "name its encoding with --encoding, or export it as CSV, XLSX, NPZ or Parquet"
     text = decode_text(content, file, options.encoding, cure=cure)
     # Counting lines, blank or not, lets a refusal come before any parsing.
@@ -80,7 +80,11 @@ def _choose_separator(heads: dict[str, list[NumberedRow]]) -> str:
 
 
 def _fit(head: list[NumberedRow]) -> tuple[bool, float]:
-    """Return whether the last rows were split, and the share of numbers among their cells."""
+    """Score a separator on the last rows that it produced.
+
+    Return whether most of these rows have several cells, and the share of their cells that are
+    numbers.
+    """
     rows = [cells[: limits.TABLE_COLUMNS] for _, cells in head[-10:]]
     cells = [cell for row in rows for cell in row if cell.strip()]
     splits = sum(len(row) > 1 for row in rows) > len(rows) / 2

@@ -14,7 +14,7 @@ NumberedRow = tuple[int, list[str]]
 """The number of a row in its file, and its cells."""
 
 HEAD_LINES = 200
-"""The separator and the heading are judged on this many rows."""
+"""The number of leading rows from which the separator and the heading are detected."""
 _SYMBOL = r"[pnuµμmckMG]?(?:[smgAVWNKJFHTLlMΩ]|Hz|Pa|Nm|[Oo]hm|mol|rad|bar)(?:\^?[23²³])?"
 _UNIT_WORD = re.compile(
     r"(?i:(?:nano|micro|milli|centi|kilo|mega|giga)?(?:second|volt|amp|ampere|watt|ohm|hertz"
@@ -31,7 +31,7 @@ class Heading:
     """The names of a table's columns, and where its data begins."""
 
     names: list[str]
-    """Empty for a column that the header does not name."""
+    """The column names. A column that the header does not name has an empty string."""
     numeric: list[int]
     """The columns that mostly hold numbers."""
     last_line: int
@@ -45,7 +45,7 @@ def find_heading(head: list[NumberedRow], file: str, names: Sequence[str], space
 
     Args:
         head: the first rows that are not blank.
-        file: what errors call the file.
+        file: the file's name in error messages.
         names: the user's names for the columns, if the file has no header.
         spaced: whether spaces separate the cells, so that any prose looks like a row of names.
     """
@@ -109,14 +109,17 @@ def _unnamed(head: list[NumberedRow], file: str) -> InputError:
 
 
 def _first_data(head: list[NumberedRow]) -> NumberedRow:
-    """Return the first of the equally wide rows of numbers that end the head, if there is one."""
+    """Return the row at which the data seem to begin.
+
+    It is the first row of the last run of rows in `head` that hold numbers and are equally wide.
+    """
     with_numbers = [row for row in head if any(map(is_number, row[1]))]
     run = list(takewhile(lambda row: len(row[1]) == len(with_numbers[-1][1]), with_numbers[::-1]))
     return run[-1] if run else (1, [])
 
 
 def _numeric_columns(head: list[NumberedRow]) -> list[int]:
-    """Return the columns that mostly hold numbers, well below any title."""
+    """Return the columns that mostly hold numbers in the second half of `head`, below titles."""
     rows = head[len(head) // 2 :]
     counts = Counter(i for _, cells in rows for i, cell in enumerate(cells) if is_number(cell))
     return sorted(index for index, count in counts.items() if count >= len(rows) / 2)
@@ -128,7 +131,7 @@ def _uncommented(cells: list[str]) -> list[str]:
 
 
 def _with_cell_above_labels(head: list[NumberedRow], width: int) -> list[NumberedRow]:
-    """Complete the header of R's `write.table`, which has no cell above the rows' labels."""
+    """Add the header cell that R's `write.table` omits above its column of row labels."""
     (line, header), rows = head[0], [cells for _, cells in head[1:]]
     if width < 3 or len(header) != width - 1 or any(len(cells) != width for cells in rows):
         return head
@@ -142,7 +145,7 @@ def _with_cell_above_labels(head: list[NumberedRow], width: int) -> list[Numbere
 
 
 def _header_index(head: list[NumberedRow], numeric: list[int]) -> int | None:
-    """Find the last row above the numbers that names their columns, and is not a row of units."""
+    """Find the header: the last row above the data that has column names rather than units."""
     worded: list[int] = []
     partly_worded: list[int] = []
     for index, (_, cells) in enumerate(head):
@@ -172,7 +175,7 @@ def _header_index(head: list[NumberedRow], numeric: list[int]) -> int | None:
 def _is_units(cells: list[str]) -> bool:
     """Tell whether a row holds only units, or mostly units after a `#`.
 
-    Instruments write `#` as the unit of a counter, and people as the mark of a comment.
+    Instruments write `#` as the unit of a counter, and people write it as the mark of a comment.
     """
     is_data = any(map(is_number, cells)) or _all_match(MISSING, cells)
     if is_data or not "".join(cells).lstrip().startswith("#"):

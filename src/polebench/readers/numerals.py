@@ -14,9 +14,9 @@ MARKS = (".", ",")
 _OTHER_MARK = {".": ",", ",": "."}
 _SIGNS = str.maketrans({"−": "-", "–": "-", "’": "'", "∞": "inf"})
 _NEGATIVE = re.compile(r"\(([\d.,' ]+)\)|([\d.,' ]+)-")
-"""As accountants write it: (1.5) or 1.5-."""
+"""A negative number as accountants write it: (1.5) or 1.5-."""
 _EITHER_WAY = re.compile(r"[+-]?[1-9]\d{0,2}([.,])\d{3}")
-"""1,234 is a thousand or so in London and just over one in Berlin."""
+"""A number such as 1,234, whose mark could be a decimal mark or a thousands separator."""
 _NUMBER = {
     mark: re.compile(
         rf"[+-]?(?:\d*|[1-9]\d{{0,2}}(?:[{other}' ]\d{{3}})+)(?:[{mark}]\d*)?(?:[ed][+-]?\d+)?"
@@ -59,7 +59,7 @@ def is_number(cell: str) -> bool:
 
 
 def infer_mark(rows: Iterable[tuple[int, list[str]]], names: list[str], file: str) -> str:
-    """Infer the decimal mark from the cells. Cells that conflict, or could go either way, fail."""
+    """Infer the decimal mark from the cells. Raise an error if they conflict or are ambiguous."""
     proofs: dict[str, str] = {}
     doubts: dict[str, str] = {}
     grouped = False
@@ -92,7 +92,10 @@ def infer_mark(rows: Iterable[tuple[int, list[str]]], names: list[str], file: st
 
 
 def decimal_point_notes(rows: Iterable[tuple[int, list[str]]]) -> list[str]:
-    """Say how a number such as 1.200 was read, unless another cell proves the decimal point."""
+    """Return a note that the point in a number such as 1.200 was read as a decimal point.
+
+    There is no note if another cell proves that the point is the decimal mark.
+    """
     notes: list[str] = []
     for row, cells in rows:
         for cell in (cell for cell in cells if "." in cell or "," in cell):

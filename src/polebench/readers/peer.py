@@ -16,7 +16,7 @@ from polebench.text import decode_text
 
 FIELDS = ("theta1", "theta2", "dx", "dy", "dtheta1", "dtheta2", "det_J")
 _TRAIN_RATIO = 0.8
-"""What ZeroProofML's own benchmarks use where the file gives none."""
+"""The training share that ZeroProofML's own benchmarks use if the file gives none."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class PeerDataset:
     train_count: int
     """How many samples, counted from the first, are the training set."""
     damping: float | None
-    """The λ of the labels; None unless the file says they are unclipped damped least squares."""
+    """The labels' damping λ if the file says they are unclipped DLS steps, and otherwise None."""
 
 
 def read_peer_dataset(path: Path) -> PeerDataset:

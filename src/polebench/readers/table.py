@@ -22,7 +22,10 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".dat", ".gz", ".xlsx", *_ARRAY_READER
 
 
 def is_table(path: Path) -> bool:
-    """Tell whether a file is a table. Instruments give their text files all kinds of suffix."""
+    """Tell whether a file should be read as a table.
+
+    An unknown suffix is accepted, because instruments give their text files all kinds of suffix.
+    """
     suffix = path.suffix.lower()
     has_other_reader = suffix == ".json" or is_touchstone(path)
     return suffix in TABLE_SUFFIXES or (os.path.isfile(path) and not has_other_reader)  # noqa: PTH113
@@ -61,7 +64,7 @@ def _read_file(path: Path, options: ReadingOptions) -> DataTable:
 
 
 def _gunzip(content: bytes, file: str) -> bytes:
-    """Unpack a file in pieces, so that one past a limit is refused early."""
+    """Decompress a file in pieces, so that a file over the size limits is refused early."""
     pieces, size, lines = [], 0, 0
     with gzip.open(io.BytesIO(content)) as stream:
         while piece := stream.read(16 * limits.MIB):

@@ -18,9 +18,9 @@ from polebench.text import decode_text
 
 _SUFFIX = re.compile(r"\.(?:s([1-9]\d*)p|ts)", re.IGNORECASE)
 _NOISE_NUMBERS = 5
-"""On each line of the noise data that may follow a two-port's S-parameters."""
+"""The count of numbers on each line of the noise data that may follow a two-port's S-parameters."""
 _OPTION_FIELDS = (("ghz", "mhz", "khz", "hz"), ("s", "y", "z", "g", "h"), ("ma", "db", "ri"))
-"""The values of the option line's unit, parameter and format. Each default comes first."""
+"""The option line's allowed units, parameters and formats. The first of each is the default."""
 _INFORMATION = re.compile(r"\[begin information\].*?(?:\[end information\]|\Z)", re.DOTALL)
 
 
@@ -66,7 +66,7 @@ def read_touchstone(path: Path, encoding: str | None = None) -> FrequencyRespons
 
 
 def is_network(source: object) -> bool:
-    """Tell whether `source` is a `skrf.Network`. Whoever has one has already imported skrf."""
+    """Tell whether `source` is a `skrf.Network`, without importing skrf."""
     skrf = sys.modules.get("skrf")
     return skrf is not None and isinstance(source, skrf.Network)
 
@@ -96,7 +96,7 @@ def _checked_response(
 
 
 def _bare_text(text: str) -> str:
-    """Return the text in lower case, with blank lines for comments and the information block."""
+    """Return the text in lower case, with comments and the information block blanked out."""
     text = re.sub(r"!.*", "", text).lower()
     return _INFORMATION.sub(lambda block: "\n" * block[0].count("\n"), text)
 
@@ -171,7 +171,11 @@ def _ports(header: str, path: Path) -> int:
 
 
 def _check_lines(data: dict[int, list[float]], ports: int, path: Path) -> None:
-    """Check that each line of version 1 holds one frequency. Noise data follows once it falls."""
+    """Check that each line of a version 1 file holds the data of exactly one frequency.
+
+    In a two-port's file, the noise data begin at the first line whose frequency is lower than the
+    one before.
+    """
     expected, last = 1 + 2 * ports**2, -math.inf
     for line, numbers in data.items():
         if ports == 2 and numbers[0] < last:

@@ -22,10 +22,13 @@ Pose = tuple[Floats, Floats]
 """Positions (..., 3) and rotations (..., 3, 3) of the tip."""
 
 RANK_TOLERANCE = 1e-9
-"""J counts as rank-deficient everywhere if σ_min/σ_max is below this at all of the probe poses."""
+"""J counts as rank-deficient everywhere if σ_min/σ_max is below this at every probe pose."""
 
 FLATNESS = 5e-3
-"""The share of the tip's motion that may leave the plane; enough for a URDF that has π as 3.14."""
+"""An arm counts as planar if less than this share of its tip's motion leaves a plane.
+
+The tolerance is wide enough for a URDF that writes π as 3.14.
+"""
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,8 @@ class Arm:
     """A chain whose tip is controlled in the `rows` of J, which are called its task rows.
 
     Every length, the value of a prismatic joint included, is "scaled": divided by `length_scale`.
-    Rows and poses are in the base's axes or, for a tilted planar arm, in those of its plane.
+    Rows and poses are in the base's axes unless the arm is planar and tilted, in which case they
+    are in the axes of its plane.
     """
 
     chain: Chain
@@ -96,7 +100,7 @@ class Arm:
         return norm(self.pose_error(later, (position[..., :-1, :], rotation[..., :-1, :, :])))
 
     def scaled(self, position: Floats, rotation: Floats) -> Pose:
-        """Convert poses from the base's axes and the chain's units to this arm's."""
+        """Convert poses from the base's axes and the file's units to `axes` and scaled lengths."""
         return position @ self.axes / self.length_scale, self.axes.T @ rotation
 
     def jacobian(self, q: ArrayLike) -> Floats:
@@ -109,7 +113,10 @@ class Arm:
         return np.minimum(np.maximum(q - 2 * np.pi * turns, self.lower), self.upper)
 
     def moves(self, joints: Floats) -> Floats:
-        """Return the steps along sequences of q (..., S, n). Endless joints go the short way."""
+        """Return the joint steps along sequences of q (..., S, n).
+
+        A joint that wraps around takes the shorter way between two angles.
+        """
         steps = np.diff(joints, axis=-2)
         return steps - 2 * np.pi * np.rint(steps / (2 * np.pi)) * self.endless
 
@@ -150,10 +157,11 @@ class Arm:
 
     @cached_property
     def axes(self) -> Floats:
-        """The task's x, y and z, as columns in the base.
+        """The task's x, y and z, as columns in the base's coordinates.
 
-        They are the base's own axes, except that for a planar chain the one nearest to the
-        plane's normal is tilted onto it. The other two then span the plane.
+        They are the base's own axes, except that for a planar chain they are rotated until the axis
+        nearest to the plane's normal lies along that normal. The other two axes then span the
+        plane.
         """
         normal = _plane_normal(self.chain)
         if normal is None:
@@ -168,7 +176,7 @@ class Arm:
 
     @cached_property
     def _task_map(self) -> Floats:
-        """(m, 6): from a twist of the chain to the task rows."""
+        """The (m, 6) matrix that maps a twist of the chain to the scaled task rows."""
         return np.kron(np.diag([1 / self.length_scale, 1]), self.axes.T)[self.row_indices]
 
     def _jacobian(self, q: Floats) -> Floats:
@@ -187,7 +195,11 @@ def make_arm(
 
 
 def _default_rows(chain: Chain) -> tuple[str, ...]:
-    """Control a planar chain in its plane, others in position, and from six joints in pose."""
+    """Return the task rows to control by default.
+
+    They are the two position rows in the plane for a planar chain. Any other chain is controlled in
+    position, and also in orientation if it has six or more joints.
+    """
     normal = _plane_normal(chain)
     if normal is not None and _moves_in_a_plane(chain):
         return tuple(row for row in ROWS[:3] if row != ROWS[_nearest_axis(normal)])
@@ -201,7 +213,10 @@ def _has_full_rank(jacobians: Floats) -> bool:
 
 
 def probe_poses(lower: Floats, upper: Floats, count: int = 32) -> Floats:
-    """Return fixed random poses. J is analytic, so an identity true at these is true everywhere."""
+    """Return fixed random poses, on which properties of J are tested.
+
+    J is analytic, so an identity that holds at these poses holds everywhere.
+    """
     return np.random.default_rng(0).uniform(lower, upper, (count, len(lower)))
 
 
@@ -212,10 +227,11 @@ def _plane_normal(chain: Chain) -> Floats | None:
 
 
 def _moves_in_a_plane(chain: Chain) -> bool:
-    """Tell whether no joint takes the tip out of one plane, however long or short its range.
+    """Tell whether the tip stays in one plane, whatever the ranges of the joints are.
 
-    Over their real ranges a long rail would hide the arm that it carries, and an arm a short slide.
-    So each joint turns by a radian here, or slides by the arm's own size.
+    With the true ranges, the motion of a long rail would dwarf that of the arm on it, and the
+    motion of an arm would dwarf that of a short slide. So this test lets each joint turn by one
+    radian, or slide by the arm's own size.
     """
     slides = chain.prismatic
     size = chain.reach or (chain.upper - chain.lower)[slides].min(initial=1.0)
@@ -229,7 +245,7 @@ def _nearest_axis(direction: Floats) -> int:
 
 
 def _still_direction(chain: Chain, lower: Floats, upper: Floats, moves: Floats) -> Floats | None:
-    """The direction that the tip avoids when each joint moves by its entry in `moves`."""
+    """The direction in which the tip hardly moves, or None. `moves` weights the joints."""
     velocity = chain.jacobian(probe_poses(lower, upper))[:, :3]
     _, spread, directions = np.linalg.svd((velocity * moves).mT.reshape(-1, 3), full_matrices=False)
     return directions[2] if spread[2] < FLATNESS * spread[0] else None

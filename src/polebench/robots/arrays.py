@@ -11,7 +11,7 @@ Mask = NDArray[np.bool_]
 Arrays = dict[str, NDArray[Any]]
 
 CHUNK = 4096
-"""Rows handled at a time: temporaries stay in cache, and memory stays linear."""
+"""The rows handled at a time, so that temporary arrays stay small and fit in cache."""
 
 
 def in_chunks(function: Callable[..., Floats], *arrays: Floats) -> Floats:
@@ -28,7 +28,7 @@ def norm(vectors: Floats) -> Floats:
 
 
 def unit(vectors: Floats) -> Floats:
-    """The vectors at length 1, except that zero stays zero."""
+    """Return the vectors scaled to length 1. A zero vector stays zero."""
     length = norm(vectors)[..., None]
     return vectors / np.where(length > 0, length, 1)
 

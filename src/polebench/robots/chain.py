@@ -21,7 +21,8 @@ class Kinematics:
     """A chain as T(q) = C₀ Z₁ C₁ … Zₖ Cₖ: constants C, and motions Z about or along z.
 
     Frames are held as (4, 3, N): the x, y and z axes and the origin, with the N poses last. Every
-    operation then runs along long rows, which NumPy does far faster than N products of matrices.
+    operation then runs on long contiguous arrays, which NumPy does far faster than N products of
+    matrices.
     """
 
     def __init__(self, joints: Sequence[Joint]) -> None:
@@ -39,7 +40,11 @@ class Kinematics:
         return self._frames(q)[-1].transpose(2, 0, 1)
 
     def jacobian(self, q: Floats) -> Floats:
-        """(6, n, N). A turning joint adds (z × (tip − origin), z), and a sliding one (z, 0)."""
+        """Return the Jacobian, of shape (6, n, N).
+
+        A turning joint with the axis z adds (z × (tip − origin), z) to its column, and a sliding
+        joint adds (z, 0).
+        """
         *frames, tip = self._frames(q)
         jacobian = np.zeros((6, *q.T.shape))
         for joint, frame in zip(self._moving, frames, strict=True):
@@ -130,7 +135,7 @@ class Chain:
 
     @property
     def size(self) -> float:
-        """The reach; or, for a gantry that has no offsets, the travel of its slides."""
+        """The reach, or the total travel of the sliding joints if the reach is zero (a gantry)."""
         return self.reach or float((self.upper - self.lower)[self.prismatic].sum())
 
     @cached_property

@@ -1,4 +1,4 @@
-"""A chain's joints and coordinates. Each validates itself, whether from a file or a run."""
+"""A chain's joints and coordinates. They are validated when read from a robot file or a run."""
 
 import math
 from collections.abc import Iterable
@@ -14,7 +14,10 @@ Vector = tuple[float, float, float]
 MOVING_KINDS = ("revolute", "continuous", "prismatic")
 
 LARGEST = 1e9
-"""No length, angle or ratio of a real arm is this large; products of larger ones can overflow."""
+"""The largest length, angle or ratio that is accepted.
+
+No real arm comes near it, and products of larger numbers can overflow.
+"""
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,7 @@ class Joint:
         return held.after(self)
 
     def after(self, other: "Joint") -> "Joint":
-        """This joint, with the origin of `other` put in front of its own."""
+        """Return this joint, with the origin transform of `other` applied before its own."""
         rotation = from_rpy(other.rpy)
         xyz = as_vector(rotation @ self.xyz + other.xyz)
         return replace(self, xyz=xyz, rpy=to_rpy(rotation @ from_rpy(self.rpy)))

@@ -36,7 +36,7 @@ def to_rpy(rotation: Floats) -> tuple[float, float, float]:
 
 
 def from_quaternion(xyzw: Sequence[float] | Floats) -> Floats:
-    """The rotation of a quaternion of any length but zero, whose scalar part comes last."""
+    """The rotation matrix of a nonzero quaternion, whose scalar part comes last."""
     x, y, z, w = np.divide(xyzw, math.hypot(*xyzw))
     skew = np.array([[0, -z, y], [z, 0, -x], [-y, x, 0]])
     return np.eye(3) + 2 * w * skew + 2 * skew @ skew

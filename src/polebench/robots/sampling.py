@@ -26,7 +26,7 @@ _DISTANCE_TOLERANCE = 0.01
 
 
 def sample_poses(arm: Arm, count: int, rng: np.random.Generator) -> tuple[Floats, str | None]:
-    """Return `count` shuffled poses, and a note if the near ones could not be drawn as usual."""
+    """Return `count` shuffled poses, and a note if near-singular ones were not drawn as usual."""
     if problem := arm.rank_problem():
         return uniform_poses(arm, count, rng), f"{problem}. All poses are uniform."
     near_count = round(NEAR_SHARE * count)
@@ -55,7 +55,7 @@ def log_uniform(low: float, high: float, count: int, rng: np.random.Generator) -
 
 
 def survey(arm: Arm, rng: np.random.Generator) -> tuple[Floats, Floats]:
-    """Return uniform poses and their |det J|, which show what is far from singular on this arm."""
+    """Return uniformly drawn poses and their |det J|, which show its typical size on this arm."""
     poses = uniform_poses(arm, _SURVEY, rng)
     return poses, distance(arm.jacobian(poses))
 
@@ -67,8 +67,9 @@ def uniform_poses(arm: Arm, count: int, rng: np.random.Generator) -> Floats:
 def singular_poses(arm: Arm, count: int, rng: np.random.Generator) -> Floats | None:
     """Return `count` exactly singular poses within the limits, or None if none is found.
 
-    Each comes from minimising σ_min from its own random pose, so every kind of singularity appears.
-    Poses are repeated only where few of the searches succeed, to bound the time.
+    Each pose is found by minimising σ_min from a different random start, so every kind of
+    singularity appears. Poses are repeated only where few of the searches succeed, to bound the
+    time.
     """
     found, tried, batch = np.empty((0, len(arm.lower))), 0, _FIRST_STARTS
     while batch > 0:
@@ -90,7 +91,8 @@ def singular_poses(arm: Arm, count: int, rng: np.random.Generator) -> Floats | N
 def poses_at_distance(arm: Arm, singular: Floats, far: Floats, wanted: Floats) -> Floats:
     """Poses with |det J| within 1% of `wanted`, each on the line from a singular to a far pose.
 
-    |det J| must exceed `wanted` at `far`. The line then holds a solution, inside the limits.
+    |det J| must exceed `wanted` at `far`. The line then contains a solution, which is within the
+    joint limits.
     """
     return in_chunks(partial(_bracket, arm), singular, far - singular, wanted)
 
@@ -102,7 +104,7 @@ def distance_gradient(arm: Arm, q: Floats) -> Floats:
 
 
 def _only_deciding_joint(arm: Arm) -> int | None:
-    """The joint on which |det J| depends, if it depends on no other."""
+    """Return the only joint on which |det J| depends, or None if there is no such single joint."""
     q = probe_poses(arm.lower, arm.upper)
     distances = distance(arm.jacobian(q))
     for joint in range(q.shape[1]):
@@ -116,8 +118,8 @@ def _only_deciding_joint(arm: Arm) -> int | None:
 def _descend(arm: Arm, q: Floats) -> Floats:
     """The singular poses that Levenberg–Marquardt reaches from q; failed starts are dropped.
 
-    It solves Jᵀu = 0, u being the left singular vector of σ_min. Unlike det J, that residual
-    serves redundant arms too, whose singularities need several conditions at once.
+    It solves Jᵀu = 0, where u is the left singular vector of σ_min. Unlike det J, that residual
+    also works for redundant arms, whose singularities need several conditions at once.
     """
     found = []
     previous: Floats = np.full(len(q), np.inf)
@@ -165,8 +167,9 @@ def _residual_slope(arm: Arm, q: Floats, u: Floats, residual: Floats) -> Floats:
 def _bracket(arm: Arm, start: Floats, line: Floats, wanted: Floats) -> Floats:
     """Solve |det J(start + t·line)| = wanted for t in (0, 1).
 
-    Near a singularity |det J| is nearly proportional to t, which gives the next guess.
-    Bisection takes over where that leaves the bracket, and now and then in case it stalls.
+    Near a singularity |det J| is nearly proportional to t, which gives the next guess. Bisection
+    takes over when that guess leaves the bracket, and at every third step in case the guesses
+    stall.
     """
     poses, active = np.empty_like(start), np.arange(len(start))
     t, low, high = wanted.copy(), np.zeros_like(wanted), np.ones_like(wanted)

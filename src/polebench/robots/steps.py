@@ -58,7 +58,7 @@ def _damped_step(jacobian: Floats, dx: Floats, damping: Floats) -> Floats:
 
 
 def _solve(matrix: Floats, vector: Floats) -> Floats:
-    """A⁻¹b for positive definite A. At 2 × 2, LAPACK's overhead is most of its time."""
+    """Return A⁻¹b for positive definite A. The 2 × 2 case avoids LAPACK, for speed."""
     if matrix.shape[1] != 2:
         return np.linalg.solve(matrix, vector[..., None])[..., 0]
     (a, b), (_, c) = matrix.transpose(1, 2, 0)

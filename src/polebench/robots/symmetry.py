@@ -1,6 +1,6 @@
 """Find the symmetries of an arm's Jacobian, so that a network's features can make use of them.
 
-They are checked numerically on the Jacobian, but they reveal none of its values.
+The symmetries are checked numerically on the Jacobian, but they reveal none of its values.
 """
 
 from dataclasses import dataclass
@@ -20,13 +20,23 @@ class Structure:
     """The symmetries of an arm's Jacobian J."""
 
     turn_joint: int | None
-    """The first joint k on which J depends, if turning it only rotates J. Usually the base."""
+    """The first joint k on which J depends, if turning that joint only rotates J; else None.
+
+    It is usually the base joint.
+    """
     turn: Floats | None
-    """(3, m, m). With R = turn[0] + cos(qₖ) turn[1] + sin(qₖ) turn[2], R J is free of qₖ."""
+    """(3, m, m): the terms of the rotation R that makes R J independent of qₖ.
+
+    R = turn[0] + cos(qₖ) turn[1] + sin(qₖ) turn[2].
+    """
     idle: tuple[int, ...]
     """The joints on which J does not depend."""
     parallel: list[list[tuple[int, float]]]
-    """Runs of two or more consecutive parallel revolute joints, as (index, sign to the first)."""
+    """Groups of two or more consecutive revolute joints with parallel axes.
+
+    Each joint is given as (index, sign). The sign is −1 if its axis is opposite to that of the
+    group's first joint.
+    """
     periodic: Mask
     """The joints in which J has period 2π."""
 
@@ -50,7 +60,10 @@ def find_structure(arm: Arm) -> Structure:
 
 
 def _find_turn(arm: Arm, q: Floats, joint: int, axis: Floats) -> Floats | None:
-    """The rotation by −q about the joint's axis, on the task rows, if it frees J of the joint."""
+    """Return the terms of the rotation by −q about the joint's axis, on the task rows.
+
+    Return None unless that rotation makes J independent of the joint.
+    """
     if abs(norm(axis) - 1) > _SAME:
         return None
     rows = np.ix_(arm.row_indices, arm.row_indices)
@@ -64,7 +77,11 @@ def _find_turn(arm: Arm, q: Floats, joint: int, axis: Floats) -> Floats | None:
 
 
 def _parallel_runs(axes: Floats) -> list[list[tuple[int, float]]]:
-    """Group joints by their angular velocities (poses, n, 3), which are unit axes if revolute."""
+    """Group consecutive revolute joints whose axes are parallel.
+
+    `axes` holds the joints' angular velocities (poses, n, 3), which are unit vectors for revolute
+    joints.
+    """
     revolute = np.abs(norm(axes) - 1).max(axis=0) < _SAME
     runs = [[(0, 1.0)]]
     for joint in range(1, axes.shape[1]):

@@ -12,9 +12,12 @@ from polebench.robots.joints import LARGEST, MOVING_KINDS, Coordinate, Joint
 
 _MOBILE_KINDS = ("floating", "planar")
 _ENDLESS_SLIDE = 1e4
-"""Travel beyond this, both in the file's units and in arm lengths, stands for "no limit"."""
+"""A sliding joint counts as unlimited if its travel exceeds this.
+
+The travel must exceed it both in the file's units and in arm lengths.
+"""
 _MANY_TURNS = 1e4
-"""In radians. Past it, float32 no longer resolves an angle well enough to learn from."""
+"""A joint range, in radians, beyond which float32 resolves angles too coarsely for learning."""
 
 
 @dataclass(frozen=True)
@@ -48,8 +51,9 @@ class Reading:
 def assemble(robot: Description, selection: Selection) -> Reading:
     """Return the selected chain of a robot.
 
-    A mimic joint moves with its leader, within the leader's limits. A leader off the chain is
-    still one of the chain's coordinates, in the place of its first follower.
+    A mimic joint follows another joint, its leader, and moves within the leader's limits. A leader
+    that is not on the chain still becomes one of the chain's coordinates, at the position of the
+    first joint that follows it.
     """
     return _Assembly(robot, selection).reading()
 
@@ -82,7 +86,10 @@ class _Assembly:
         return Reading(chain, tuple(self.notes), (*warnings, *self.warnings))
 
     def _route(self) -> tuple[str, str, list[Edge]]:
-        """Return the base, the tip and the joints between, without a floating or planar base."""
+        """Return the base, the tip and the joints between them.
+
+        If the first moving joint is floating or planar, the chain starts below that joint.
+        """
         base, tip, route = self.robot.tree.route(self.selection.base, self.selection.tip)
         first = next((edge for edge in route if edge.moves), None)
         if first is None or first.kind not in _MOBILE_KINDS or first.name in self.selection.locks:
@@ -109,7 +116,7 @@ class _Assembly:
             return self.robot.read_joint(edge.name)
 
     def _coupling(self, edge: Edge) -> Mimic:
-        """Follow a joint's mimics to the independent joint that moves it."""
+        """Return the independent joint that drives a joint, following any chain of mimics."""
         follower, multiplier, offset = edge, 1.0, 0.0
         for _ in range(CHAIN_JOINTS):
             mimic = self._geometry(follower).mimic

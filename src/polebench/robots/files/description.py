@@ -58,7 +58,10 @@ class LinkTree:
             )
 
     def route(self, base: str | None, tip: str | None) -> tuple[str, str, list[Edge]]:
-        """Return the base, the tip and the joints between. The defaults are root and only leaf."""
+        """Return the base, the tip and the joints between them.
+
+        By default the base is the root of the tree, and the tip is its only leaf.
+        """
         for role, link in (("base", base), ("tip", tip)):
             if link is not None and link not in self._below:
                 raise InputError(f"no link {link!r} for the {role}. {choices(link, self._below)}")
@@ -79,7 +82,8 @@ class LinkTree:
     def hands(self) -> dict[str, str]:
         """For each link of a finger, the link that carries the finger.
 
-        A finger has a finger's name, or is one of several short branches at the end of an arm.
+        A branch counts as a finger if its name has a word such as "finger" or "jaw", or if it is
+        one of several short branches at the end of an arm.
         """
         depths = self._depths(self._roots)
         lengths = dict.fromkeys(depths, 0)  # The most moving joints on a way down from a link.
@@ -128,7 +132,7 @@ class LinkTree:
         )
 
     def _depths(self, tops: list[str]) -> dict[str, int]:
-        """For each link at or below `tops`, parents first, the moving joints on the way to it."""
+        """Count the moving joints from `tops` to each link at or below them. Parents are first."""
         depths, queue = dict.fromkeys(tops, 0), list(tops)
         for link in queue:
             for edge in self._below[link]:
@@ -166,7 +170,7 @@ class Description:
     name: str
     tree: LinkTree
     read_joint: Callable[[str], JointGeometry]
-    """Reads a joint by name. It is called on demand, so that faults off the chain do no harm."""
+    """Reads a joint by name, on demand, so that errors in joints outside the chain do no harm."""
     warnings: Callable[[list[str]], list[str]]
     """Takes the links of a chain, and returns the warnings that apply to it."""
 

@@ -1,7 +1,7 @@
 """The kinematics in an MJCF file, as MuJoCo compiles them. Meshes need not exist.
 
 Bodies and sites are the links. A body may have several joints, and each may turn about a point
-other than the body's origin, so those anchors are links too.
+other than the body's origin, so each such point (the joint's anchor) becomes a link too.
 """
 
 import contextlib
@@ -22,7 +22,7 @@ from polebench.robots.joints import as_vector
 from polebench.robots.rotations import from_quaternion, to_rpy
 
 _KINDS = ("floating", "ball", "prismatic", "revolute")
-"""In the order of MuJoCo's joint types."""
+"""The kinds of joint, in the order of MuJoCo's joint types."""
 _NOT_KINEMATICS = (
     *("sensors", "actuators", "tendons", "pairs", "excludes", "keys", "tuples", "flexes"),
     *("skins", "geoms", "meshes", "hfields", "materials", "textures"),
@@ -84,7 +84,10 @@ def _quiet(mujoco: ModuleType) -> Iterator[None]:
 
 
 def _remove_equalities(mujoco: ModuleType, spec: Any) -> list[_Constraint]:
-    """Delete all equalities but one mimic for each joint. Return the active ones that went."""
+    """Delete the equality constraints, except one mimic constraint for each following joint.
+
+    Return the deleted constraints that were active.
+    """
     removed, followers = [], set()
     for equality in list(spec.equalities):
         is_mimic = equality.type == mujoco.mjtEq.mjEQ_JOINT and equality.name2
@@ -173,7 +176,7 @@ class _Robot:
         return tied
 
     def read_joint(self, name: str) -> JointGeometry:
-        """A joint's numbers, with the equality constraint that drives it as a mimic."""
+        """Return a joint's geometry. An equality constraint that drives it becomes its `mimic`."""
         model, geometry = self.model, self._geometry[name]
         for index in range(model.neq):
             if self.joints[model.eq_obj1id[index]] != name:

@@ -14,11 +14,11 @@ from polebench.robots.rotations import from_quaternion, to_rpy
 _VERSIONS = ("1.0", "1.1")
 _FRAME_ATTRIBUTES = {"origin": ("xyz", "rpy", "quat_xyzw"), "axis": ("xyz",)}
 _NUMBER = re.compile(r"[+-]?((\d+(\.\d*)?|\.\d+)(e[+-]?\d+)?|inf(inity)?|nan)", re.ASCII | re.I)
-"""Python's own `float` takes more, such as `1_0` for ten."""
+"""A number in a URDF. Python's `float` accepts more, such as `1_0` for ten."""
 
 
 def describe_urdf(robot: Element, default_name: str) -> Description:
-    """Describe the robot under this root element. Joints named deeper down are not its own."""
+    """Describe the robot under this root element. Only direct children count as its joints."""
     if robot.tag != "robot":
         raise InputError(
             f"line {robot.line}: the root is <{robot.tag}>, not <robot>; give a URDF or MJCF"
@@ -73,7 +73,7 @@ def _edge(joint: Element, links: dict[str, Element]) -> Edge:
 
 
 def _geometry(joint: Element) -> JointGeometry:
-    """Read only what the joint's type uses; exporters leave nonsense in the rest."""
+    """Read only the fields that the joint's type uses. Exporters leave nonsense in the rest."""
     numbers, kind = partial(_numbers, joint), joint.attributes.get("type")
     _refuse_unknown_attributes(joint, "origin")
     xyz, rpy = numbers("origin", "xyz", "0 0 0"), _orientation(joint)
@@ -107,7 +107,7 @@ def _orientation(joint: Element) -> Vector:
 
 
 def _refuse_unknown_attributes(joint: Element, tag: str) -> None:
-    """Refuse an unknown attribute that is not all zeros, as it may be meant to move the frame."""
+    """Refuse an unknown attribute with a nonzero value, as it may be meant to move the frame."""
     known = _FRAME_ATTRIBUTES[tag]
     for key, value in _attributes(joint, tag).items():
         if key not in known and not key.startswith("xmlns") and re.search("[1-9]", value):

@@ -25,7 +25,7 @@ def first_macro(robot: Element) -> Element | None:
 
 
 def expand_xacro(text: str, file: Path, arguments: Mapping[str, str]) -> tuple[Element, list[str]]:
-    """The root of the URDF that the text of `file` expands to, and the arguments it never used."""
+    """Expand a xacro file. Return the URDF's root element and the arguments that were unused."""
     xacrodoc = import_extra("xacrodoc", "robots", "reading xacro")
     xacro = import_extra("xacro", "robots", "reading xacro")
     # xacrodoc finds packages without ROS. Both libraries keep state from one file to the next.
@@ -48,7 +48,7 @@ def expand_xacro(text: str, file: Path, arguments: Mapping[str, str]) -> tuple[E
 
 
 class _WatchedArguments(dict[str, str]):
-    """Arguments that remember which were read, since xacro ignores a misspelt one."""
+    """A dict of xacro arguments that records which were read, as xacro ignores misspelt ones."""
 
     def __init__(self, arguments: Mapping[str, str]) -> None:
         super().__init__(arguments)

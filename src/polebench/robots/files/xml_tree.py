@@ -1,4 +1,4 @@
-"""Parse untrusted XML within the stated limits, and keep line numbers for errors."""
+"""Parse untrusted XML within polebench's input limits, and keep line numbers for errors."""
 
 import re
 from dataclasses import dataclass, field

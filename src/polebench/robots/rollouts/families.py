@@ -23,11 +23,15 @@ FAMILIES = ("clear", "grazing", "crossing")
 SWEEP = 1.0
 BEND = 0.5
 GRAZING_RANGE = (0.01, 0.1)
-"""A grazing path's |det J| at its middle, as a share of the largest that counts as near."""
-CREEP = 5e-4
-"""How far a creeping path goes to each side of its singularity, and the most |det J| on it.
+"""The range of |det J| at the middle of a grazing path.
 
-It is half of B2's edge, since a redundant arm drifts from the curve that it is asked to follow.
+It is given as a share of the largest |det J| that counts as near a singularity.
+"""
+CREEP = 5e-4
+"""How far a creeping path goes to each side of its singularity, and its largest |det J|.
+
+The value is half of the upper edge of bucket B2. That leaves a margin, since a redundant arm drifts
+from the joint-space curve that defines the path.
 """
 
 SETTINGS: dict[str, Any] = {
@@ -40,7 +44,10 @@ SETTINGS: dict[str, Any] = {
     "bend": BEND,
     "grazing_range": list(GRAZING_RANGE),
 }
-"""Recorded with a study, and hashed into its folder's name. A change would orphan old folders."""
+"""The path settings, which are recorded with a study and hashed into its folder's name.
+
+If they changed, studies would not find their existing run folders.
+"""
 
 _CANDIDATES = 128
 _ROUNDS = 24
@@ -53,7 +60,7 @@ OVERSHOOT = 0.2
 # The steps at which the target leaves the workspace, stops, turns round, and is in reach again.
 _LEAVES, _STOPS, _TURNS, _RETURNS = 25, 35, 55, 65
 _FOLD = 0.7
-"""How far the two ends of a path are from its stretched pose, in joint space."""
+"""The joint-space distance from the stretched pose of a `beyond` path to each of its ends."""
 _ASCENT_STEPS = 100
 
 
@@ -62,7 +69,7 @@ class _Family(NamedTuple):
     belongs: Callable[[Floats, Floats], Mask]
     """Which curves to keep, from |det J| and J along them."""
     away: Floats | None = None
-    """Per centre, the direction to bend in. The sweep is then at right angles to it."""
+    """For each centre, the direction of the bend. The sweep is made perpendicular to it."""
     span: tuple[float, float] = (-1, 1)
     """The first and the last value of s."""
 
@@ -92,7 +99,7 @@ def make_paths(arm: Arm, rng: np.random.Generator) -> Arrays:
 
 
 def _collect(arm: Arm, family: _Family, rng: np.random.Generator) -> Floats | None:
-    """PATHS curves of one family, or None if the arm does not allow so many."""
+    """Return PATHS curves of one family, or None if that many cannot be found for this arm."""
     kept = np.empty((0, STEPS + 1, len(arm.lower)))
     for attempt in range(_ROUNDS):
         curves = _draw_curves(arm, family, _SHRINK**attempt, rng)
@@ -107,7 +114,7 @@ def _collect(arm: Arm, family: _Family, rng: np.random.Generator) -> Floats | No
 
 
 def _draw_curves(arm: Arm, family: _Family, size: float, rng: np.random.Generator) -> Floats:
-    """Random parabolas, in which a joint with less range than π moves less in proportion."""
+    """Draw random parabolas. A joint whose range is below π moves proportionally less."""
     chosen = rng.choice(len(family.centres), _CANDIDATES, replace=False)
     room = np.minimum(1, (arm.upper - arm.lower) / np.pi)
     sweep, bend = rng.normal(size=(2, _CANDIDATES, len(room)))
@@ -120,7 +127,11 @@ def _draw_curves(arm: Arm, family: _Family, size: float, rng: np.random.Generato
 
 
 def _can_be_followed(arm: Arm, curves: Floats) -> Mask:
-    """Within the limits, never too fast, and not among those on which the tip barely moves."""
+    """Tell which curves are usable as paths.
+
+    A usable curve stays within the joint limits, keeps each step of the tip below `DX_LIMIT`, and
+    moves the tip more than half as far as the median curve does.
+    """
     inside = arm.within_limits(curves).all(axis=(1, 2))
     position, rotation = arm.pose(curves)
     spacing = arm.spacing((position, rotation)).max(axis=1)
@@ -159,15 +170,19 @@ def _ends_far(edge: float, distances: Floats) -> Mask:
 
 
 def _keeps_side(jacobians: Floats) -> Mask:
-    """Whether det(Jₖ Jₖ₊₁ᵀ) stays positive: "det J keeps its sign", for redundant arms too."""
+    """Tell whether det(Jₖ Jₖ₊₁ᵀ) is positive at every step k of each curve.
+
+    This generalises "det J keeps its sign" to redundant arms.
+    """
     return (np.linalg.det(jacobians[:, :-1] @ jacobians[:, 1:].mT) > 0).all(axis=1)
 
 
 def paths_beyond_reach(arm: Arm, survey: Floats, rng: np.random.Generator) -> Arrays:
-    """Return the family `beyond` if the arm allows it. `survey` holds uniform poses.
+    """Return the family `beyond` if the arm allows it. `survey` holds uniformly drawn poses.
 
-    The arm stretches as far as it can in some direction. The target goes on out of reach, waits and
-    returns, and the arm folds again along another line. This is the classic test of oscillation.
+    The arm stretches as far as it can in some direction. The target then moves out of reach, waits
+    and returns, and the arm folds again along another line. This is the classic test of
+    oscillation.
     """
     controlled = np.isin(ROWS[:3], arm.rows)
     if not controlled.any():
@@ -200,7 +215,7 @@ def paths_beyond_reach(arm: Arm, survey: Floats, rng: np.random.Generator) -> Ar
 
 
 def _stretch(arm: Arm, q: Floats, directions: Floats) -> Floats:
-    """Climb from each pose to where the tip is farthest along its direction."""
+    """From each pose, move the tip as far as possible along its direction, by gradient ascent."""
     tip = arm.with_rows(ROWS[:3])
     for _ in range(_ASCENT_STEPS):
         jacobian = tip.jacobian(q)
@@ -211,7 +226,10 @@ def _stretch(arm: Arm, q: Floats, directions: Floats) -> Floats:
 
 
 def _folded(arm: Arm, stretched: Floats, rng: np.random.Generator) -> Floats:
-    """Poses in a random direction from the stretched ones. A joint at its limit turns back."""
+    """Return poses at a random offset from the stretched poses.
+
+    A joint that would pass its limit moves the opposite way.
+    """
     move = _FOLD * unit(rng.normal(size=stretched.shape))
     move *= np.minimum(1, (arm.upper - arm.lower) / np.pi)
     return stretched + np.where(arm.within_limits(stretched + move), move, -move)

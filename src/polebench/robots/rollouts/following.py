@@ -1,6 +1,6 @@
 """Let a method steer an arm along paths, in closed loop through the true forward kinematics.
 
-What the arm did (its trajectories) is stored as paths are, in arrays keyed `family.field`.
+The arm's resulting trajectories are stored like the paths, in arrays keyed `family.field`.
 """
 
 from collections import defaultdict
@@ -16,17 +16,24 @@ from polebench.robots.arrays import Arrays, Floats, Mask, norm
 from polebench.robots.rollouts.paths import DX_LIMIT, PathBatch, Standard, Stored, families
 
 StepFunction = Callable[[Floats], tuple[Floats, Mask, Mask | None]]
-"""Maps inputs [q, dx] to dq, to where it is not ⊥, and to where the method flags it as nearly ⊥."""
+"""Maps inputs [q, dx] to the joint steps dq and two masks.
+
+The first mask is true where the answer is not ⊥. The second, which may be None, is true where the
+method flags its answer as near a pole.
+"""
 
 STEP_LIMIT = 0.5
-"""A joint step of greater norm is shortened to this before the arm moves."""
+"""A joint step whose norm exceeds this limit is shortened to the limit before the arm moves."""
 
 TIMED_STEPS = 20
-"""Rollouts run in batches, so this many steps of each family are timed again one at a time."""
+"""The number of steps per family that are repeated one at a time, to measure latency.
+
+The rollouts themselves run in batches, so they cannot show the latency of one step.
+"""
 
 
 class StepOutcome(IntEnum):
-    """Whether a step was taken or, if not, whether the answer was ⊥ or not finite."""
+    """The outcome of a step: taken, or skipped because the answer was ⊥ or was not finite."""
 
     TAKEN = 0
     BOTTOM = 1
@@ -36,9 +43,10 @@ class StepOutcome(IntEnum):
 def follow(arm: Arm, paths: Stored, answer: StepFunction) -> Arrays:
     """Track every path from its first pose. An invalid or non-finite answer holds the arm still.
 
-    Per family: `joints` (paths, steps + 1, n); and, (paths, steps) each, `step_norm` (before any
-    limit; 0 where invalid), `valid`, `refusal` (a `StepOutcome`), `limited` (a joint limit cut the
-    step short), and `gap` if the method flags answers as nearly ⊥.
+    The result holds these arrays for each family. `joints` has the shape (paths, steps + 1, n), and
+    the others have the shape (paths, steps). They are `step_norm` (‖dq‖ before any limit, or 0 for
+    an invalid answer), `valid`, `refusal` (a `StepOutcome`), `limited` (whether a joint limit cut
+    the step short), and `gap` if the method flags answers as near a pole.
     """
     by_length: dict[int, dict[str, PathBatch]] = defaultdict(dict)
     for family in families(paths):
@@ -60,7 +68,7 @@ def asked_inputs(arm: Arm, paths: Stored, trajectories: Stored, family: str) -> 
 
 
 def _follow_together(arm: Arm, batches: Sequence[PathBatch], answer: StepFunction) -> Arrays:
-    """Follow paths of one length as one batch, since a step costs little more for more rows."""
+    """Follow paths of equal length in one batch, which costs little more than a single path."""
     q = np.concatenate([each.start for each in batches])
     positions = np.concatenate([each.position for each in batches]).swapaxes(0, 1)
     rotations = np.concatenate([each.rotation for each in batches]).swapaxes(0, 1)

@@ -12,11 +12,11 @@ from polebench.robots.rollouts.paths import PathBatch, Standard, Stored, fields
 from polebench.robots.steps import distance
 
 CHATTER_COSINE = -0.5
-"""Consecutive steps chatter if the cosine between them is this or less."""
+"""Consecutive joint steps chatter if the cosine of the angle between them is at most this."""
 SMALLEST_STEP = 1e-6
-"""A shorter step has no direction to speak of, and does not chatter."""
+"""A step shorter than this has no meaningful direction, and never counts as chatter."""
 SHARE_OF_MOTION = 0.1
-"""However small a path is, an error above this share of its motion is out of tolerance."""
+"""An error above this share of a path's motion is out of tolerance, even on a tiny path."""
 
 
 class Rollout:
@@ -58,7 +58,10 @@ class Rollout:
 
     @cached_property
     def scored_errors(self) -> dict[str, Floats]:
-        """`errors` at the steps that count; with a standard also in `mm` and in `deg`."""
+        """The `errors` at the scored steps.
+
+        If the paths were stored with a `Standard`, the errors are also given in `mm` and in `deg`.
+        """
         errors = {part: each[:, self.batch.scored] for part, each in self.errors.items()}
         if self.standard and "position" in errors:
             errors["mm"] = self.standard.millimetres * errors["position"]
@@ -68,7 +71,7 @@ class Rollout:
 
     @cached_property
     def relative_error(self) -> float:
-        """The summed error, divided by that of holding still."""
+        """The summed error, divided by the summed error of an arm that holds still."""
         scored = self.batch.scored
         return float(norm(self.deviations)[:, scored].sum() / self.motion[:, scored].sum())
 
@@ -80,7 +83,10 @@ class Rollout:
 
     @cached_property
     def within_tolerance(self) -> Mask:
-        """For each path, whether its error stays small beside its motion and the tolerances."""
+        """For each path, whether the largest error is within tolerance.
+
+        It must be within `tolerances`, and at most `SHARE_OF_MOTION` of the path's motion.
+        """
         error, motion = (
             each[:, self.batch.scored] for each in (norm(self.deviations), self.motion)
         )
@@ -113,14 +119,14 @@ class History:
     """One rollout in detail, for a figure. Arrays have a row for each step, in scaled lengths."""
 
     wanted: Floats
-    """The waypoints (S, 2), seen along the task axis in which they move least."""
+    """The waypoints (S, 2), projected by dropping the axis along which they move least."""
     reached: Floats
     error: Floats
-    """The position error, in all of the task's axes; zero if the task has none."""
+    """The position error over all controlled axes, or zero if the task controls no position."""
     step: Floats
     """‖dq‖ before any limit."""
     distance: Floats
-    """|det J| where the step was asked for."""
+    """|det J| at the pose from which each step starts."""
     refusal: np.ndarray
     standard: Standard | None
 

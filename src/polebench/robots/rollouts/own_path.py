@@ -48,8 +48,8 @@ def pose_path(arm: Arm, start: Floats, waypoints: Pose) -> Arrays:
 def reach(arm: Arm, target: Pose, guess: Floats | None) -> Floats | None:
     """Joint values that put the tip on one pose, or None if the search finds none.
 
-    The search starts from `guess`. Without one it starts from many poses, and takes the result
-    that is nearest to the middle of the limits.
+    The search starts from `guess`. Without a guess it starts from many poses, and takes the result
+    that is nearest to the middle of the joint ranges.
     """
     q = probe_poses(arm.lower, arm.upper, _GUESSES) if guess is None else guess[None]
     for _ in range(_SEARCH_STEPS):
@@ -66,7 +66,11 @@ def reach(arm: Arm, target: Pose, guess: Floats | None) -> Floats | None:
 
 
 def _steps(lengths: Floats) -> tuple[np.ndarray, Floats]:
-    """Cut segments of these lengths into steps: each step's segment, and how far along it ends."""
+    """Cut segments of these lengths into steps.
+
+    Return the index of each step's segment, and the fraction of that segment at which the step
+    ends.
+    """
     counts = np.maximum(1, np.ceil(lengths / SPACING))
     if counts.sum() > MOST_STEPS:
         raise InputError(

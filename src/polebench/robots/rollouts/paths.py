@@ -73,7 +73,7 @@ class Standard:
 
     @classmethod
     def stored_in(cls, paths: Stored) -> Self | None:
-        """Return the tolerances among these arrays. Run folders of the first release have none."""
+        """Return the stored tolerances, or None for a run folder of the first release."""
         values = {name: array.item() for name, array in fields(paths, "standard").items()}
         return cls(**values) if values else None
 
