@@ -53,7 +53,8 @@ class PoleRegressor(RegressorMixin, BaseEstimator):
 
     Attributes:
         method_: the id of the method that was kept.
-        scores_: the held-out error of each method that was tried, the lowest first.
+        scores_: the held-out error of each method that was tried, the lowest first. That of
+            a network includes a penalty of 5%.
         metric_: what that error is, `relative_error` or `mse_filled`.
         log_inputs_: the numbers of the columns that the model sees on a logarithmic scale.
     """

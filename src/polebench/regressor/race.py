@@ -17,6 +17,8 @@ FOLDS = 5
 _HELD_OUT = 1000
 """No further fold is fitted once so many rows have been held out, at an effort of 1."""
 _STANDARD_ERRORS = 2.0
+_HANDICAP = 1.05
+"""A network's error counts so many times. In a tie, a rational fit places its poles better."""
 _ROWS_TO_JUDGE = 20
 _EXACT = {"relative_error": 1e-7, "mse_filled": 1e-14}
 """No other candidate is tried once one has an error as small as this."""
@@ -33,7 +35,7 @@ class Entry:
 
     @property
     def error(self) -> float:
-        return float(self.errors.mean())
+        return float(self.errors.mean()) * (_HANDICAP if self.candidate.is_network else 1)
 
     def fit(self, train: Dataset, held_out: Dataset) -> Fit | None:
         """Fit some rows. The first fold searches the hyperparameters, and the others keep them."""
