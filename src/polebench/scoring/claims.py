@@ -26,7 +26,7 @@ class Claims:
     The baselines are the user's choice, the protocol's three `COMPARATORS`, and `best_baseline`.
     """
     best_baseline: MethodSpec | None
-    """The baseline with the lowest error on validation rows."""
+    """The network without pairs (P, Q) that is best on validation rows. See `_best_baseline`."""
     ablations: list[Verdict]
     """The verdict of each variant against the method that it is a variant of."""
 
