@@ -39,7 +39,9 @@ def test_the_shipped_scores_are_of_the_suite_as_it_is_today():
         for study, task in zip(studies, sheet.tasks.values(), strict=True):
             plan = prepare(study, TaskSource.open(study), list(BUILTIN), []).plan
             assert (plan.ground_digest(), plan.seeds) == (task.study, task.seeds)
-            assert {*task.scores} <= {"fallback", *(spec.label for spec in plan.rows)}
+            expected = {"fallback", *(spec.label for spec in plan.rows if spec.searched)}
+            unshipped = {"auto"} if preset == "paper" else set()
+            assert {*task.scores} == expected - unshipped
 
 
 @pytest.fixture(scope="module")
