@@ -79,7 +79,7 @@ def test_the_best_baseline_is_chosen_on_validation():
 def test_better_needs_few_false_bottoms(rate, outcome):
     verdict = verdicts_of({"a": times(0.1)}, metrics={"a": {"false_bottom_rate": rate}})["a"]
     assert verdict.outcome == outcome
-    assert ("false_bottom_rate" in (verdict.reason or "")) == (outcome != "better")
+    assert ("false ⊥ rate" in (verdict.reason or "")) == (outcome != "better")
 
 
 def test_better_needs_an_error_below_the_fallbacks():
