@@ -67,7 +67,7 @@ def memory_in_use() -> int:
 
 
 def latency(call: Callable[[], object]) -> float:
-    """Return the median time of a call after warm-up. The call must wait for its own result."""
+    """Return the median time of a call after warm-up. On a GPU, the call must synchronise."""
     times = []
     for _ in range(_WARM_UP + _REPEATS):
         start = time.perf_counter()
