@@ -53,7 +53,7 @@ _FITS = (
 )
 COMMANDS = {
     "poles-1-paper": "poles-1 --preset paper --methods all",
-    # The networks of the protocol are ranked by their shipped scores.
+    # The other methods are ranked by their shipped scores.
     "poles-1-ranking": "poles-1 --preset paper --methods "
     "rational-fit,product-operator,scm-polynomial,eps-polynomial,aaa,interpolate",
     "origin": "studies/origin.toml",

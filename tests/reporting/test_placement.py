@@ -40,8 +40,7 @@ def test_the_shipped_scores_are_of_the_suite_as_it_is_today():
             plan = prepare(study, TaskSource.open(study), list(BUILTIN), []).plan
             assert (plan.ground_digest(), plan.seeds) == (task.study, task.seeds)
             expected = {"fallback", *(spec.label for spec in plan.rows if spec.searched)}
-            unshipped = {"auto"} if preset == "paper" else set()
-            assert {*task.scores} == expected - unshipped
+            assert {*task.scores} == expected
 
 
 @pytest.fixture(scope="module")
