@@ -54,7 +54,8 @@ def rerun_checks(path: Path, executor: Executor, own_methods: Sequence[object]) 
     """Rerun a study, or each part of a suite."""
     folder, entrants = RunFolder(path), [enter(each) for each in own_methods]
     parts = part_folders(folder) if is_suite(path) else {"": folder}
-    specs = [spec for part in parts.values() for spec in part.plan().rows]
+    by_part = {name: part.plan().rows for name, part in parts.items()}
+    specs = [spec for each in by_part.values() for spec in each]
     if specs and not entrants and all(spec.custom for spec in specs):
         raise InputError(
             f"{path} holds only a user's methods, so nothing can be rerun without their code; "
@@ -63,7 +64,7 @@ def rerun_checks(path: Path, executor: Executor, own_methods: Sequence[object]) 
     if not is_suite(path):
         return Rerun(folder, executor, entrants).checks()
     found = {}
-    own = {name: {r.method for r in part.plan().rows if r.custom} for name, part in parts.items()}
+    own = {name: {spec.method for spec in each if spec.custom} for name, each in by_part.items()}
     anywhere = set().union(*own.values())
     for name, part in parts.items():
         # A method may apply to some parts only. One that is in none is refused by `Rerun`.
@@ -126,8 +127,8 @@ class Rerun:
         )
 
     def _redrawn(self, repeats: Sequence[_Repeat]) -> Iterator[Check]:
-        info, first = self.plan.task, self._seed(self.plan.seeds[0])
-        task = None if info.kind == Task.kind else restore_task(info, first.data)
+        info, first_seed = self.plan.task, self.plan.seeds[0]
+        task = None if info.kind == Task.kind else restore_task(info, self._seed(first_seed).data)
         same_machine = bool(repeats) and all(each.exact for each in repeats)
         settings = list(self._declarations())
         data: list[str] = []

@@ -40,8 +40,12 @@ def solve_widths(
         return abs(count(widths) - target) / target
 
     nearby = sorted(range(max(1, even - 8), even + 9), key=lambda width: abs(width - even))
-    good = (widths for widths in map(completed, nearby) if miss(widths) <= tolerance)
-    return next(good, None) or min(map(completed, nearby), key=miss)
+    missed = []
+    for widths in map(completed, nearby):
+        if miss(widths) <= tolerance:
+            return widths
+        missed.append(widths)
+    return min(missed, key=miss)
 
 
 def capacity(

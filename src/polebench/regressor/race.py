@@ -149,8 +149,9 @@ def _final_fit(winner: Entry, data: Dataset, judge: Judge) -> Fit:
     def error(fit: Fit) -> float:
         return float(judge.errors(answered_values(fit.model.predict(data.inputs)), data).mean())
 
-    best_fold, whole = min(winner.fits, key=error), winner.fit(data, data)
-    return whole if whole and error(whole) <= 1.2 * error(best_fold) else best_fold
+    least, best_fold = min(((error(fit), fit) for fit in winner.fits), key=lambda pair: pair[0])
+    whole = winner.fit(data, data)
+    return whole if whole and error(whole) <= 1.2 * least else best_fold
 
 
 def _learn_to_refuse(model: Model, train: Dataset) -> None:

@@ -145,6 +145,7 @@ def comparator_name(summary: Summary, label: str) -> str:
 def reservations(summary: Summary) -> list[str]:
     """Return sentences on why verdicts are missing or weak, and on what their tests count."""
     claims, absent = summary.claims, summary.absent_comparators
+    has_findings = bool(findings(summary))
     baselines = [summary.plan.spec(label) for label in claims.against]
     present = [spec.name for spec in baselines if len(summary.plan.judged) > 1 or not spec.custom]
     present = [name for name in COMPARATORS.values() if name in present] or present
@@ -154,14 +155,14 @@ def reservations(summary: Summary) -> list[str]:
     if claims.obstacle:
         against = f" against {listed(present)}" if present else " at all"
         said.append(f"No verdict{against}: {claims.obstacle}.")
-    elif not findings(summary):
+    elif not has_findings:
         said.append("No verdict: a comparison needs a baseline and another network or estimator.")
     elif summary.plan.exploratory:
         said.append("These verdicts are exploratory: seeds were added after the study began.")
     retuned = [spec.name for spec in summary.plan.judged if summary.plan.retuned.get(spec.label)]
-    if findings(summary) and retuned:
+    if has_findings and retuned:
         said.append(f"Verdicts on {listed(retuned)} are exploratory: retuned on these test rows.")
-    if findings(summary) and summary.scores.shares_rows:
+    if has_findings and summary.scores.shares_rows:
         said.append(
             "All seeds share one dataset, so intervals and verdicts also count the sampling of "
             f"its rows, in {summary.scores.blocks} blocks."

@@ -104,7 +104,8 @@ class Rollout:
     def events(self) -> dict[str, Mask]:
         """The steps at which the arm hit a joint limit, chattered, or got no usable answer."""
         moves = self.arm.moves(self.log["joints"])
-        before, after = norm(moves)[:, :-1], norm(moves)[:, 1:]
+        lengths = norm(moves)
+        before, after = lengths[:, :-1], lengths[:, 1:]
         turned = (moves[:, :-1] * moves[:, 1:]).sum(axis=2) <= CHATTER_COSINE * before * after
         return {
             "joint_limit_violation": self.log["limited"],
@@ -145,5 +146,5 @@ def history(arm: Arm, paths: Stored, trajectories: Stored, family: str, index: i
         step=step[index],
         distance=rollout.distances[index],
         refusal=refusal[index],
-        standard=Standard.stored_in(paths),
+        standard=rollout.standard,
     )

@@ -64,10 +64,13 @@ class SeedData:
             self._check_gap(place, gap, plan.task.distance_name)
         for part, rows in self.split.arrays().items():
             data = self.data.take(rows)
-            wanted = "all" if part == "train" else plan.training.claim_bucket
-            policy = invalid_policy(plan, data)
-            score = claim_score(plan, data, constant_prediction(policy, len(data)), policy)
-            if data.bottom.all() if part == "train" else score is None:
+            if part == "train":
+                wanted, is_empty = "all", bool(data.bottom.all())
+            else:
+                policy = invalid_policy(plan, data)
+                score = claim_score(plan, data, constant_prediction(policy, len(data)), policy)
+                wanted, is_empty = plan.training.claim_bucket, score is None
+            if is_empty:
                 raise InputError(
                     f"{place}: no {part} row in {wanted!r} has a finite target; "
                     "use more rows, or a wider bucket for the claim"
