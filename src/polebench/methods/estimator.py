@@ -77,7 +77,7 @@ class EstimatorMethod(Method):
         encoder = fitted_encoder(problem)
         _keep_raw_targets(problem, encoder)
         for index, settings in enumerate(trial_settings):
-            yield replace(self._fit_one(problem, encoder, settings), index=index)
+            yield self._fit_one(problem, encoder, index, settings)
             problem.progress((index + 1) / len(trial_settings))
 
     def restore(self, setup: Setup, saved: Saved) -> Model:
@@ -96,15 +96,17 @@ class EstimatorMethod(Method):
                 estimator = self._fitted(setup, encoder, saved.settings, saved.training_rows())
         return EstimatorModel(encoder, estimator)
 
-    def _fit_one(self, problem: Problem, encoder: Encoder, settings: Settings) -> Fitted:
+    def _fit_one(
+        self, problem: Problem, encoder: Encoder, index: int, settings: Settings
+    ) -> Fitted:
         try:
             with warnings.catch_warnings(record=True, action="always") as caught:
                 estimator = self._fitted(problem, encoder, settings, problem.train)
         except (ArithmeticError, np.linalg.LinAlgError) as error:
-            return Fitted(0, ArrayModel(_no_answer, {}), f"its fit failed: {describe(error)}")
+            return Fitted(index, ArrayModel(_no_answer, {}), f"its fit failed: {describe(error)}")
         kinds = sorted({each.category.__name__ for each in caught or []})
         notices = [f"{self.id}: its fit gave a {kind}." for kind in kinds]
-        return Fitted(0, EstimatorModel(encoder, estimator), notices=notices)
+        return Fitted(index, EstimatorModel(encoder, estimator), notices=notices)
 
     def _build(self, setup: Setup, settings: Settings) -> Any:
         offered = {"random_state": _seed(setup), "signature": setup.signature}

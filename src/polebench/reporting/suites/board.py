@@ -45,9 +45,9 @@ class Board:
 
     def __init__(self, *runs: SuiteResults, failed_checks: Sequence[str] = ()) -> None:
         self.runs, self.manifest = runs, runs[0].manifest
-        self._summaries = [{k: Summary(part) for k, part in run.parts.items()} for run in runs]
-        self.summaries = {k: v for each in reversed(self._summaries) for k, v in each.items()}
-        sheets = [scoresheet(r.manifest, s) for r, s in zip(runs, self._summaries, strict=True)]
+        by_run = [{k: Summary(part) for k, part in run.parts.items()} for run in runs]
+        self.summaries = {k: v for each in reversed(by_run) for k, v in each.items()}
+        sheets = [scoresheet(r.manifest, s) for r, s in zip(runs, by_run, strict=True)]
         for later in range(len(runs)):
             for earlier in range(later):
                 unlike = [

@@ -97,7 +97,8 @@ def prepare(
     signature = signature_of(info, training.features, shapes)
     specs: list[MethodSpec] = []
     notices: list[str] = []
-    entered: dict[str, tuple[Entrant, Variant | None]] = {}
+    entrants: dict[str, Entrant] = {}
+    variants: dict[str, Variant | None] = {}
     if study.ground.log_inputs and not training.features.log:
         problem = f"no input of {info.name} is positive and spans decades"
         if not is_part:
@@ -117,7 +118,7 @@ def prepare(
             continue
         _check_spec(spec, specs, source, first)
         specs.append(spec)
-        entered[spec.label] = entrant, variant
+        entrants[spec.label], variants[spec.label] = entrant, variant
     if not specs:
         reasons = [
             f" ({label}: {why})" for label, why in not_applicable.items() if label != "rollouts"
@@ -152,14 +153,12 @@ def prepare(
         )
     if (broken := plan.violations()) and not study.allow_violations:
         raise InputError(f"{broken[0]} To go ahead and have tables say so, set allow_violations.")
-    entrants = {label: entrant for label, (entrant, _) in entered.items()}
     notices += [notice for entrant in entrants.values() for notice in entrant.method.notices]
     if source.task.fixed_size and not training.features.log:
         notices += (
             f"{shapes.inputs[column]} spans decades, so --log-inputs may help every method."
             for column in _wide_columns(training.features, first)
         )
-    variants = {label: variant for label, (_, variant) in entered.items()}
     return Prepared(plan, source, entrants, variants, study.refusal, first, notices)
 
 
