@@ -16,6 +16,13 @@ needs_compiler = pytest.mark.usefixtures("compiler")
 
 TINY = {"samples": 1000, "steps": 40, "trials": 2, "parameters": 1500, "quiet": True}
 TINY_FLAGS = ["--samples", "1000", "--steps", "40", "--trials", "2", "--parameters", "1500"]
+SMALL_SUITE = """
+tasks = ["stub", "lennard-jones"]
+samples = 300
+steps = 4
+trials = 1
+parameters = 300
+"""
 
 NET = """
 import torch

@@ -10,7 +10,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from support import REPOSITORY, edit_json, run_in_process, snapshot, strict_json
+from support import REPOSITORY, SMALL_SUITE, edit_json, run_in_process, snapshot, strict_json
 
 import polebench
 from polebench import InputError, suites
@@ -21,13 +21,6 @@ from polebench.methods.usercode.loading import object_code
 from polebench.schema.suite import MethodSource
 from polebench.suites.entries import read_entry, shipped_entries, shipped_references
 
-SMALL_SUITE = """
-tasks = ["stub", "lennard-jones"]
-samples = 300
-steps = 4
-trials = 1
-parameters = 300
-"""
 HOW = {"engine": "torch", "quiet": True}
 MEAN = """
 import numpy as np

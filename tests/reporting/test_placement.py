@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 
 import pytest
-from support import run_in_process, write_net
+from support import SMALL_SUITE, run_in_process, write_net
 
 import polebench
 from polebench import suites
@@ -20,13 +20,6 @@ from polebench.schema.suite import LeaderboardEntry
 from polebench.store.files import dump_model, write_whole
 from polebench.suites.entries import shipped_references
 
-SMALL_SUITE = """
-tasks = ["stub", "lennard-jones"]
-samples = 300
-steps = 4
-trials = 1
-parameters = 300
-"""
 HOW = {"engine": "torch", "quiet": True}
 
 

@@ -14,7 +14,6 @@ from polebench.methods.contract import Model
 from polebench.models.loading import SelectedCell
 from polebench.models.onnx_graph import as_onnx, in_torch
 from polebench.schema.arrays import Dataset, Prediction
-from polebench.scoring.errors import invalid_policy
 from polebench.scoring.metrics import claim_score
 from polebench.store.files import write_whole
 from polebench.store.folder import slug
@@ -105,7 +104,7 @@ def _comparison(
 ) -> str:
     """Say whether the file answers the rows as the trained model does."""
     stored, plan = selected.stored, selected.stored.plan
-    policy = invalid_policy(plan, stored.data.take(stored.split.train))
+    policy = stored.policy
     before, after = (claim_score(plan, rows, each, policy) or 0.0 for each in (trained, exported))
     slack = _TOLERANCE / 10 * (policy.relative_scale or 1.0)
     close = np.isclose(exported.value, trained.value, _TOLERANCE, slack, equal_nan=True)

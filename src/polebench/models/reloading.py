@@ -13,7 +13,7 @@ from polebench.methods.contract import Model
 from polebench.schema.arrays import Dataset, Prediction
 from polebench.schema.plan import MethodSpec
 from polebench.schema.record import InvalidPolicy
-from polebench.scoring.errors import Errors, relative_distance
+from polebench.scoring.errors import Errors, mean_or_none, relative_distance
 
 Scored = tuple[Dataset, Prediction]
 """Some rows, and the answers that were scored on them."""
@@ -47,11 +47,12 @@ def gives_scored_answers(
         # On an exact pole the answer is nothing but rounding.
         changes.append(change if exact else change[~data.bottom])
         errors.append(Errors(data, before, policy).relative[~data.bottom & before.answered])
-    change, error = np.sort(np.concatenate(changes)), np.concatenate(errors)
+    change = np.sort(np.concatenate(changes))
+    own_error = mean_or_none(np.concatenate(errors)) or 0.0
     if not exact:
         change = change[: -math.ceil(_SENSITIVE_ROWS * len(change))]
-    allowed = (_ROUNDING if exact else _OTHER_ROUNDING) + _SHARE_OF_ERROR * _mean(error)
-    return _mean(change) <= allowed
+    allowed = (_ROUNDING if exact else _OTHER_ROUNDING) + _SHARE_OF_ERROR * own_error
+    return (mean_or_none(change) or 0.0) <= allowed
 
 
 def cure(spec: MethodSpec) -> str:
@@ -59,7 +60,3 @@ def cure(spec: MethodSpec) -> str:
     if spec.learned:
         return "keep each counter or random value that it uses in a buffer (register_buffer)"
     return "draw from its random_state argument, and return all that it learns from arrays()"
-
-
-def _mean(values: np.ndarray) -> float:
-    return float(values.mean()) if values.size else 0.0

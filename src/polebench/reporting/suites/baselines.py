@@ -5,6 +5,7 @@ from polebench.reporting.suites import tables
 from polebench.reporting.suites.board import Board
 from polebench.reporting.summary import Summary
 from polebench.reporting.tables.accuracy import bucket_legend
+from polebench.reporting.tables.by_method import FIT_COLUMNS
 from polebench.reporting.tables.model import Column, Line, Table
 from polebench.schema.suite import Manifest, Part
 from polebench.scoring.ranking import typical
@@ -47,7 +48,7 @@ def shipped_table(summary: Summary, board: Board) -> Table:
     for key, line in lines.items():
         costs = tables.fit_entries(board, key)
         lines[key] = Line(line.name, [*line.entries, *costs])
-    columns = [Column(task.bucket), *(Column(b, "by bucket") for b in buckets), *tables.FIT_COLUMNS]
+    columns = [Column(task.bucket), *(Column(b, "by bucket") for b in buckets), *FIT_COLUMNS]
     legend = f"{summary.over_seeds}. {bucket_legend(summary)}{tables.FIT_LEGEND}"
     if not all(key in task.by_bucket for key in methods):
         legend += " Some shipped methods have only an overall score."

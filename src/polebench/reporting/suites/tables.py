@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from polebench.reporting.sentences import VARIANTS
 from polebench.reporting.suites.board import Board
-from polebench.reporting.tables.by_method import DIVISION_TITLES
+from polebench.reporting.tables.by_method import DIVISION_TITLES, FIT_COLUMNS
 from polebench.reporting.tables.model import Block, Column, Entry, Line, Table, best_of
 from polebench.reporting.text import NULL, given, interval, number, p_value, spread_factor, whole
 from polebench.schema.plan import FALLBACK
@@ -15,7 +15,6 @@ from polebench.scoring.statistics import compare, geometric_mean
 from polebench.scoring.verdicts import Verdict
 
 SOME_TASKS = "On some tasks only (ranked on those)"
-FIT_COLUMNS = [Column("time (s)", "fit"), Column("numbers", "fit")]
 FIT_LEGEND = " Fit: the time of a whole search, and the numbers stored in the model."
 
 ByMethod = Mapping[str, Sequence[Score]]

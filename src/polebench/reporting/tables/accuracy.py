@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from polebench.reporting.summary import Summary
 from polebench.reporting.tables.by_method import (
+    FIT_COLUMNS,
     Measure,
     claimed_error,
     is_error,
@@ -81,11 +82,10 @@ def _claim_measures(summary: Summary, *more_ratios: Measure) -> list[Measure]:
         measures.append(_ratio(summary, comparator.label, comparator.name))
     measures += more_ratios
     if any(plan.division(spec) != "matched" for spec in summary.searched):
+        seconds, numbers = FIT_COLUMNS
         measures += [
-            Measure(Column("time (s)", "fit"), lambda label: summary.cost(label, "train_seconds")),
-            Measure(
-                Column("numbers", "fit"), lambda key: summary.cost(key, "stored_numbers"), whole
-            ),
+            Measure(seconds, lambda label: summary.cost(label, "train_seconds")),
+            Measure(numbers, lambda label: summary.cost(label, "stored_numbers"), whole),
         ]
     return measures
 

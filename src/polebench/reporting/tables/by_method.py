@@ -14,6 +14,7 @@ from polebench.scoring.metrics import COUNT, SHARE, Metric, describe_metric
 from polebench.scoring.statistics import geometric_mean
 
 DIVISION_TITLES = {"matched": "Matched division", "open": "Open division", None: "In no division"}
+FIT_COLUMNS = [Column("time (s)", "fit"), Column("numbers", "fit")]
 
 
 @dataclass(frozen=True)

@@ -67,7 +67,7 @@ class TableTask(MeasuredTask):
             f"{name!r} is a categorical input with {len(labels)} values."
             for name, labels in coding.categories.items()
         ]
-        notes = [*table.notes, *notes, *table_notes(data, options)]
+        notes = [*table.notes, *notes, *self.notes_on(data, options)]
         super().__init__(table.file, data, options, details, notes)
 
     def _default_edges(self) -> Sequence[float]:
