@@ -67,7 +67,7 @@ class Encoder(nn.Module):
         """
         plain = self._plain(torch.tensor(train.inputs)).numpy()
         finite = train.targets[~train.bottom]
-        relative = training.claim_metric == "relative_error"
+        relative = training.is_relative
         shift = np.zeros(self.outputs) if relative or self.has_drive else finite.mean(axis=0)
         spread = relative_scale if relative and relative_scale else _rms(finite - shift)
         self.plain_mean = torch.tensor(plain.mean(axis=0))

@@ -86,7 +86,7 @@ class TrainingRows:
 
         The batches come in blocks, because the cost of gathering a single batch is mostly overhead.
         """
-        share = 1 if self.training.claim_metric == "relative_error" else self.training.bounded_start
+        share = 1 if self.training.is_relative else self.training.bounded_start
         relative_steps = min(steps, math.ceil(share * steps))
         per_block = max(1, _GATHERED_ROWS // self.batch_size)
         waiting, done = np.empty(0, np.int64), 0
@@ -111,7 +111,7 @@ class TrainingRows:
 
         There are two losses if a study begins on the relative error and goes on to the MSE.
         """
-        relative = self.training.claim_metric == "relative_error"
+        relative = self.training.is_relative
         forms = [relative] if relative or not self.training.bounded_start else [True, False]
         two = list(self.batches(2, np.random.default_rng(0)))
         return [Batch(batch.packed, self.columns, form) for form in forms for batch in two]

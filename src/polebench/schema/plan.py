@@ -160,6 +160,16 @@ class Training(Strict):
     It then chooses winners and decides verdicts, and `claim_metric` serves only as the networks'
     loss.
     """
+    refusal: Refusal | None = None
+    """The calibrated refusal of all methods, unless the study sets another. Since format 5.
+
+    It is set if the data has ⊥ rows and the claim metric counts them.
+    """
+
+    @property
+    def is_relative(self) -> bool:
+        """Whether the claim metric is a relative error, which is then the networks' loss too."""
+        return self.claim_metric.startswith("relative_error")
 
 
 class MethodSpec(Strict):

@@ -135,6 +135,8 @@ class Study(TaskOptions):
     task: str = "planar2r"
     name: Label | None = None
     """What tables call the task."""
+    family: Label | None = None
+    """In a suite, a name that related tasks share. The ranking counts a family once."""
     preset: Literal["quick", "paper"] = "quick"
     seeds: int | None = Field(default=None, ge=1, le=limits.SEEDS, strict=True)
     first_seed: int = Field(default=0, ge=0, le=1_000_000, strict=True)

@@ -56,6 +56,8 @@ class Part(Strict):
     name: Label
     task: Label
     """The task's name, which all parts that sweep this task share."""
+    family: Label | None = None
+    """The name that the task shares with related tasks. Since format 5."""
     point: dict[str, int | float] = {}
     """The swept values."""
     study: str | None = None
@@ -129,6 +131,10 @@ class TaskScores(Strict):
 
     study: str = ""
     """A hash of the task and its budget, as in `Part.study`."""
+    family: str | None = None
+    """As in `Part.family`. A task without one is a family of its own. Since format 5."""
+    kinds: list[str] = []
+    """The kinds of problem that the task is of; see `scoring/kinds.py`. Since format 5."""
     budget: str = ""
     metric: str = ""
     bucket: str = ""
@@ -163,7 +169,7 @@ class Scoresheet(Strict):
     """The built-in suite that the scored suite was made from."""
     environment: dict[str, str]
     calibrated: bool = False
-    """Whether the methods used calibrated refusal. The shipped reference scores do not use it."""
+    """Whether the user chose the calibrated refusal, so that reference scores do not apply."""
     methods: dict[str, Contestant]
     tasks: dict[str, TaskScores]
     left_out: list[str] = []

@@ -24,6 +24,8 @@ SHARE, COUNT = "%", "count"
 
 `SHARE` is a number between 0 and 1, which tables show in percent. `COUNT` is a whole number.
 """
+WITH_BOTTOM = "relative_error_with_bottom"
+"""The claim metric that also counts the rows whose truth is ⊥."""
 
 Terms = tuple[np.ndarray, np.ndarray | bool]
 """A value for each row, and a mask of the rows that count toward the mean."""
@@ -80,6 +82,11 @@ def _penalised(errors: Errors) -> Terms | None:
     return np.where(errors.answered, errors.squared, errors.policy.penalty), errors.finite
 
 
+def _with_bottom(errors: Errors) -> Terms:
+    """Return the relative error, where a ⊥ truth scores 0 if it is refused and 1 if answered."""
+    return np.where(errors.finite, errors.relative, errors.answered), True
+
+
 def _in_gap_band(errors: Errors) -> Terms:
     gap = errors.prediction.gap
     return (errors.answered, False) if gap is None else (gap, True)
@@ -130,6 +137,7 @@ _ON_TEST_ROWS = (
     Metric("success_rate", "success rate", SHARE, "higher", terms=lambda e: (e.answered, True)),
     Metric("mse_filled", "MSE", terms=lambda e: (e.squared, e.finite), claim=True),
     Metric("relative_error", "relative error", terms=lambda e: (e.relative, e.finite), claim=True),
+    Metric(WITH_BOTTOM, "relative error with ⊥", since=5, terms=_with_bottom, claim=True),
     Metric(
         "mse_common",
         "MSE where all methods answer",

@@ -1,4 +1,4 @@
-"""The comparisons of a suite, in which methods are paired by task."""
+"""The comparisons of a suite, in which methods are paired by task or by family of tasks."""
 
 import math
 from collections.abc import Sequence
@@ -10,8 +10,9 @@ import numpy as np
 from polebench.schema.comparators import COMPARATORS
 from polebench.schema.plan import FALLBACK
 from polebench.schema.suite import Scoresheet, TaskScores
+from polebench.scoring.kinds import KINDS
 from polebench.scoring.statistics import MIN_PAIRS, Paired, compare, geometric_mean, log_ratio
-from polebench.scoring.verdicts import Verdict, common_division, decide
+from polebench.scoring.verdicts import Verdict, common_division, decide, plural
 
 CLIP = 10.0
 """Each seed's ratio is clipped to between 1/CLIP and CLIP, so that no near-exact fit dominates."""
@@ -32,6 +33,28 @@ class Ranking:
     """
 
     sheet: Scoresheet
+
+    @cached_property
+    def families(self) -> list[list[str]]:
+        """The names of the tasks in each family. Each family is one observation of the test."""
+        found: dict[str, list[str]] = {}
+        for name, task in self.sheet.tasks.items():
+            found.setdefault(task.family or name, []).append(name)
+        return list(found.values())
+
+    @property
+    def unit(self) -> str:
+        """What one observation is called."""
+        return "family" if len(self.families) < len(self.sheet.tasks) else "task"
+
+    @cached_property
+    def by_kind(self) -> dict[str, "Ranking"]:
+        """The ranking on each kind of task in the suite. Its ratios are shown without verdicts."""
+        tasks, found = self.sheet.tasks, {}
+        for kind in KINDS:
+            if chosen := {name: task for name, task in tasks.items() if kind in task.kinds}:
+                found[kind] = Ranking(self.sheet.model_copy(update={"tasks": chosen}))
+        return found
 
     @cached_property
     def complete(self) -> list[str]:
@@ -90,8 +113,8 @@ class Ranking:
         if min(len(task.seeds) for task in tasks.values()) < MIN_PAIRS:
             more = "--preset paper" if self.sheet.suite else f"--seeds {MIN_PAIRS}"
             return f"it needs {MIN_PAIRS} seeds; run {more} in another --out"
-        if len(tasks) < MIN_PAIRS:
-            return f"it needs {MIN_PAIRS} tasks"
+        if len({task.family or name for name, task in tasks.items()}) < MIN_PAIRS:
+            return f"it needs {MIN_PAIRS} {plural(self.unit)}"
         if len({task.metric for task in tasks.values()}) > 1:
             return "the tasks have different metrics; each has the verdicts of its own study"
         first_with_data: dict[str, str] = {}
@@ -121,7 +144,10 @@ class Ranking:
         return ratios
 
     def paired(self, method: str, against: str) -> Paired | None:
-        ratios = list(self.ratios(method, against).values())
+        """Compare two methods, with the geometric mean of each family's ratios as one pair."""
+        by_task = self.ratios(method, against)
+        by_family = ([by_task[name] for name in each if name in by_task] for each in self.families)
+        ratios = [geometric_mean(each) for each in by_family if each]
         return compare(ratios, [1.0] * len(ratios))
 
     def mean_rank(self, method: str) -> float:
@@ -150,7 +176,7 @@ class Ranking:
         return Verdict(
             method=method,
             against=against,
-            unit="task",
+            unit=self.unit,
             division=common_division(*divisions),
             paired=self.paired(method, against),
             to_fallback=self.paired(method, FALLBACK),

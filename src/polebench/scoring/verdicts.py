@@ -25,7 +25,7 @@ class Verdict:
     Attributes:
         method: the label of the method that is judged.
         against: the label of the method that it is compared with.
-        unit: what a pair is: a `seed`, a `path` or a `task`.
+        unit: what a pair is: a `seed`, a `path`, a `task` or a `family` of tasks.
         division: the strictest division (`matched`, then `open`) that both methods are in, if any.
         paired: the ratios of the two methods' errors. None if no pair has an error for both.
         to_fallback: the ratios of the method's errors to the fallback's.
@@ -49,6 +49,10 @@ class Verdict:
     @property
     def ratio(self) -> float:
         return self.paired.ratio if self.paired else math.nan
+
+
+def plural(unit: str) -> str:
+    return "families" if unit == "family" else f"{unit}s"
 
 
 def common_division(*divisions: Division | None) -> Division | None:
@@ -81,7 +85,7 @@ def _obstacle(comparison: Verdict) -> str | None:
     if comparison.division is None:
         return "the two do not have the same number of search trials"
     if comparison.paired is None or comparison.paired.count < MIN_PAIRS:
-        return f"fewer than {MIN_PAIRS} {comparison.unit}s have an error for both"
+        return f"fewer than {MIN_PAIRS} {plural(comparison.unit)} have an error for both"
     return None
 
 

@@ -8,6 +8,7 @@ from polebench.reporting.summary import Summary
 from polebench.schema.plan import FALLBACK, MethodSpec
 from polebench.schema.suite import Contestant, Manifest, Scoresheet, TaskScores
 from polebench.scoring.claims import refuses_too_much_to_win
+from polebench.scoring.kinds import kinds_of
 from polebench.scoring.verdicts import common_division
 
 
@@ -31,18 +32,23 @@ def scoresheet(manifest: Manifest, summaries: Mapping[str, Summary]) -> Scoreshe
         for spec in summary.searched:
             specs.setdefault(key_of(spec), {})[name] = spec
     tasks = {
-        part.name: _task_scores(summaries[part.name])
+        part.name: _task_scores(summaries[part.name], part.family)
         if part.name in summaries
-        else TaskScores(unfinished=bool(part.study))
+        else TaskScores(family=part.family, unfinished=bool(part.study))
         for part in manifest.parts
         if not part.left_out
     }
     cells = [cell for summary in summaries.values() for cell in summary.cells]
-    methods = [spec for each in specs.values() for spec in each.values() if spec.role == "method"]
+    is_calibrated = any(
+        spec.refusal and spec.refusal != summary.plan.training.refusal
+        for summary in summaries.values()
+        for spec in summary.searched
+        if spec.role == "method"
+    )
     return Scoresheet(
         suite=manifest.builtin,
         environment=max((cell.environment for cell in cells), key=len, default={}),
-        calibrated=any(spec.refusal for spec in methods),
+        calibrated=is_calibrated,
         methods={key: _contestant(by_task, summaries) for key, by_task in specs.items()},
         tasks=tasks,
         left_out=[part.name for part in manifest.parts if part.left_out],
@@ -65,7 +71,7 @@ def _contestant(specs: Mapping[str, MethodSpec], summaries: Mapping[str, Summary
     )
 
 
-def _task_scores(summary: Summary) -> TaskScores:
+def _task_scores(summary: Summary, family: str | None) -> TaskScores:
     plan, scores, records = summary.plan, summary.scores, summary.results.records
     metric, no_verdict = plan.training.claim_metric, plan.task.details.get("no_verdict")
     labels = {key_of(spec): spec.label for spec in summary.searched}
@@ -83,6 +89,8 @@ def _task_scores(summary: Summary) -> TaskScores:
     with_fallback = {FALLBACK: FALLBACK, **labels}
     return TaskScores(
         study=plan.ground_digest(),
+        family=family,
+        kinds=kinds_of(plan),
         budget=summary.budget,
         metric=metric,
         bucket=summary.slice_name(plan.training.claim_bucket),

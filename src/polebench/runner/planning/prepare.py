@@ -27,7 +27,7 @@ from polebench.schema.plan import (
 from polebench.schema.study import Claim, Refusal, Study, Variant
 from polebench.scoring.buckets import INSIDE, slices
 from polebench.scoring.errors import constant_prediction, invalid_policy
-from polebench.scoring.metrics import claim_metric
+from polebench.scoring.metrics import WITH_BOTTOM, claim_metric
 from polebench.tasks.base import Task
 from polebench.tasks.files.measured import MeasuredTask
 from polebench.tasks.scales import columns_spanning_decades
@@ -36,6 +36,11 @@ from polebench.tasks.signatures import shapes_of, signature_of
 ALL_METHODS = "all"
 CLASSICAL_FITS = ("interpolate", "aaa", "vector-fit", "boosting")
 """The standard tools for measured data. A study of such data includes them by default."""
+USUAL_REFUSAL = Refusal(coverage=0.995)
+"""Where the metric rewards refusing ⊥ rows, every method that has a confidence may refuse by it.
+
+It then refuses half as many finite truths as a verdict of *better* allows.
+"""
 
 
 class NothingAppliesError(InputError):
@@ -239,6 +244,7 @@ def _training(study: Study, source: TaskSource, first: SeedData, info: TaskInfo)
     if shared.log_inputs:
         features = features.model_copy(update={"log": _wide_columns(features, first)})
     usual_metric = "relative_error" if task.true_poles else "mse_filled"
+    rewards_refusal = study.claim.metric == WITH_BOTTOM and first.data.bottom.any()
     larger = task.paper_parameters if study.preset == "paper" else None
     fields = {
         "features": features,
@@ -258,6 +264,7 @@ def _training(study: Study, source: TaskSource, first: SeedData, info: TaskInfo)
         "learning_rates": shared.learning_rates,
         "optimizer": shared.optimizer,
         "activation": shared.activation,
+        "refusal": USUAL_REFUSAL if rewards_refusal else None,
     }
     return Training.parse(fields, "")
 

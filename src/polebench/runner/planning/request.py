@@ -98,7 +98,7 @@ def _swept(tasks: list[Keys], many: SuiteKeys, flags: Keys) -> Iterator[tuple[St
         point = dict(zip(values, chosen, strict=True))
         name = ", ".join([keys["name"], *(f"{key}={value:.10g}" for key, value in point.items())])
         study = Study.parse(overridden(keys, point | {"name": name}), f"task {keys['name']}")
-        yield study, Part(name=name, task=keys["name"], point=point)
+        yield study, Part(name=name, task=keys["name"], family=study.family, point=point)
 
 
 def _check_names(parts: tuple[Part, ...]) -> None:

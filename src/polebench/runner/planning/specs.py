@@ -30,6 +30,7 @@ def make_spec(
     budgeted = training.model_copy(update=budget)
     own = method.spec_fields(budgeted) | ({"start": initialisation} if initialisation else {})
     space = method.space(training, own.get("start"))
+    refusal = asked.refusal or refusal or training.refusal
     fields = {
         "label": asked.label,
         "method": method.id,
@@ -40,7 +41,7 @@ def make_spec(
         "source_digest": entrant.source_digest,
         "space": {name: setting for name, setting in space.items() if name not in asked.settings},
         "fixed": method.constants | _fixed_settings(asked, method, space),
-        "refusal": (asked.refusal or refusal) if method.kind != "analytic" else None,
+        "refusal": refusal if method.kind != "analytic" else None,
         **{name: getattr(budgeted, name) for name in method.matched},
     }
     return MethodSpec.parse(fields | own, f"method {asked.label!r}")

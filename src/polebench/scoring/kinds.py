@@ -1,0 +1,31 @@
+"""The kinds of problem by which a suite's ranking is broken down. A task is of several."""
+
+from polebench.schema.plan import Plan
+
+MANY_INPUTS = 5
+FEW_ROWS = 1_000
+
+KINDS = {
+    "interpolating": "clean labels, and training rows as near the singularity as the test rows",
+    "noisy": "noise added to the labels",
+    "extrapolating": "scored nearer the singularity than any training row",
+    "with ⊥": "some rows have no answer, and should be refused",
+    "few rows": f"at most {FEW_ROWS:,} rows",
+    "few inputs": f"fewer than {MANY_INPUTS} inputs",
+    "many inputs": f"{MANY_INPUTS} inputs or more",
+}
+"""What each kind means, in the order of tables."""
+
+
+def kinds_of(plan: Plan) -> list[str]:
+    inputs = len(plan.shapes.inputs) if plan.shapes else 0
+    holds = {
+        "interpolating": not (plan.task.noise or plan.task.gap),
+        "noisy": plan.task.noise > 0,
+        "extrapolating": plan.task.gap is not None,
+        "with ⊥": plan.training.refusal is not None,
+        "few rows": plan.samples <= FEW_ROWS,
+        "few inputs": inputs < MANY_INPUTS,
+        "many inputs": inputs >= MANY_INPUTS,
+    }
+    return [kind for kind in KINDS if holds[kind]]
