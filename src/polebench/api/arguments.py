@@ -2,13 +2,9 @@
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from polebench.errors import InputError
-
-if TYPE_CHECKING:
-    from rich.console import Console
-
 
 PathLike = str | os.PathLike[str]
 Methods = str | type | Sequence[str | type]
@@ -34,9 +30,3 @@ def timeout_seconds(given: float | None) -> float | None:
     if given is not None and not (isinstance(given, int | float) and given > 0):
         raise InputError(f"cell_timeout: should be a positive number of seconds, not {given!r}")
     return given
-
-
-def console_for(quiet: bool, stderr: bool = False) -> "Console":
-    from polebench.console import make_console
-
-    return make_console(stderr=stderr, quiet=quiet)

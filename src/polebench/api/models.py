@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal
 
-from polebench.api.arguments import PathLike, console_for
+from polebench.api.arguments import PathLike
 from polebench.errors import InputError, choices, import_extra, printable
 
 if TYPE_CHECKING:
@@ -139,6 +139,8 @@ def _csv_path(out: PathLike, data: object) -> Path:
 
 
 def _say(lines: Iterable[str], quiet: bool) -> None:
-    console = console_for(quiet, stderr=True)
+    from polebench.console import make_console
+
+    console = make_console(stderr=True, quiet=quiet)
     for line in lines:
         console.print(printable(line))

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from polebench.api.arguments import Methods, PathLike, console_for, listed, worker_count
+from polebench.api.arguments import Methods, PathLike, listed, worker_count
 from polebench.errors import InputError
 
 if TYPE_CHECKING:
@@ -48,10 +48,11 @@ def verify(
         return verification
 
     from polebench.audit.rerun import rerun_checks
+    from polebench.console import make_console
     from polebench.runner.workers.execution import Executor
     from polebench.runner.workers.local import LocalPool
 
-    log = console_for(False, stderr=True)
+    log = make_console(stderr=True)
     with LocalPool(worker_count(workers, "cpu"), warn=log.print) as pool:
         checks = rerun_checks(folder, Executor(log, pool), listed(methods))
     return checking.Verification(verification.checks + checks)

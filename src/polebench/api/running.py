@@ -4,14 +4,7 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from polebench.api.arguments import (
-    Methods,
-    PathLike,
-    console_for,
-    listed,
-    timeout_seconds,
-    worker_count,
-)
+from polebench.api.arguments import Methods, PathLike, listed, timeout_seconds, worker_count
 from polebench.errors import printable
 
 if TYPE_CHECKING:
@@ -59,6 +52,7 @@ def run(
     A suite, or a study with `tasks` or a `sweep`, gives `SuiteResults`.
     A cell that crashes does not raise: it is listed in the results' `unfinished`.
     """
+    from polebench.console import make_console
     from polebench.runner.planning.request import make_request
     from polebench.runner.workers.local import LocalPool
 
@@ -66,7 +60,7 @@ def run(
     request = make_request(os.fspath(task) if isinstance(task, str | os.PathLike) else "", study)
     workers, timeout = worker_count(workers, device), timeout_seconds(cell_timeout)
 
-    log = console_for(quiet, stderr=not dry_run)
+    log = make_console(stderr=not dry_run, quiet=quiet)
     # Importing torch and drawing the data take a while, so the user hears from us first.
     log.print(printable(f"Preparing {request.name or request.studies[0].task or 'the task'}…"))
     with LocalPool(workers, timeout, log.print) as pool:
@@ -104,5 +98,5 @@ def run(
         else:
             results = runner.run_one(prepared(request.studies[0]), folder, dry_run)
     if not (dry_run or quiet):
-        print_summary(results, console_for(quiet))
+        print_summary(results, make_console())
     return results

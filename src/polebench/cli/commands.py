@@ -1,4 +1,4 @@
-"""The commands and their flags. The work is done in `polebench.api`."""
+"""The group of all commands, and those that only pass their flags to `polebench.api`."""
 
 import sys
 from pathlib import Path
@@ -8,15 +8,22 @@ import click
 
 from polebench import api
 from polebench._version import __version__
-from polebench.api.arguments import listed
-from polebench.cli import arms, leaderboard, models, tables
-from polebench.cli.flags import FAILED, count, flag, given, workers_flag
+from polebench.cli.flags import (
+    FAILED,
+    count,
+    flag,
+    folder_argument,
+    given,
+    table_reading_flags,
+    workers_flag,
+)
 from polebench.cli.inspection import inspect
 from polebench.cli.listing import list_names
-from polebench.cli.setting import study_keys
+from polebench.cli.running import run
 from polebench.cli.verification import verify
 
-INTERRUPTED = 130
+_variant_flag = flag("--variant", "LABEL", "A variant of that method.")
+_seed_flag = count("--seed", "The seed whose model to use. Default: the first.")
 
 
 @click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
@@ -28,58 +35,8 @@ def app() -> None:
     """
 
 
-@app.command()
-@click.argument("task", default="planar2r")
-@flag("--out", "DIR", "Default: a folder under runs/.", Path)
-@flag("--preset", "quick|paper", "Default: quick.")
-@count("--seeds", "A verdict needs 5 or more.")
-@count("--first-seed", "Default: 0.")
-@count("--samples", "Per seed.")
-@count("--steps", "Optimizer steps per trial.")
-@flag("--epochs", "N", "Instead of --steps.", float)
-@count("--trials", "Search trials per method.")
-@count("--parameters", "Per model. Usually 5000.")
-@flag("--methods", "id,id", "Or all. Default: the protocol's ten.")
-@flag("--method", "file.py:Name", "One more method; repeatable.", multiple=True)
-@flag("--tasks", "a,b", "Suite: run only these of its tasks.")
-@flag("--claim", "METRIC[:SLICE]", "What verdicts are about, as chatter_rate:beyond.")
-@flag("--baseline", "ID", "The method to compare with. Default: eps-ensemble.")
-@flag("--penalty", "X", "The cost of an invalid answer, for mse_with_penalty.", float)
-@flag("--split", "random|near|ordered", "near tests inside a gap; ordered is for tables.")
-@flag("--gap", "X", "Train only beyond this distance from the pole.", float)
-@flag("--noise", "X", "Relative noise on the training labels.", float)
-@click.option("--log-inputs", is_flag=True, help="Take the logarithm of inputs that span decades.")
-@arms.study_flags
-@arms.reading_flags
-@tables.study_flags
-@tables.reading_flags
-@flag("--set", "KEY=VALUE", "Any key of a study file, as ground.depth=3.", multiple=True)
-@workers_flag
-@flag("--device", "cpu|cuda", "Default: cpu.", default="cpu")
-@flag("--engine", "auto|fused|torch", "Default: fused where it can be built.", default="auto")
-@flag("--scheduler", "ADDRESS", "Run the cells on a Dask cluster.")
-@flag("--cell-timeout", "SECONDS", "Fail a cell that takes longer. Default: no limit.", float)
-@click.option("--dry-run", is_flag=True, help="Print the cells and an estimated time.")
-def run(method: tuple[str, ...], **flags: Any) -> None:
-    """Run a study, or resume it, and print its result.
-
-    TASK is a task or a suite that `polebench list` shows (default: planar2r); a robot (URDF, xacro,
-    MJCF), table, Touchstone or study file; or file.py:Name.
-    """
-    keys = study_keys(flags.pop("set"))
-    metric, _, bucket = (flags.pop("claim") or "").partition(":")
-    claim = {"metric": metric, "bucket": bucket, "baseline": flags.pop("baseline")}
-    keys |= {f"claim.{key}": value for key, value in claim.items() if value}
-    if flags.pop("log_inputs"):
-        keys["ground.log_inputs"] = True
-    extra = [*listed(keys.pop("extra_methods", None)), *method]
-    try:
-        results = api.run(extra_methods=extra, **given(flags) | keys)
-    except KeyboardInterrupt:
-        print("Stopped. Finished cells are kept; the same command goes on.", file=sys.stderr)
-        sys.exit(INTERRUPTED)
-    if results.unfinished and not flags["dry_run"]:
-        sys.exit(FAILED)
+for command in (run, inspect, verify, list_names):
+    app.add_command(command)
 
 
 @app.command()
@@ -90,5 +47,74 @@ def report(folders: tuple[Path, ...], out: Path | None) -> None:
     print(api.report(*folders, out=out))
 
 
-for command in (inspect, verify, list_names, *models.COMMANDS, *leaderboard.COMMANDS):
-    app.add_command(command)
+@app.command()
+@folder_argument
+@click.argument("data", metavar="[FILE]", required=False, type=Path)
+@flag("--method", "ID", "A method, or file.py:Name. Default: the best on validation rows.")
+@_variant_flag
+@_seed_flag
+@flag("--out", "FILE", "A CSV file. Default: standard output.", Path)
+@table_reading_flags
+def predict(folder: Path, **flags: Any) -> None:
+    """Predict the rows of FILE with a trained model, as CSV.
+
+    Without FILE, output the stored predictions and the targets of the test rows.
+    """
+    from polebench.models.predicting import write_csv
+
+    columns = api.predict(folder, **given(flags))
+    if flags["out"] is None:
+        write_csv(columns, sys.stdout)
+
+
+@app.command()
+@folder_argument
+@flag("--method", "ID", "A learned method, or file.py:Name.", required=True)
+@_variant_flag
+@_seed_flag
+@flag("--dtype", "float32|float64", "The type of inputs and outputs. Default: float32.")
+@flag("--out", "PATH", "A folder or an .onnx file. Default: export/ in DIR.", Path)
+def export(folder: Path, **flags: Any) -> None:
+    """Write a trained model as ONNX, and check that its answers match."""
+    print(api.export(folder, **given(flags)))
+
+
+@app.command()
+@click.argument("folder", metavar="RUN", type=Path)
+@flag("--out", "FILE|DIR", "A .json file, or a folder. Default: leaderboard/.", Path)
+@flag("--method", "LABEL", "Default: each of your own methods.")
+def submit(folder: Path, out: Path | None, method: str | None) -> None:
+    """Verify the run of a built-in suite, and write its leaderboard entries.
+
+    An entry holds a method's scores and its source. Nothing is sent anywhere: to publish one, add
+    its file by pull request.
+    """
+    for file in api.submit(folder, out=out, method=method):
+        print(file)
+
+
+@app.command()
+@click.argument("file", type=Path)
+@count("--first-seed", "To resume an earlier attempt. Default: a random one.")
+@workers_flag
+def repeat(file: Path, first_seed: int | None, workers: int | None) -> None:
+    """Run the code in a leaderboard entry, to confirm its scores.
+
+    For maintainers. This runs a contributor's code with your permissions, so read the code first.
+    The method and EpsEnsemble are run on fresh seeds. If the result agrees with the entry, FILE is
+    marked as repeated; otherwise FILE is unchanged, and the exit status is 1.
+    """
+    if not api.leaderboard.repeat(file, first_seed, workers):
+        sys.exit(FAILED)
+
+
+@app.command()
+@click.argument("folder", metavar="[DIR]", required=False, type=Path)
+@flag("--out", "DIR", "Default: runs/leaderboard.", Path)
+def leaderboard(folder: Path | None, out: Path | None) -> None:
+    """Check the entries and write the leaderboard as HTML and Markdown.
+
+    The entries in DIR (default: leaderboard/) are ranked among the built-in methods. None of their
+    code is run.
+    """
+    print(api.leaderboard.build_page(folder, out))

@@ -1,4 +1,4 @@
-"""Short ways to declare the flags of a command."""
+"""Short ways to declare flags, and the flags that several commands share."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -38,3 +38,24 @@ def given(flags: dict[str, Any]) -> dict[str, Any]:
 
 folder_argument = click.argument("folder", metavar="DIR", type=Path)
 workers_flag = count("--workers", "Processes to run. Default: one per core, up to 8.")
+arm_reading_flags = together(
+    flag("--base", "LINK", "Robot file: the first link. Default: the root."),
+    flag("--tip", "LINK", "Robot file: the last link, or an MJCF site."),
+    flag("--xacro-arg", "NAME=VALUE", "Xacro: an argument; repeatable.", multiple=True),
+    flag("--lock", "JOINT=VALUE", "Robot file: hold a joint still; repeatable.", multiple=True),
+    flag("--joint-range", "JOINT=LOW,HIGH", "Robot file: set limits; repeatable.", multiple=True),
+    flag("--length-unit", "m|mm", "Robot file: its unit. Default: m, or mm if over 100 long."),
+    flag("--rows", "x,y,...", "Arm: the tip's coordinates to control, from x,y,z,rx,ry,rz."),
+    flag("--length-scale", "X", "Arm: the length that all others are divided by.", float),
+)
+table_reading_flags = together(
+    flag("--decimal", ".|,", "Table: the decimal mark."),
+    count("--skip-rows", "Table: rows to leave out at the top."),
+    count("--skip-footer", "Table: rows to leave out at the end."),
+    flag("--names", "a,b", "Table without a header: its columns' names.", multiple=True),
+    flag("--sheet", "NAME", "Excel workbook: the sheet to read."),
+    flag("--encoding", "NAME", "Text table or Touchstone file: its encoding, such as cp1251."),
+    click.option(
+        "--drop-missing", is_flag=True, default=None, help="Table: leave out incomplete rows."
+    ),
+)

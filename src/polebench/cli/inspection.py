@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from polebench.cli import arms, tables
-from polebench.cli.flags import flag, given
+from polebench.cli.flags import arm_reading_flags, flag, given, table_reading_flags
 from polebench.errors import InputError, printable
 
 if TYPE_CHECKING:
@@ -19,9 +18,9 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("file")
 @click.option("--json", "as_json", is_flag=True, help="Print JSON.")
-@arms.reading_flags
+@arm_reading_flags
 @flag("--at", "q1,q2,...", "Arm: joint values at which to give the pose and the Jacobian.")
-@tables.reading_flags
+@table_reading_flags
 def inspect(file: str, as_json: bool, at: str | None, **flags: Any) -> None:
     """Show what is read from a robot, a table or a Touchstone file."""
     # Imports are late here and below, so that `--help` does not wait for NumPy.
