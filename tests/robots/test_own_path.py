@@ -86,6 +86,13 @@ def test_corners_far_apart_are_joined_by_straight_steps(tmp_path):
     assert "takes 20 steps" in task.remarks[0]
 
 
+def test_a_last_waypoint_is_never_taken_for_a_row_of_totals(tmp_path):
+    rows = np.array([[1, 2], [2, 1], [1, 1], [1, 1], [5, 5]]) / 1000
+    assert opened(tmp_path, "planar2r", "q1,q2", rows)[0].remarks == ()
+    for source in (rows, {"q1": rows[:, 0], "q2": rows[:, 1]}):
+        assert open_arm_task("planar2r", ArmOptions(path=source)).remarks == ()
+
+
 def test_an_endless_joint_goes_the_short_way_round(tmp_path):
     _, path = opened(tmp_path, "planar2r", "q1,q2", [[3.14, 1], [-3.14, 1]])
     assert len(path.scored) == 1

@@ -73,12 +73,8 @@ class _Waypoints:
     """A table of waypoints. Columns are identified by name, and converted to the robot's units."""
 
     def __init__(self, source: object, arm: Arm, unit_mm: float) -> None:
-        # A last waypoint is never a row of totals, however much it looks like one.
-        if isinstance(source, str):
-            self.table = read_table(source, ReadingOptions(skip_footer=0))
-            self.title = f"The path {Path(source).name}"
-        else:
-            self.table, self.title = _in_memory(source, arm), "The path"
+        self.table = _read_waypoints(source, arm)
+        self.title = f"The path {Path(source).name}" if isinstance(source, str) else "The path"
         file = self.file = self.table.file
         self.arm = arm
         self.rows = self.table.rows
@@ -174,17 +170,18 @@ class _Waypoints:
         return self.read[name]
 
 
-def _in_memory(source: object, arm: Arm) -> DataTable:
-    """Return a DataFrame, a mapping or an array as a table. An array holds joint values."""
-    table, joints = read_table(source), list(arm.chain.joint_names)
-    if hasattr(source, "keys"):
+def _read_waypoints(source: object, arm: Arm) -> DataTable:
+    """Read a file, a DataFrame, a mapping or an array as a table. An array holds joint values."""
+    # A last waypoint is never a row of totals, however much it looks like one.
+    table, joints = read_table(source, ReadingOptions(skip_footer=0)), list(arm.chain.joint_names)
+    if isinstance(source, str) or hasattr(source, "keys"):
         return table
     if len(table.columns) != len(joints):
         raise InputError(
             f"path: an array holds joint values, so it needs {len(joints)} columns; for poses of "
             "the tip, give a DataFrame or a dict with the columns x, y, z"
         )
-    return read_table(source, ReadingOptions(names=joints))
+    return read_table(source, ReadingOptions(skip_footer=0, names=joints))
 
 
 def _start(table: _Waypoints, given: Sequence[float] | None) -> np.ndarray | None:
