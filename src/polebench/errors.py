@@ -5,7 +5,8 @@ import importlib
 import re
 import sysconfig
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 
@@ -20,13 +21,27 @@ class InputError(ValueError):
     """Bad input. The message is one line that names the file, the place and how to fix it."""
 
 
+@contextmanager
+def errors_at(place: str) -> Iterator[None]:
+    """Put `place`, such as a file name or "line 7", in front of any InputError raised inside."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{place}: {error}" if place else str(error)) from error
+
+
+def abridged(names: Sequence[str], most: int) -> str:
+    """Return the first `most` names between commas, and an ellipsis if there are more."""
+    return ", ".join(names[:most]) + (", …" if len(names) > most else "")
+
+
 def choices(given: str, valid: Iterable[str], most: int = 14) -> str:
     """Return the end of an error about an unknown name: the closest match, and the valid names."""
     names = list(valid)
     folded = {name.casefold(): name for name in names}
     near = difflib.get_close_matches(given.casefold(), folded, n=1)
-    listed = ", ".join(names[:most]) + (", …" if len(names) > most else "")
-    return (f"Did you mean {folded[near[0]]!r}? " if near else "") + f"Choose from: {listed}."
+    hint = f"Did you mean {folded[near[0]]!r}? " if near else ""
+    return f"{hint}Choose from: {abridged(names, most)}."
 
 
 def import_extra(module: str, extra: str, purpose: str) -> ModuleType:

@@ -4,10 +4,10 @@ import math
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from polebench.errors import InputError, choices
+from polebench.errors import InputError, choices, errors_at
 from polebench.limits import CHAIN_JOINTS
 from polebench.robots.chain import Chain, check_joint_count
-from polebench.robots.files.description import Description, Edge, JointGeometry, Mimic, errors_at
+from polebench.robots.files.description import Description, Edge, JointGeometry, Mimic
 from polebench.robots.joints import LARGEST, MOVING_KINDS, Coordinate, Joint
 
 _MOBILE_KINDS = ("floating", "planar")

@@ -1,11 +1,10 @@
 """A robot's tree of links and joints, in the same form for every file format."""
 
-from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from polebench.errors import InputError, choices
+from polebench.errors import InputError, abridged, choices
 from polebench.robots.joints import Vector
 
 # Words that suggest a link as the tip, the strongest first.
@@ -124,11 +123,10 @@ class LinkTree:
             return depths[link] > 0, link not in self.hands, named, depths[link]
 
         leaves.sort(key=likelihood, reverse=True)
-        listed = ", ".join(map(repr, leaves[:_TIPS_LISTED]))
+        listed = abridged([repr(leaf) for leaf in leaves], _TIPS_LISTED)
         raise InputError(
-            f"{len(leaves)} links could be the tip; choose one with --tip. Likeliest first: "
-            + listed
-            + (", …" if len(leaves) > _TIPS_LISTED else "")
+            f"{len(leaves)} links could be the tip; choose one with --tip. "
+            f"Likeliest first: {listed}"
         )
 
     def _depths(self, tops: list[str]) -> dict[str, int]:
@@ -173,12 +171,3 @@ class Description:
     """Reads a joint by name, on demand, so that errors in joints outside the chain do no harm."""
     warnings: Callable[[list[str]], list[str]]
     """Takes the links of a chain, and returns the warnings that apply to it."""
-
-
-@contextmanager
-def errors_at(place: str) -> Iterator[None]:
-    """Put `place`, such as a file name or "line 7", in front of any InputError raised inside."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{place}: {error}" if place else str(error)) from error

@@ -5,10 +5,9 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 
-from polebench.errors import InputError
+from polebench.errors import InputError, errors_at
 from polebench.limits import URDF_BYTES, read_limited
 from polebench.robots.files.assembly import Reading, Selection, assemble
-from polebench.robots.files.description import errors_at
 from polebench.robots.files.mjcf import describe_mjcf
 from polebench.robots.files.urdf import describe_urdf
 from polebench.robots.files.xacro import expand_xacro, first_macro

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from pathlib import Path
 
-from polebench.errors import InputError, import_extra
+from polebench.errors import InputError, abridged, import_extra
 from polebench.robots.files.xml_tree import Element, parse_xml
 
 
@@ -64,7 +64,7 @@ def _failure(error: Exception, robot: Element) -> str:
     if "Package not found" in cause:
         cure = "put the package's folder, with its package.xml, on ROS_PACKAGE_PATH"
     elif declared := [each.attributes.get("name", "") for each in robot.find_all("xacro:arg")]:
-        names = ", ".join(declared[:8]) + (", …" if len(declared) > 8 else "")
+        names = abridged(declared, 8)
         cure = f"correct it, or set its arguments ({names}) with --xacro-arg NAME=VALUE"
     else:
         cure = "correct it, or give what it needs with --xacro-arg NAME=VALUE"

@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import JsonValue
 
 from polebench import robots
-from polebench.errors import InputError
+from polebench.errors import errors_at
 from polebench.schema.arm_options import ArmOptions
 from polebench.schema.arrays import Arrays, Dataset, Prediction
 from polebench.schema.plan import Features, TaskInfo, Turn
@@ -164,10 +164,8 @@ class ArmTask(Task):
 
 
 def recorded_arm(info: TaskInfo) -> robots.Arm:
-    try:
+    with errors_at("study.json, task.details.arm"):
         return robots.Arm.from_dict(info.details.get("arm"))
-    except InputError as error:
-        raise InputError(f"study.json, task.details.arm: {error}") from error
 
 
 def _damped_note(damping: float) -> str:

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from pydantic import JsonValue
 
-from polebench.errors import InputError
+from polebench.errors import InputError, abridged
 from polebench.readers.columns import DataColumn, DataTable
 from polebench.readers.table import read_table, table_name
 from polebench.schema.arrays import Dataset
@@ -87,7 +87,7 @@ class _Roles:
     @classmethod
     def choose(cls, table: DataTable, options: TableOptions) -> Self:
         if not options.target:
-            listed = ", ".join(table.columns[:40]) + (", …" if len(table.columns) > 40 else "")
+            listed = abridged(table.columns, 40)
             raise InputError(
                 f"{table.file}: say which column to predict with --target, from: {listed}"
             )

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from pydantic import JsonValue
 
-from polebench.errors import InputError, choices
+from polebench.errors import InputError, abridged, choices
 from polebench.readers.touchstone import (
     FrequencyResponse,
     is_network,
@@ -103,9 +103,7 @@ def _resonant_points(found: list[Resonances]) -> list[int]:
 
 
 def _resonance_note(found: list[Resonances], centres: np.ndarray) -> str:
-    listed = ", ".join(f"{f:.4g}" for f in centres[:_LISTED_RESONANCES])
-    if len(centres) > _LISTED_RESONANCES:
-        listed += ", …"
+    listed = abridged([f"{centre:.4g}" for centre in centres], _LISTED_RESONANCES)
     if any(len(each.points) for each in found):
         return f"Resonances are taken to be the strongest peaks or dips, at {listed} GHz."
     return (

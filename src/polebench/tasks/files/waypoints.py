@@ -7,11 +7,10 @@ from pathlib import Path
 
 import numpy as np
 
-from polebench.errors import InputError
+from polebench.errors import InputError, errors_at
 from polebench.readers.columns import DataColumn, DataTable
 from polebench.readers.table import read_table
 from polebench.robots import ROWS, Arm, Pose, rotations
-from polebench.robots.files.description import errors_at
 from polebench.robots.joints import LARGEST
 from polebench.robots.rollouts import own_path
 from polebench.schema.arrays import Arrays, hash_arrays
