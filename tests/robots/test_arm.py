@@ -118,7 +118,7 @@ def test_rows_that_the_base_joint_mixes_with_others_have_no_turn():
 
 def test_slides_and_fractional_mimics_are_not_periodic(tmp_path):
     def periodic(text):
-        return find_structure(make_arm(read_text(tmp_path, text))).periodic.tolist()
+        return read_text(tmp_path, text).periodic.tolist()
 
     assert periodic(telescope(1)) == [True, True, False]
     assert periodic(planar(extra='<mimic joint="j0" multiplier="-2"/>')) == [True]

@@ -255,7 +255,7 @@ def test_a_huge_step_is_reported_in_full_but_taken_at_the_limit():
 def test_a_history_shows_a_planar_arm_in_its_plane():
     arm, paths = arm_and_paths("planar2r")
     trajectories = follow(arm, paths, least_squares(arm))
-    shown = robots.history(arm, paths, trajectories, "clear", 3)
+    shown = robots.History(arm, paths, trajectories, "clear", 3)
     tips = np.exp(1j * paths["clear.joints"][3, 1:].cumsum(axis=1)).sum(axis=1)
     assert_allclose(shown.wanted, np.column_stack([tips.real, tips.imag]))
     assert_allclose(shown.reached, shown.wanted, atol=0.01)

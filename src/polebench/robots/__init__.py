@@ -12,7 +12,7 @@ from polebench.robots.files.assembly import Reading, Selection
 from polebench.robots.files.reading import read_robot
 from polebench.robots.rollouts.families import SETTINGS, make_paths
 from polebench.robots.rollouts.following import StepOutcome, follow, time_steps
-from polebench.robots.rollouts.measuring import History, Rollout, history
+from polebench.robots.rollouts.measuring import History, Rollout
 from polebench.robots.rollouts.paths import Standard, families
 from polebench.robots.sampling import sample_poses
 from polebench.robots.steps import (

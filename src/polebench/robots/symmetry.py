@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from polebench.robots.arm import ROWS, Arm, probe_poses
-from polebench.robots.arrays import Floats, Mask, norm
+from polebench.robots.arrays import Floats, norm
 from polebench.robots.rotations import rodrigues_terms
 
 _SAME = 1e-9
@@ -37,8 +37,6 @@ class Structure:
     Each joint is given as (index, sign). The sign is −1 if its axis is opposite to that of the
     group's first joint.
     """
-    periodic: Mask
-    """The joints in which J has period 2π."""
 
 
 def find_structure(arm: Arm) -> Structure:
@@ -50,13 +48,7 @@ def find_structure(arm: Arm) -> Structure:
     idle = tuple(k for k in joints if _same(arm.jacobian(_redraw(q, k)), jacobian))
     first = next((k for k in joints if k not in idle), None)
     turn = None if first is None else _find_turn(arm, q, first, axes[0, first])
-    return Structure(
-        turn_joint=None if turn is None else first,
-        turn=turn,
-        idle=idle,
-        parallel=_parallel_runs(axes),
-        periodic=arm.chain.periodic,
-    )
+    return Structure(None if turn is None else first, turn, idle, _parallel_runs(axes))
 
 
 def _find_turn(arm: Arm, q: Floats, joint: int, axis: Floats) -> Floats | None:

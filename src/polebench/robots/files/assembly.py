@@ -48,17 +48,14 @@ class Reading:
     """Reasons why this may not be the robot that the user means."""
 
 
-def assemble(robot: Description, selection: Selection) -> Reading:
-    """Return the selected chain of a robot.
+class Assembly:
+    """Builds the selected chain of a robot, and collects the notes and warnings on it.
 
     A mimic joint follows another joint, its leader, and moves within the leader's limits. A leader
     that is not on the chain still becomes one of the chain's coordinates, at the position of the
     first joint that follows it.
     """
-    return _Assembly(robot, selection).reading()
 
-
-class _Assembly:
     def __init__(self, robot: Description, selection: Selection) -> None:
         self.robot, self.selection = robot, selection
         self.edges = robot.tree.edges

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from polebench.errors import InputError, errors_at
 from polebench.limits import URDF_BYTES, read_limited
-from polebench.robots.files.assembly import Reading, Selection, assemble
+from polebench.robots.files.assembly import Assembly, Reading, Selection
 from polebench.robots.files.mjcf import describe_mjcf
 from polebench.robots.files.urdf import describe_urdf
 from polebench.robots.files.xacro import expand_xacro, first_macro
@@ -31,25 +31,19 @@ def read_robot(
         if xacro_arguments and not is_xacro:
             raise InputError("--xacro-arg is for files named *.xacro; leave it out")
         if not is_xacro and root_tag(text) == "mujoco":
-            reading = assemble(describe_mjcf(text, file), selection)
+            reading = Assembly(describe_mjcf(text, file), selection).reading()
             return replace(reading, chain=reading.chain.condensed())
         robot = parse_xml(text)
         macro = first_macro(robot)
-        if is_xacro and (macro or xacro_arguments):
-            return _read_xacro(text, file, selection, xacro_arguments or {})
-        if macro:
+        if macro and not is_xacro:
             raise InputError(
                 f"line {macro.line}: this is xacro, not URDF; "
                 f"to have it expanded, name it {file.name}.xacro"
             )
-        return assemble(describe_urdf(robot, file.stem), selection)
-
-
-def _read_xacro(
-    text: str, file: Path, selection: Selection, arguments: Mapping[str, str]
-) -> Reading:
-    robot, unused = expand_xacro(text, file, arguments)
-    with errors_at("once expanded"):
-        reading = assemble(describe_urdf(robot, file.stem), selection)
+        if not macro and not xacro_arguments:
+            return Assembly(describe_urdf(robot, file.stem), selection).reading()
+        robot, unused = expand_xacro(text, file, xacro_arguments or {})
+        with errors_at("once expanded"):
+            reading = Assembly(describe_urdf(robot, file.stem), selection).reading()
     ignored = [f"The file never uses the xacro argument {name!r}." for name in unused]
     return replace(reading, warnings=(*ignored, *reading.warnings))

@@ -83,10 +83,8 @@ def _geometry(joint: Element) -> JointGeometry:
     axis = numbers("axis", "xyz", "1 0 0")
     if joint.find_all("mimic"):
         leader = _attributes(joint, "mimic").get("joint", "")
-        mimic = Mimic(
-            leader, *numbers("mimic", "multiplier", "1"), *numbers("mimic", "offset", "0")
-        )
-        return JointGeometry(xyz, rpy, axis, mimic=mimic)
+        coupling = numbers("mimic", "multiplier", "1") + numbers("mimic", "offset", "0")
+        return JointGeometry(xyz, rpy, axis, mimic=Mimic(leader, *coupling))
     if kind == "continuous":
         return JointGeometry(xyz, rpy, axis)
     limits = numbers("limit", "lower", "0") + numbers("limit", "upper", "0")

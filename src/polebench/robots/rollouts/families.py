@@ -5,8 +5,6 @@ and the range of s. Candidates are drawn in rounds, and kept only if they behave
 requires. docs/robots.md describes each family.
 """
 
-from collections.abc import Callable
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,8 +64,8 @@ _ASCENT_STEPS = 100
 
 class _Family(NamedTuple):
     centres: Floats
-    belongs: Callable[[Floats, Floats], Mask]
-    """Which curves to keep, from |det J| and J along them."""
+    threshold: float
+    """The value of |det J| by which `_belongs` judges a curve."""
     away: Floats | None = None
     """For each centre, the direction of the bend. The sweep is made perpendicular to it."""
     span: tuple[float, float] = (-1, 1)
@@ -83,22 +81,22 @@ def make_paths(arm: Arm, rng: np.random.Generator) -> Arrays:
     edge = min(sampling.NEAR_RANGE[1], median)
     clearance = max(edge, quartile)
     far = poses[distances >= clearance]
-    families = {"clear": _Family(far, partial(_stays_clear, clearance))}
+    families = {"clear": _Family(far, clearance)}
     if (singular := sampling.singular_poses(arm, 4 * _CANDIDATES, rng)) is not None:
         wanted = edge * sampling.log_uniform(*GRAZING_RANGE, len(singular), rng)
         near = sampling.poses_at_distance(arm, singular, rng.choice(far, len(singular)), wanted)
         away = sampling.distance_gradient(arm, near)
-        families["grazing"] = _Family(near, partial(_grazes, edge), away)
-        families["crossing"] = _Family(singular, partial(_crosses, edge))
-        families["creep"] = _Family(singular, _creeps, span=(-CREEP, CREEP))
-        families["escape"] = _Family(singular, partial(_escapes, edge), span=(0, 1))
+        families["grazing"] = _Family(near, edge, away)
+        families["crossing"] = _Family(singular, edge)
+        families["creep"] = _Family(singular, CREEP, span=(-CREEP, CREEP))
+        families["escape"] = _Family(singular, edge, span=(0, 1))
     # The families share one stream, so a new one goes last to leave the others' draws alone.
-    found = {name: _collect(arm, family, rng) for name, family in families.items()}
+    found = {name: _collect(arm, name, family, rng) for name, family in families.items()}
     paths = {f"{name}.joints": curves for name, curves in found.items() if curves is not None}
     return paths | paths_beyond_reach(arm, poses, rng)
 
 
-def _collect(arm: Arm, family: _Family, rng: np.random.Generator) -> Floats | None:
+def _collect(arm: Arm, name: str, family: _Family, rng: np.random.Generator) -> Floats | None:
     """Return PATHS curves of one family, or None if that many cannot be found for this arm."""
     kept = np.empty((0, STEPS + 1, len(arm.lower)))
     for attempt in range(_ROUNDS):
@@ -107,7 +105,7 @@ def _collect(arm: Arm, family: _Family, rng: np.random.Generator) -> Floats | No
         jacobians = wide(arm.jacobian(curves.reshape(-1, curves.shape[2])))
         distances = distance(jacobians).reshape(curves.shape[:2])
         jacobians = jacobians.reshape(distances.shape + jacobians.shape[1:])
-        kept = np.concatenate([kept, curves[family.belongs(distances, jacobians)]])
+        kept = np.concatenate([kept, curves[_belongs(name, family, distances, jacobians)]])
         if len(kept) >= PATHS:
             return kept[:PATHS]
     return None
@@ -140,33 +138,19 @@ def _can_be_followed(arm: Arm, curves: Floats) -> Mask:
     return inside & (spacing < DX_LIMIT) & (travel > np.median(travel) / 2)
 
 
-def _stays_clear(clearance: float, distances: Floats, jacobians: Floats) -> Mask:
-    return (distances.min(axis=1) > clearance) & _keeps_side(jacobians)
-
-
-def _grazes(edge: float, distances: Floats, jacobians: Floats) -> Mask:
+def _belongs(name: str, family: _Family, distances: Floats, jacobians: Floats) -> Mask:
+    """Tell which curves behave as their family requires, from |det J| and J along them."""
+    far = distances > family.threshold
     closest_in_middle = distances.min(axis=1) > distances[:, _MIDDLE] / 2
-    return _ends_far(edge, distances) & closest_in_middle & _keeps_side(jacobians)
-
-
-def _crosses(edge: float, distances: Floats, jacobians: Floats) -> Mask:
-    return _ends_far(edge, distances) & _changes_side(jacobians)
-
-
-def _creeps(distances: Floats, jacobians: Floats) -> Mask:
-    return (distances.max(axis=1) < CREEP) & _changes_side(jacobians)
-
-
-def _escapes(edge: float, distances: Floats, jacobians: Floats) -> Mask:
-    return (distances[:, -1] > edge) & _keeps_side(jacobians[:, 1:])
-
-
-def _changes_side(jacobians: Floats) -> Mask:
-    return ~_keeps_side(jacobians[:, [_MIDDLE - 1, _MIDDLE + 1]])
-
-
-def _ends_far(edge: float, distances: Floats) -> Mask:
-    return np.minimum(distances[:, 0], distances[:, -1]) > edge
+    keeps_side = _keeps_side(jacobians)
+    changes_side = ~_keeps_side(jacobians[:, [_MIDDLE - 1, _MIDDLE + 1]])
+    return {
+        "clear": far.all(axis=1) & keeps_side,
+        "grazing": far[:, 0] & far[:, -1] & closest_in_middle & keeps_side,
+        "crossing": far[:, 0] & far[:, -1] & changes_side,
+        "creep": (distances < family.threshold).all(axis=1) & changes_side,
+        "escape": far[:, -1] & _keeps_side(jacobians[:, 1:]),
+    }[name]
 
 
 def _keeps_side(jacobians: Floats) -> Mask:

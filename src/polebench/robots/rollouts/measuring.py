@@ -1,6 +1,5 @@
 """What happened at each step of the stored rollouts, from which metrics and figures are made."""
 
-from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -115,36 +114,21 @@ class Rollout:
         }
 
 
-@dataclass(frozen=True)
 class History:
-    """One rollout in detail, for a figure. Arrays have a row for each step, in scaled lengths."""
+    """The rollout on one path of a family, for a figure: a row per step, in scaled lengths."""
 
-    wanted: Floats
-    """The waypoints (S, 2), projected by dropping the axis along which they move least."""
-    reached: Floats
-    error: Floats
-    """The position error over all controlled axes, or zero if the task controls no position."""
-    step: Floats
-    """‖dq‖ before any limit."""
-    distance: Floats
-    """|det J| at the pose from which each step starts."""
-    refusal: np.ndarray
-    standard: Standard | None
-
-
-def history(arm: Arm, paths: Stored, trajectories: Stored, family: str, index: int) -> History:
-    """Return the details of the rollout on path number `index` of a family."""
-    rollout = Rollout(arm, paths, trajectories, family)
-    wanted, step = rollout.batch.position[index], rollout.log["step_norm"]
-    shown = np.sort(np.ptp(wanted, axis=0).argsort()[1:])
-    # Run folders of the first release say only whether a step was valid.
-    refusal = rollout.log.get("refusal", ~rollout.log["valid"] * StepOutcome.BOTTOM)
-    return History(
-        wanted=wanted[:, shown],
-        reached=rollout.reached[0][index][:, shown],
-        error=rollout.errors.get("position", np.zeros_like(step))[index],
-        step=step[index],
-        distance=rollout.distances[index],
-        refusal=refusal[index],
-        standard=rollout.standard,
-    )
+    def __init__(
+        self, arm: Arm, paths: Stored, trajectories: Stored, family: str, index: int
+    ) -> None:
+        rollout = Rollout(arm, paths, trajectories, family)
+        log, self.standard = rollout.log, rollout.standard
+        wanted, reached = rollout.batch.position[index], rollout.reached[0][index]
+        # The tip is projected onto a plane by dropping the axis along which the path moves least.
+        shown = np.sort(np.ptp(wanted, axis=0).argsort()[1:])
+        self.wanted, self.reached = wanted[:, shown], reached[:, shown]
+        # The error is over all controlled axes, and zero if the task controls no position.
+        self.error = rollout.errors.get("position", np.zeros_like(log["step_norm"]))[index]
+        self.step = log["step_norm"][index]  # ‖dq‖ before any limit.
+        self.distance = rollout.distances[index]
+        # Run folders of the first release say only whether a step was valid.
+        self.refusal = log.get("refusal", ~log["valid"] * StepOutcome.BOTTOM)[index]

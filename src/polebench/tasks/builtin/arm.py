@@ -128,10 +128,8 @@ class ArmTask(Task):
         jacobian = self.arm.jacobian(inputs[:, : len(self.arm.lower)])
         if list(wanted) == ["jacobian"]:  # The rest would count against DLS's latency.
             return {"jacobian": jacobian}
-        return training_side(jacobian) | {
-            "jacobian": jacobian,
-            "distance": robots.distance(jacobian),
-        }
+        distance = robots.distance(jacobian)
+        return training_side(jacobian) | {"jacobian": jacobian, "distance": distance}
 
     def paths(self, rng: np.random.Generator) -> Arrays:
         paths = robots.make_paths(self.arm, rng) | (self.own_path.arrays if self.own_path else {})
@@ -160,7 +158,7 @@ class ArmTask(Task):
     def histories(self, paths: Arrays, trajectories: Arrays) -> dict[str, robots.History]:
         """Return the first rollout of each family, step by step."""
         names = robots.families(paths)
-        return {name: robots.history(self.arm, paths, trajectories, name, 0) for name in names}
+        return {name: robots.History(self.arm, paths, trajectories, name, 0) for name in names}
 
 
 def recorded_arm(info: TaskInfo) -> robots.Arm:
@@ -207,7 +205,7 @@ def structured_features(arm: robots.Arm) -> Features:
     if unseen >= set(range(joints)):  # J is constant, but a network needs something to see.
         unseen = set()
     seen = [joint for joint in range(joints) if joint not in unseen]
-    periodic = [joint for joint in seen if structure.periodic[joint]]
+    periodic = [joint for joint in seen if arm.chain.periodic[joint]]
     unit = np.eye(inputs)
     angles = [unit[joint] for joint in periodic]
     for run in structure.parallel:
