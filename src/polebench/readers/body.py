@@ -32,8 +32,10 @@ class Body:
     """Returns a fresh iterator over the rows that are not blank."""
     has_commas: bool
     """Whether a cell may hold a comma, in which case the decimal mark has to be inferred."""
-    separator: str | None = None
-    """What separates the cells of a text file; None for a sheet."""
+    has_doubtful_points: bool = False
+    """Whether a cell may hold a point that separates thousands, which deserves a note."""
+    spaced: bool = False
+    """Whether spaces separate the cells."""
 
     def table(self, options: ReadingOptions) -> DataTable:
         given = self.heading.names
@@ -41,11 +43,10 @@ class Body:
         decimal: str = options.decimal or "."
         if self.has_commas and not options.decimal:
             decimal = infer_mark(self._data(options, notes=[]), names, self.file)
-
         notes = list(self.heading.notes)
-        # Where commas separate the cells, or a sheet stores numbers, a point leaves no doubt.
-        if decimal == "." and not options.decimal and self.separator not in (",", None):
+        if self.has_doubtful_points and decimal == "." and not options.decimal:
             notes += decimal_point_notes(self._data(options, notes=[]))
+
         row_numbers: list[int] = []
         chunks = []
         lines = self._data(options, notes)
@@ -89,7 +90,7 @@ class Body:
     def _without_comments(self, least_cells: int, comments: list[int]) -> Iterator[NumberedRow]:
         for number, cells in self.lines():
             # Between spaces, a comment may have as many words as a row has cells.
-            if (self.separator == " " or len(cells) < least_cells) and cells[0].startswith("#"):
+            if (self.spaced or len(cells) < least_cells) and cells[0].startswith("#"):
                 comments.append(number)
             else:
                 yield number, cells

@@ -63,9 +63,6 @@ class DataColumn:
         whole = (self.values == self.values.round()).all()
         return bool(whole) and len(np.unique(self.values)) == len(self.values)
 
-    def renamed(self, name: str) -> Self:
-        return replace(self, name=name)
-
     def take(self, rows: np.ndarray) -> Self:
         words = None if self.words is None else self.words[rows]
         return replace(self, values=self.values[rows], words=words)

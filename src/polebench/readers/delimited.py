@@ -39,7 +39,9 @@ def read_delimited(content: bytes, file: str, options: ReadingOptions) -> DataTa
     check_size(file, lines_below_first, len(heading.names))
     lines = partial(split, separator, heading.last_line, strict=True)
     has_commas = ('"' if separator == "," else ",") in text
-    return Body(file, heading, lines, has_commas, separator).table(options)
+    # Where commas separate the cells, a point can only be the decimal mark.
+    has_doubtful_points = separator != "," and "." in text
+    return Body(file, heading, lines, has_commas, has_doubtful_points, spaced).table(options)
 
 
 def _split(text: str, file: str, separator: str, after: int, strict: bool) -> Iterator[NumberedRow]:

@@ -19,9 +19,8 @@ def read_excel(content: bytes, file: str, options: ReadingOptions) -> DataTable:
     openpyxl = import_extra("openpyxl", "excel", f"reading {file}")
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         check_size(file, unpacked_bytes=sum(member.file_size for member in archive.infolist()))
-    with warnings.catch_warnings():
-        # openpyxl warns of styles and extensions that it skips, and none of them holds values.
-        warnings.simplefilter("ignore")
+    # openpyxl warns of styles and extensions that it skips, and none of them holds values.
+    with warnings.catch_warnings(action="ignore"):
         workbook = openpyxl.load_workbook(io.BytesIO(content), read_only=True, data_only=True)
         sheet = _choose_sheet(workbook.worksheets, file, options)
         if len(workbook.worksheets) > 1:

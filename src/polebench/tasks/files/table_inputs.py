@@ -3,7 +3,7 @@
 import math
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 import numpy as np
@@ -89,7 +89,7 @@ class InputCoding:
     def select(self, table: DataTable) -> list[DataColumn]:
         """Return the table's columns under the names that the model knows them by."""
         needs = f"the model, which needs {', '.join(self.columns):.200}"
-        return [table.one_column(name, needs).renamed(name) for name in self.columns]
+        return [replace(table.one_column(name, needs), name=name) for name in self.columns]
 
 
 def is_row_number(column: DataColumn) -> bool:

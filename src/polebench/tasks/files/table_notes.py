@@ -37,10 +37,6 @@ def table_notes(data: Dataset, options: TableOptions) -> Iterator[str]:
             "Neighbouring rows are nearly equal, so a random split leaks: each test row has a "
             "near copy in training. For a time series, use --split ordered."
         )
-    yield from _pole_notes(data, options)
-
-
-def _pole_notes(data: Dataset, options: TableOptions) -> Iterator[str]:
     if ruling := _ruling_rows(data.targets[~data.bottom]):
         yield ruling
     crosses = "signed_distance" in data.side
