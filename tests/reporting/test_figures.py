@@ -4,11 +4,8 @@ import numpy as np
 import pytest
 from synthetic import make_results
 
-from polebench.reporting.figures.drawing import house_style
-from polebench.reporting.figures.errors import draw_errors
-from polebench.reporting.figures.palette import looks
-from polebench.reporting.figures.risk import draw_risk, trade
-from polebench.reporting.figures.samples import Sample
+from polebench.reporting.figures.drawing import house_style, looks
+from polebench.reporting.figures.errors import Sample, draw_errors, draw_risk, trade
 from polebench.reporting.summary import Summary
 from polebench.schema.comparators import PROTOCOL_METHODS
 
@@ -17,9 +14,11 @@ def sample(squared, *, finite=None, answered=None, confidence=None, distance=Non
     everywhere = [True] * len(squared)
     squared = np.array(squared, float)
     finite, answered = np.array(finite or everywhere), np.array(answered or everywhere)
-    errors = SimpleNamespace(finite=finite, answered=answered, squared=squared)
     distance = np.linspace(0, 1, len(squared)) if distance is None else np.array(distance, float)
-    return Sample(distance, errors, confidence and np.array(confidence, float), None)
+    errors = SimpleNamespace(finite=finite, answered=answered, squared=squared)
+    errors.data = SimpleNamespace(distance=distance)
+    errors.prediction = SimpleNamespace(confidence=confidence and np.array(confidence, float))
+    return Sample(errors)
 
 
 def looks_of(labels):

@@ -9,8 +9,7 @@ from support import REPOSITORY, TINY, run_in_process
 import polebench
 from polebench.errors import InputError
 from polebench.reporting.figures.drawing import house_style
-from polebench.reporting.figures.fit import draw_fits, draw_page
-from polebench.reporting.figures.fit_views import views
+from polebench.reporting.figures.fit import draw_fits, draw_page, views
 from polebench.reporting.fits import read_fits
 from polebench.reporting.summary import Summary
 from polebench.reporting.tables.poles import pole_tables

@@ -16,7 +16,7 @@ from polebench.reporting.caveats import Caveat
 from polebench.reporting.document import Chapter, Section
 from polebench.reporting.evidence import Rule
 from polebench.reporting.figures.drawing import house_style, legend, panels
-from polebench.reporting.figures.ratios import draw_ratios
+from polebench.reporting.figures.scores import draw_ratios
 from polebench.reporting.formats.latex import latex_files, latex_table
 from polebench.reporting.formats.markdown import markdown
 from polebench.reporting.formats.page import render

@@ -8,10 +8,9 @@ from polebench.reporting.figures.drawing import (
     Picture,
     finish,
     house_style,
-    log_axis,
-    loggable,
     panels,
 )
+from polebench.reporting.figures.scales import log_axis, loggable
 from polebench.reporting.tables.model import Block, Column, Entry, Line, Table
 from polebench.reporting.text import NULL, counted, interval, listed, number, sentence
 from polebench.schema.suite import LeaderboardEntry

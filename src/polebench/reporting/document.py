@@ -4,13 +4,18 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
+
 from polebench.audit.verify import verify
 from polebench.reporting.bibliography import study_topics, suite_topics
 from polebench.reporting.caveats import Caveat
 from polebench.reporting.evidence import Rule, failures, recorded_evidence, rules, without_paths
-from polebench.reporting.figures.drawing import Picture
-from polebench.reporting.figures.gallery import draw_all
-from polebench.reporting.fits import read_fits
+from polebench.reporting.figures.drawing import Picture, house_style
+from polebench.reporting.figures.errors import draw_errors, draw_risk, read_samples
+from polebench.reporting.figures.fit import draw_fits
+from polebench.reporting.figures.rollouts import draw_rollouts, draw_tradeoff
+from polebench.reporting.figures.scores import draw_cost, draw_curves, draw_ratios
+from polebench.reporting.fits import Fits, read_fits
 from polebench.reporting.sentences import Finding, findings, headline, reservations
 from polebench.reporting.setup_paragraph import setup_paragraph
 from polebench.reporting.suites.baselines import shipped_board, shipped_places, shipped_table
@@ -127,3 +132,21 @@ def chapter(folder: Path, number: int | None) -> Chapter:
         setup=setup_paragraph(summary),
         topics=topics,
     )
+
+
+def draw_all(summary: Summary, fits: Fits | None) -> dict[str, Picture]:
+    """Draw every figure for which the run has the data."""
+    samples = read_samples(summary)
+    # A sum of huge errors may overflow; log axes then show it at their limit.
+    with house_style(), np.errstate(over="ignore"):
+        pictures = [
+            draw_rollouts(summary),  # First, as it may refuse the files that it reads.
+            draw_tradeoff(summary),
+            draw_ratios(summary),
+            draw_errors(summary, samples),
+            draw_risk(summary, samples),
+            *draw_fits(fits),
+            draw_cost(summary),
+            draw_curves(summary),
+        ]
+    return {picture.key: picture for picture in pictures if picture}

@@ -39,27 +39,23 @@ def read_fits(summary: Summary) -> Fits | None:
     if not summary.results.records:
         return None
     seed, plan = min(summary.results.records), summary.plan
-    folder, cells = RunFolder(summary.results.path), summary.results.records[seed].cells
-    data = folder.dataset(seed)
-    split = folder.split(seed, len(data))
-    parts = {part: data.take(rows) for part, rows in split.arrays().items()}
-    total, outputs = sum(map(len, parts.values())), data.targets.shape[1]
+    folder, stored = summary.folder, summary.stored(seed)
+    parts = {part: stored.part(part) for part in ("train", "validation", "test")}
+    total, outputs = sum(map(len, parts.values())), stored.data.targets.shape[1]
     shown, start = {}, 0
     for part, rows in parts.items():
         positions = shown_rows(total) - start
         shown[part] = positions[(positions >= 0) & (positions < len(rows))]
         start += len(rows)
     methods = []
-    for spec in plan.rows:
-        if spec.label not in cells or cells[spec.label].status != "ok":
-            continue
+    for spec in summary.answering(seed):
         fit = _stored_fit(folder, seed, spec.label, total, outputs)
         answers = {} if fit.shown is None else {"train": fit.shown[: len(shown["train"])]}
         for part in ("validation", "test"):
             prediction = folder.prediction(seed, spec.label, part, parts[part])
             answers[part] = answered_values(prediction)[shown[part]]
         methods.append(MethodFit(spec, answers, fit.curve))
-    shapes = shapes_of(plan.task, data)
+    shapes = shapes_of(plan.task, stored.data)
     is_sweep = plan.task.kind == "touchstone" and len(shapes.inputs) == 1 and outputs % 2 == 0
     parts = {part: rows.take(shown[part]) for part, rows in parts.items()}
     return Fits(seed, shapes, is_sweep, parts, methods)

@@ -40,6 +40,7 @@ class Summary:
     def __init__(self, results: Results, failed_checks: Sequence[str] = ()) -> None:
         self.results = results
         self.plan = results.plan
+        self.folder = RunFolder(results.path)
         self.scores = Scores(results.plan, results.records)
         if self.scores.shares_rows and not results.unfinished:
             with contextlib.suppress(InputError):  # Without them, `judge` gives no verdict.
@@ -109,11 +110,9 @@ class Summary:
     @property
     def split_description(self) -> str:
         """How the first seed's rows were split, as its stored arrays show."""
-        task, seed = self.plan.task, self.plan.seeds[0]
-        stored = StoredSeed(RunFolder(self.results.path), self.plan, seed)
+        task, stored = self.plan.task, self.stored(self.plan.seeds[0])
         try:
-            rng = Stream.SPLIT.rng(seed)
-            return describe_split(task, stored.data, stored.split, rng)
+            return describe_split(task, stored.data, stored.split, Stream.SPLIT.rng(stored.seed))
         except InputError:  # The report says elsewhere that they are damaged.
             return task.split
 
@@ -147,6 +146,15 @@ class Summary:
     def over_seeds(self) -> str:
         seeds = len(self.results.records)
         return "One seed" if seeds == 1 else f"Means over {seeds:,} seeds, geometric for errors"
+
+    def stored(self, seed: int) -> StoredSeed:
+        return StoredSeed(self.folder, self.plan, seed)
+
+    def answering(self, seed: int) -> list[MethodSpec]:
+        """Return the methods that have stored answers on a seed."""
+        finished = self.results.records[seed].cells
+        labels = {label for label, cell in finished.items() if cell.status == "ok"}
+        return [spec for spec in self.plan.rows if spec.label in labels]
 
     def slice_name(self, bucket: str) -> str:
         near = f"B0–{self.buckets[:NEAR_BUCKETS][-1]}"
@@ -182,7 +190,7 @@ class Summary:
         """Yield a warning if some test rows of a user's data are copies of training rows."""
         if not self.plan.task.digest or self.plan.task.copies_together:
             return
-        stored = StoredSeed(RunFolder(self.results.path), self.plan, self.plan.seeds[0])
+        stored = self.stored(self.plan.seeds[0])
         with contextlib.suppress(InputError):  # The report says elsewhere that they are damaged.
             original, split = stored.data.without_noise().originals(), stored.split
             if leaked := np.isin(original[split.test], original[split.train]).sum():

@@ -1,30 +1,28 @@
-"""The style that all figures share, and code that saves a figure as reproducible bytes."""
+"""The style and colours that all figures share, and saving a figure as reproducible bytes."""
 
 import io
 import math
 import warnings
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from typing import Any
 
 import matplotlib.style
-import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.axis import Axis
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
-from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
-from numpy.typing import ArrayLike
 
 from polebench.errors import printable
-from polebench.reporting.figures.palette import looks
+from polebench.schema.comparators import PROTOCOL_METHODS
 from polebench.schema.plan import FALLBACK, MethodSpec
 
-_WIDTH = 7.0
+Look = dict[str, Any]
+"""Keyword arguments of a matplotlib line."""
+
+WIDTH = 7.0
 """Inches: the text width of a two-column paper."""
-_LIMIT = 1e40
-"""Log axes overflow long before floats do."""
-_SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 _STYLE = {
     "font.size": 8,
     "axes.titlesize": 8.5,
@@ -44,6 +42,22 @@ _STYLE = {
     "figure.dpi": 160,
     "text.parse_math": False,  # A $ in a label is a dollar sign.
 }
+# These colours are safe for colour-blind readers: they are from Paul Tol's muted and vibrant
+# schemes. Markers back them up in print.
+_PROTOCOL = (
+    ("#555555", "x"),
+    ("#999999", "+"),
+    ("#DDCC77", "v"),
+    ("#999933", "^"),
+    ("#88CCEE", "<"),
+    ("#44AA99", ">"),
+    ("#117733", "p"),
+    ("#332288", "s"),
+    ("#CC6677", "D"),
+    ("#882255", "o"),
+)
+_OTHER_COLOURS = ("#EE7733", "#0077BB", "#AA4499", "#CC3311", "#EE3377")
+_OTHER_MARKERS = ("*", "P", "X", "d")
 
 
 @dataclass(frozen=True)
@@ -67,36 +81,31 @@ def house_style() -> Iterator[None]:
 def panels(
     height: float, columns: int = 1, depth: int = 1, widths: Sequence[float] | None = None
 ) -> tuple[Figure, list[Axes]]:
-    figure = Figure(figsize=(_WIDTH, height), layout="constrained")
+    figure = Figure(figsize=(WIDTH, height), layout="constrained")
     return figure, list(figure.subplots(depth, columns, squeeze=False, width_ratios=widths).flat)
 
 
-def loggable(values: ArrayLike) -> np.ndarray:
-    """Return values for a logarithmic axis, with NaN for those that are null or not positive."""
-    array = np.asarray(values, np.float64)
-    return np.where(array > 0, np.clip(array, 1 / _LIMIT, _LIMIT), np.nan)
+def looks(methods: Sequence[MethodSpec]) -> dict[str, Look]:
+    """Return each method's colour, marker and line style, keyed by label.
 
-
-def log_axis(axes: Axes, which: str, ticks: int = 8, least_span: float = 1) -> None:
-    """Make an axis logarithmic. Call it after plotting, so that its ticks suit the data.
-
-    The axis is widened until its upper limit is at least `least_span` times its lower limit, so
-    that a tiny difference between values also looks tiny.
+    The protocol's ten methods have fixed styles. Any other method's style comes from a hash of its
+    label.
     """
-    axis: Axis = getattr(axes, f"{which}axis")
-    getattr(axes, f"set_{which}scale")("log")
-    low, high = axis.get_view_interval()
-    if (stretch := math.sqrt(least_span * low / high)) > 1:
-        low, high = getattr(axes, f"set_{which}lim")(low / stretch, high * stretch)
-    decades = math.log10(high / low)
-    if decades > 0.8:
-        subs = (1,) if decades > 2.2 else (1, 3) if decades > 1.3 else (1, 2, 5)
-        axis.set_major_locator(LogLocator(subs=subs, numticks=ticks))
-    else:
-        axis.set_major_locator(MaxNLocator(ticks - 2, steps=[1, 2, 5, 10]))
-    axis.set_minor_locator(NullLocator())
-    plain = low > 1e-3 and high < 1e4
-    axis.set_major_formatter(FuncFormatter(lambda tick, _: f"{tick:g}" if plain else _power(tick)))
+    fixed = dict(zip(PROTOCOL_METHODS, _PROTOCOL, strict=True))
+    found: dict[str, Look] = {FALLBACK: {"color": "black", "linestyle": ":", "marker": ""}}
+    taken: list[int] = []
+    for spec in methods:
+        if spec.label in fixed:
+            colour, marker = fixed[spec.label]
+        else:
+            place = zlib.crc32(spec.label.encode())
+            for _ in _OTHER_COLOURS:  # Step past colours in use, while any is free.
+                place += place % len(_OTHER_COLOURS) in taken
+            taken.append(place % len(_OTHER_COLOURS))
+            colour, marker = _OTHER_COLOURS[taken[-1]], _OTHER_MARKERS[place % len(_OTHER_MARKERS)]
+        dashes = "--" if not spec.learned else "-." if spec.role == "ablation" else "-"
+        found[spec.label] = {"color": colour, "marker": marker, "linestyle": dashes}
+    return found
 
 
 def legend(
@@ -133,9 +142,3 @@ def finish(figure: Figure, key: str, title: str, caption: str) -> Picture:
         pdf, format="pdf", metadata=dict.fromkeys(("CreationDate", "Creator", "Producer"))
     )
     return Picture(key, title, caption, png.getvalue(), pdf.getvalue())
-
-
-def _power(value: float) -> str:
-    mantissa, exponent = f"{value:.2e}".split("e")
-    factor = "" if mantissa == "1.00" else f"{float(mantissa):g}×"
-    return f"{factor}10{str(int(exponent)).translate(_SUPERSCRIPTS)}"

@@ -1,7 +1,8 @@
 """Each method's answers over the data, with its residuals, its refusals and the split."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,14 +11,13 @@ from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
 from polebench.errors import printable
-from polebench.reporting.figures.drawing import Picture, finish
-from polebench.reporting.figures.fit_views import Panel, View, views
-from polebench.reporting.figures.framing import frame, frame_input, plottable
+from polebench.reporting.figures.drawing import WIDTH, Picture, finish
+from polebench.reporting.figures.scales import frame, frame_input, plottable
 from polebench.reporting.fits import Fits, MethodFit
 from polebench.schema.arrays import Dataset
 from polebench.schema.fit import SHOWN_ROWS, Curve, refusals, runs
 
-_WIDTH = 7.0
+_MOST_TARGETS = 4
 _COLUMNS = 3
 _PANELS_DOWN = 9
 """The number of stacked panels that fill a printed page. A method's title counts as a panel."""
@@ -31,6 +31,76 @@ _MARKS: dict[str, dict[str, Any]] = {
     "refused": {"color": "#CC3311", "linestyle": "", "marker": "x", "markersize": 3.5},
     "true ⊥": {"color": "#332288", "linestyle": "", "marker": "|", "markersize": 6},
 }
+
+
+@dataclass(frozen=True)
+class Panel:
+    """One plot in a view. It is drawn once for each method."""
+
+    label: str
+    height: Callable[[np.ndarray], np.ndarray]
+    """Gives the (N, K) heights at which to draw (N, O) values."""
+    residual: bool = False
+    """Whether the values are the answers minus the truth, and not the answers."""
+    wraps_at: float = np.inf
+    """A curve is broken where it jumps by more than this."""
+    in_target_units: bool = True
+    """Whether heights may grow without bound near a pole. False for angles and decibels."""
+
+
+@dataclass(frozen=True)
+class View:
+    """The layout of one figure: a stack of panels that is repeated for each method."""
+
+    title: str
+    across: str
+    """The name of the horizontal axis."""
+    panels: list[Panel]
+    over_input: bool
+    """Whether the horizontal axis shows the task's only input. If not, it shows the truth."""
+
+
+def views(fits: Fits) -> list[View]:
+    inputs, targets = fits.shapes.inputs, fits.shapes.outputs
+    if len(inputs) > 1:
+        return [_against_truth(targets)]
+    if fits.is_sweep:
+        found = [_sweep(inputs[0], targets[i], i) for i in range(0, len(targets), 2)]
+    else:
+        found = [_curve(inputs[0], target, i) for i, target in enumerate(targets)]
+    return found[:_MOST_TARGETS]
+
+
+def _against_truth(targets: list[str]) -> View:
+    panels = [Panel("predicted", np.asarray)]
+    if len(targets) == 1:  # Several targets share a panel, and their residuals would be a blur.
+        panels.append(Panel("residual", np.asarray, residual=True))
+    across = f"true {targets[0]}" if len(targets) == 1 else "true"
+    return View("Predicted against true", across, panels, over_input=False)
+
+
+def _curve(across: str, target: str, index: int) -> View:
+    def own(values: np.ndarray) -> np.ndarray:
+        return values[:, [index]]
+
+    panels = [Panel(target, own), Panel("residual", own, residual=True)]
+    return View(f"Fit of {target}", across, panels, over_input=True)
+
+
+def _sweep(across: str, real_part: str, index: int) -> View:
+    def decibels(values: np.ndarray) -> np.ndarray:
+        return 20 * np.log10(np.hypot(values[:, [index]], values[:, [index + 1]]))
+
+    def degrees(values: np.ndarray) -> np.ndarray:
+        return np.degrees(np.arctan2(values[:, [index + 1]], values[:, [index]]))
+
+    name = real_part.removesuffix(".real")
+    panels = [
+        Panel(f"|{name}| (dB)", decibels, in_target_units=False),
+        Panel("phase (°)", degrees, wraps_at=180, in_target_units=False),
+        Panel("|residual| (dB)", decibels, residual=True, in_target_units=False),
+    ]
+    return View(f"Fit of {name}", across, panels, over_input=True)
 
 
 def draw_fits(fits: Fits | None) -> Iterator[Picture]:
@@ -73,7 +143,7 @@ def _stacks(view: View, count: int, columns: int) -> tuple[Figure, list[list[Axe
     heights = [0.6 if panel.residual else 1.05 if bands > 1 else 1.5 for panel in view.panels]
     stack_height, gap, legend = sum(heights) * 1.08, 0.62, 0.75  # In inches.
     height = bands * (stack_height + gap) - gap / 2 + legend
-    figure = Figure(figsize=(_WIDTH, height))
+    figure = Figure(figsize=(WIDTH, height))
     grid = figure.add_gridspec(bands, columns, left=0.09, right=0.99, wspace=0.27)
     grid.update(top=1 - gap / 2 / height, bottom=legend / height, hspace=gap / stack_height)
     stacks = []

@@ -1,24 +1,34 @@
-"""The figure of one path per family: tip position, error, distance from the pole, joint steps."""
+"""Figures of rollouts: one path of each family, and the trade-off that damping makes."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 
 from polebench.errors import InputError, printable
-from polebench.reporting.figures.drawing import Picture, finish, legend, log_axis, loggable, panels
-from polebench.reporting.figures.palette import Look, looks
+from polebench.reporting.figures.drawing import (
+    Look,
+    Picture,
+    finish,
+    legend,
+    looks,
+    panels,
+)
+from polebench.reporting.figures.scales import log_axis, loggable
 from polebench.reporting.summary import Summary
+from polebench.reporting.tables.rollouts import lead_measures
 from polebench.robots import History, StepOutcome
 from polebench.robots.rollouts.paths import OWN
 from polebench.scoring.buckets import NEAR_BUCKETS
-from polebench.store.folder import RunFolder, array_file, cell_path
+from polebench.store.folder import array_file, cell_path
 from polebench.tasks.builtin.arm import ArmTask
 from polebench.tasks.catalog import restore_task
 
 _PANEL_HEIGHT = 1.1
 _GUIDE: Look = {"color": "black", "linewidth": 0.6, "linestyle": ":"}
 _REFUSAL_MARKS = {StepOutcome.BOTTOM: "|", StepOutcome.NONFINITE: "x"}
+_PANELS_ACROSS = 3
 
 
 def draw_rollouts(summary: Summary) -> Picture | None:
@@ -100,15 +110,12 @@ def _draw_family(
 
 def _read_histories(summary: Summary, seed: int) -> dict[str, dict[str, History]]:
     """Return each method's rollout on the first path of each family, by family and label."""
-    folder, task = RunFolder(summary.results.path), restore_task(summary.plan.task)
+    folder, task = summary.folder, restore_task(summary.plan.task)
     if not isinstance(task, ArmTask):
         return {}
     paths = folder.seed_arrays(seed, "paths")
     found: dict[str, dict[str, History]] = {}
-    for spec in summary.plan.rows:
-        cell = summary.scores.cells(spec.label).get(seed)
-        if cell is None or cell.status != "ok":
-            continue
+    for spec in summary.answering(seed):
         trajectories = folder.cell_arrays(seed, spec.label, "rollouts")
         try:
             histories = task.histories(paths, trajectories)
@@ -127,3 +134,27 @@ def _is_sound(history: History) -> bool:
     wanted = history.wanted
     shapes_agree = wanted.shape == history.reached.shape == (*history.step.shape, 2)
     return shapes_agree and wanted.size > 0 and bool(np.isfinite(wanted).all())
+
+
+def draw_tradeoff(summary: Summary) -> Picture | None:
+    """Draw tracking error against step size for each family, if the claim is about rollouts."""
+    if not (summary.plan.rollout_claim and summary.families):
+        return None
+    columns = min(len(summary.families), _PANELS_ACROSS)
+    depth = math.ceil(len(summary.families) / columns)
+    figure, all_axes = panels(0.3 + 2.0 * depth, columns, depth)
+    labels, look = [spec.label for spec in summary.plan.rows], looks(summary.plan.rows)
+    for axes, family in zip(all_axes, summary.families, strict=False):
+        error, step, *_ = lead_measures(summary, family)
+        for label in labels:
+            point = (loggable([each.value(label) or 0]) for each in (step, error))
+            axes.plot(*point, **look[label], markersize=7)
+        axes.margins(0.15)
+        log_axis(axes, "x", ticks=5, least_span=2)
+        log_axis(axes, "y", least_span=2)
+        axes.set(title=printable(family), xlabel=step.column.title, ylabel=error.column.title)
+    for axes in all_axes[len(summary.families) :]:
+        axes.remove()
+    legend(figure, summary.plan.rows, labels)
+    caption = "Lower left is better: the tip is followed closely, with small joint steps."
+    return finish(figure, "tradeoff", "Tracking error against step size", caption)

@@ -14,11 +14,10 @@ from polebench.reporting.figures.drawing import (
     finish,
     house_style,
     legend,
-    log_axis,
-    loggable,
+    looks,
     panels,
 )
-from polebench.reporting.figures.palette import looks
+from polebench.reporting.figures.scales import log_axis, loggable
 from polebench.reporting.suites.board import Board
 from polebench.reporting.suites.scoresheet import key_of
 from polebench.reporting.text import given
