@@ -39,8 +39,6 @@ class Section:
 class Chapter:
     """The report on one run: its finding and ranking, then verdicts, results, rules and set-up."""
 
-    prefix: str
-    """The prefix of the names of the chapter's files and HTML anchors."""
     title: str
     budget: str
     claim: str
@@ -57,6 +55,8 @@ class Chapter:
     setup: str
     topics: Collection[str] = ()
     """The methods, tests and data that the run used, as keywords of the bibliography."""
+    prefix: str = ""
+    """The prefix of the names of the chapter's files and HTML anchors."""
 
     @property
     def sections(self) -> list[Section]:
@@ -76,12 +76,7 @@ class Chapter:
         return [picture for section in self.sections for picture in section.pictures]
 
 
-def numbered(name: str, number: int | None) -> tuple[str, str]:
-    """Return a chapter's prefix and title. Both include `number` if a report has several runs."""
-    return (f"run-{number}-", f"{number}. {name}") if number else ("", name)
-
-
-def chapter(folder: Path, number: int | None) -> Chapter:
+def chapter(folder: Path) -> Chapter:
     results = load(folder)
     checks = without_paths(verify(folder).checks, folder)
     summary = Summary(results, failures(checks, results.plan.violations()))
@@ -115,10 +110,8 @@ def chapter(folder: Path, number: int | None) -> Chapter:
         Section("Resources", [resources.resource_table(summary)], drawn("cost")),
         Section("Search", settings.settings_tables(summary), drawn("curves")),
     ]
-    prefix, title = numbered(results.plan.task.name, number)
     return Chapter(
-        prefix=prefix,
-        title=title,
+        title=results.plan.task.name,
         budget=summary.budget,
         claim=summary.claim,
         caveats=summary.caveats,

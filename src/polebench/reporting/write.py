@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from polebench.errors import InputError
@@ -27,11 +28,13 @@ def write_report(folders: Sequence[Path], out: Path | None = None) -> Path:
     out = folders[0] / "report" if out is None else out
     for directory in (out, out / "tables", out / "figures"):
         _refuse_links(directory, folders)
-    groups, chapters = _grouped([folder.absolute() for folder in folders]), []
-    for place, group in enumerate(groups, 1):
-        number = place if len(groups) > 1 else None
-        is_study = not is_suite(group[0])
-        chapters.append(chapter(group[0], number) if is_study else suite_chapter(group, number))
+    groups = _grouped([folder.absolute() for folder in folders])
+    chapters = [suite_chapter(each) if is_suite(each[0]) else chapter(each[0]) for each in groups]
+    if len(chapters) > 1:
+        chapters = [
+            replace(each, prefix=f"run-{number}-", title=f"{number}. {each.title}")
+            for number, each in enumerate(chapters, 1)
+        ]
     html = render("page.html", chapters=chapters)
     texts = {"report.md": markdown(chapters), **latex_files(chapters), PAGE: html}
     files = {

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from polebench.audit.suites import joined, verify_suite
 from polebench.reporting.bibliography import suite_topics
-from polebench.reporting.document import Chapter, Section, numbered
+from polebench.reporting.document import Chapter, Section
 from polebench.reporting.evidence import failures, rules, without_paths
 from polebench.reporting.suites import tables
 from polebench.reporting.suites.board import Board
@@ -19,7 +19,7 @@ _SHOWN = 2
 """The number of the user's methods whose tables the page shows. The others are folded away."""
 
 
-def suite_chapter(folders: Sequence[Path], number: int | None) -> Chapter:
+def suite_chapter(folders: Sequence[Path]) -> Chapter:
     """Return one chapter on one or more runs of the same suite."""
     runs = [load_suite(folder) for folder in folders]
     by_run = {
@@ -35,10 +35,8 @@ def suite_chapter(folders: Sequence[Path], number: int | None) -> Chapter:
     if not board.manifest.swept:
         own = tables.own_tables(board)
         results = [Section("Tasks", [*own[:_SHOWN], tables.task_table(board)], (), own[_SHOWN:])]
-    prefix, title = numbered(board.manifest.name, number)
     return Chapter(
-        prefix=prefix,
-        title=title,
+        title=board.manifest.name,
         budget=board.budget,
         claim=board.metric,
         caveats=board.caveats,
