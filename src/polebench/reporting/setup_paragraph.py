@@ -13,6 +13,8 @@ from polebench.schema.record import Cell
 from polebench.scoring.metrics import describe_metric
 from polebench.scoring.statistics import ALPHA
 
+_Fact = Callable[[MethodSpec, Cell], str | None]
+
 _DENOMINATORS = {"squared": "Q = d²", "signed": "Q = d"}
 _FALLBACKS = {"zero": "zero", "mean": "the training mean"}
 _ACTIVATIONS = {
@@ -29,8 +31,10 @@ _INITIALISATIONS = {
 
 
 def setup_paragraph(summary: Summary) -> str:
-    parts = (_data, _methods, _networks, _budgets, _losses, _claims, _departures)
-    return " ".join(sentence(text) for part in parts for text in part(summary))
+    parts = (_data, _methods, _networks, _budgets, _losses, _claims)
+    said = [text for part in parts for text in part(summary)]
+    departures = [caveat.plain for caveat in summary.caveats if caveat.serious]
+    return " ".join(map(sentence, [*said, *departures]))
 
 
 def _data(summary: Summary) -> Iterator[str]:
@@ -63,8 +67,8 @@ def _data(summary: Summary) -> Iterator[str]:
 def _methods(summary: Summary) -> Iterator[str]:
     if networks := _ran(summary, summary.learned):
         yield f"We train {_names(networks)}"
-    for trials, methods in _grouped(summary, summary.estimators, _trials).items():
-        yield f"We fit {_names(methods)} in {trials}, with no limit on parameters or steps"
+    for trials, names in _grouped(summary, summary.estimators, _trials).items():
+        yield f"We fit {names} in {trials}, with no limit on parameters or steps"
     if analytic := _ran(summary, [spec for spec in summary.plan.rows if not spec.searched]):
         yield f"We compute {_names(analytic)} for analytic reference"
 
@@ -80,27 +84,25 @@ def _networks(summary: Summary) -> Iterator[str]:
         "study depth": f"{depth}, in a form of their own",
         "own": "the layers that their own code builds",
     }
-    by_layers = _grouped(summary, summary.learned, _layers)
-    for kind, methods in by_layers.items():
-        yield f"{_subject(methods, by_layers)} have {layers[kind]}"
+    by_layers = _subjects(summary, _layers)
+    for kind, networks in by_layers.items():
+        yield f"{networks} have {layers[kind]}"
     if "trunk" in by_layers:
         yield f"Denominators on the trunk have the form {_DENOMINATORS[training.denominator]}"
     yield (
         f"The networks have {span(counts, 'parameter')} (the target is "
         f"{training.parameters:,} ± {training.tolerance:.0%})"
     )
-    by_kind = _grouped(summary, summary.learned, _initialisation)
-    for kind, methods in by_kind.items():
-        yield f"{_subject(methods, by_kind)} have {_INITIALISATIONS[kind]}"
+    for kind, networks in _subjects(summary, _initialisation).items():
+        yield f"{networks} have {_INITIALISATIONS[kind]}"
 
 
 def _budgets(summary: Summary) -> Iterator[str]:
     training = summary.plan.training
     if not (searches := summary.searches):
         return
-    by_budget = _grouped(summary, summary.learned, _budget)
-    for budget, methods in by_budget.items():
-        yield f"{_subject(methods, by_budget)} get {budget}"
+    for budget, networks in _subjects(summary, _budget).items():
+        yield f"{networks} get {budget}"
     epochs = [each.epochs or 0 for each in searches]
     passes = " to ".join(dict.fromkeys([number(min(epochs)), number(max(epochs))]))
     yield (
@@ -147,8 +149,8 @@ def _claims(summary: Summary) -> Iterator[str]:
         if claim := plan.search_claim(spec):
             metric = describe_metric(claim.metric).heading
             yield f"{spec.name} is tuned by its {metric} on unscored {claim.family} paths"
-    for target, methods in _grouped(summary, summary.searched, _refusal).items():
-        yield f"The refusal of {_names(methods)} is calibrated on validation rows to {target}"
+    for target, names in _grouped(summary, summary.searched, _refusal).items():
+        yield f"The refusal of {names} is calibrated on validation rows to {target}"
     penalty = "" if plan.penalty is None else f", and as {plan.penalty:g} in the MSE with penalty"
     yield (
         f"An invalid answer (NaN, infinite or ⊥) is scored in the MSE as the fallback answer, "
@@ -170,24 +172,26 @@ def _claims(summary: Summary) -> Iterator[str]:
         )
 
 
-def _departures(summary: Summary) -> Iterator[str]:
-    return (caveat.plain for caveat in summary.caveats if caveat.serious)
-
-
 def _ran(summary: Summary, methods: Iterable[MethodSpec]) -> list[MethodSpec]:
     return [spec for spec in methods if summary.scores.cells(spec.label)]
 
 
-def _grouped(
-    summary: Summary, methods: Iterable[MethodSpec], fact: Callable[[MethodSpec, Cell], str | None]
-) -> dict[str, list[MethodSpec]]:
-    """Group the methods by the text that `fact` returns for their finished cells."""
+def _grouped(summary: Summary, methods: Iterable[MethodSpec], fact: _Fact) -> dict[str, str]:
+    """Return each text that `fact` gives for finished cells, with the names of their methods."""
     groups: dict[str, list[MethodSpec]] = {}
     for spec in methods:
         facts = (fact(spec, cell) for cell in summary.scores.cells(spec.label).values())
         for each in dict.fromkeys(filter(None, facts)):
             groups.setdefault(each, []).append(spec)
-    return groups
+    return {each: _names(specs) for each, specs in groups.items()}
+
+
+def _subjects(summary: Summary, fact: _Fact) -> dict[str, str]:
+    """Group the networks by a fact, and word each group as the plural subject of a sentence."""
+    groups = _grouped(summary, summary.learned, fact)
+    if len(groups) == 1:
+        return dict.fromkeys(groups, "The networks")
+    return {each: f"The networks of {names}" for each, names in groups.items()}
 
 
 def _layers(spec: MethodSpec, cell: Cell) -> str:
@@ -221,11 +225,6 @@ def _refusal(spec: MethodSpec, cell: Cell) -> str | None:
 
 def _names(methods: Sequence[MethodSpec]) -> str:
     return listed((spec.name for spec in methods), most=len(methods))
-
-
-def _subject(methods: Sequence[MethodSpec], groups: Mapping[str, object]) -> str:
-    """Return the plural subject of a sentence on one group of the networks."""
-    return "The networks" if len(groups) == 1 else f"The networks of {_names(methods)}"
 
 
 def _scalars(details: Mapping[str, JsonValue]) -> str:

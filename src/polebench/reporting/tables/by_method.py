@@ -1,6 +1,6 @@
 """Tables with one line for each method of a study, grouped by division."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -25,8 +25,8 @@ class Measure:
     value: Callable[[str], float | None]
     show: Callable[[float | None], str] = number
     spread: Callable[[str], str] = lambda label: ""
-    best: Callable[[], set[str]] = set
-    """Gives the labels whose values are bold."""
+    best: Collection[str] = ()
+    """The labels whose values are bold."""
 
 
 def is_error(entry: Metric) -> bool:
@@ -65,10 +65,8 @@ def metric(summary: Summary, name: str, bucket: str, group: str = "", title: str
 
     ranked = summary.plan.judged if bucket in summary.families else summary.searched
     pick = min if entry.better == "lower" else max
-    return replace(
-        measure,
-        best=lambda: best_of({s.label: earned(s.label) for s in ranked}, measure.show, pick),
-    )
+    values_earned = {spec.label: earned(spec.label) for spec in ranked}
+    return replace(measure, best=best_of(values_earned, measure.show, pick))
 
 
 def claimed_error(summary: Summary) -> Measure:
@@ -76,7 +74,7 @@ def claimed_error(summary: Summary) -> Measure:
     scores, column = summary.scores, Column(describe_metric(summary.plan.claim[0]).heading)
     measure = _geometric(column, lambda label: [e for e in scores.claimed(label) if e is not None])
     errors = {spec.label: scores.typical(spec.label) for spec in summary.plan.judged}
-    return replace(measure, best=lambda: best_of(errors))
+    return replace(measure, best=best_of(errors))
 
 
 def _geometric(column: Column, errors: Callable[[str], list[float]]) -> Measure:
@@ -102,12 +100,12 @@ def method_table(
     ranked: bool = False,
 ) -> Table:
     """Return a table of the measures. With `ranked`, each block is sorted by the claim's error."""
-    plan, bold = summary.plan, [measure.best() for measure in measures]
+    plan = summary.plan
 
     def line(label: str, name: str) -> Line:
         entries = [
-            Entry(measure.show(measure.value(label)), label in best, measure.spread(label))
-            for measure, best in zip(measures, bold, strict=True)
+            Entry(measure.show(measure.value(label)), label in measure.best, measure.spread(label))
+            for measure in measures
         ]
         return Line(name, entries)
 

@@ -1,7 +1,6 @@
 """Tables on closed-loop tracking, which report each family of paths separately."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from statistics import fmean
 
 from polebench.reporting.summary import Summary
@@ -12,7 +11,7 @@ from polebench.robots.rollouts.measuring import CHATTER_COSINE, SHARE_OF_MOTION
 from polebench.robots.rollouts.paths import OWN
 from polebench.schema.plan import FALLBACK
 from polebench.scoring.buckets import NEAR_BUCKETS
-from polebench.scoring.metrics import METRICS, STEPS_IN, describe_metric
+from polebench.scoring.metrics import METRICS, STEPS_IN
 
 _NEAR = "near"
 """The share of steps near the pole, which is worked out here from the steps in each bucket."""
@@ -41,6 +40,8 @@ _BRIEF_OWN = (
     *("within_tolerance_rate", _NEAR, "least_distance", "failure_rate"),
     *("joint_step_max", "chatter_rate"),
 )
+_STEP = "Step: ‖dq‖ before any limit."
+_CHATTER = f"Chatter: consecutive steps with a cosine of {CHATTER_COSINE:g} or less."
 _PURPOSES = {
     "clear": "They keep away from singularities.",
     "grazing": "They pass close to a singularity.",
@@ -59,35 +60,23 @@ def brief_measures(summary: Summary) -> list[Measure]:
     methods = summary.plan.rows
     if any(summary.scores.mean(spec.label, "failure_rate", _BRIEF_FAMILY) for spec in methods):
         names.append("failure_rate")
-    return [
-        replace(
-            _measure(summary, name, _BRIEF_FAMILY),
-            column=Column(METRICS[name].heading, _BRIEF_FAMILY),
-        )
-        for name in _shown(summary, _BRIEF_FAMILY, names)
-    ]
+    shown = _shown(summary, _BRIEF_FAMILY, names)
+    return [metric(summary, name, _BRIEF_FAMILY, group=_BRIEF_FAMILY) for name in shown]
 
 
 def lead_measures(summary: Summary, family: str) -> list[Measure]:
     """Return the columns that compare damping schemes: tracking error, largest step, chatter."""
-    errors = _shown(summary, family, _TRACKING[:6])[:1]
-    return [_measure(summary, name, family) for name in (*errors, "joint_step_max", "chatter_rate")]
+    names = [*_shown(summary, family, _TRACKING[:6])[:1], "joint_step_max", "chatter_rate"]
+    return [metric(summary, name, family, group=family) for name in names]
 
 
 def lead_table(summary: Summary, brief: bool = False) -> Table:
     """Return the opening table of a study of formulas. `brief` keeps at most three families."""
     first = [summary.plan.claim[1], _BRIEF_FAMILY, "beyond"]
     wanted = dict.fromkeys(first if brief else [*first, *summary.families])
-    measures = [
-        replace(measure, column=Column(measure.column.title, family))
-        for family in wanted
-        if family in summary.families
-        for measure in lead_measures(summary, family)
-    ]
-    legend = (
-        f"{summary.over_seeds}. Step: ‖dq‖ before any limit. Chatter: consecutive steps with a "
-        f"cosine of {CHATTER_COSINE:g} or less."
-    )
+    families = [family for family in wanted if family in summary.families]
+    measures = [measure for family in families for measure in lead_measures(summary, family)]
+    legend = f"{summary.over_seeds}. {_STEP} {_CHATTER}"
     return method_table(summary, "rollouts", "Tracking, joint steps and chatter", legend, measures)
 
 
@@ -96,7 +85,7 @@ def own_path(summary: Summary) -> list[Table]:
     if OWN not in summary.families:
         return []
     measures = [_measure(summary, name, OWN) for name in _shown(summary, OWN, _BRIEF_OWN)]
-    legend = " ".join([f"{summary.over_seeds}.", *_tolerance(summary, OWN)])
+    legend = f"{summary.over_seeds}. {_tolerance(summary, OWN)}"
     return [method_table(summary, "rollouts-own", _title(OWN), legend, measures)]
 
 
@@ -106,7 +95,7 @@ def family_tables(summary: Summary) -> list[Table]:
     for index, family in sorted(enumerate(summary.families, 1), key=lambda pair: pair[1] != OWN):
         in_buckets = [name for name in summary.metrics(family) if name.startswith(STEPS_IN)]
         for suffix, subject, names, explain in (
-            ("", "", [*_TRACKING], _tracking_legend),
+            ("", "", _TRACKING, _tracking_legend),
             ("-steps", ": the steps", [*_STEPS, *in_buckets, *_LATENCY], _steps_legend),
         ):
             measures = [_measure(summary, name, family) for name in _shown(summary, family, names)]
@@ -137,16 +126,16 @@ def _measure(summary: Summary, name: str, family: str) -> Measure:
     """Return a column of a metric's mean over seeds, or its largest value if it is a maximum."""
     if name == _NEAR:
         return Measure(Column("near pole"), lambda key: _near_share(summary, key, family), percent)
-    heading = describe_metric(name).heading.replace("(s)", "(µs)")
     if name not in _LATENCY:
-        return metric(summary, name, family, title=heading)
+        return metric(summary, name, family)
 
     def latency(label: str) -> float | None:
         values = summary.by_seed(label, name, family)
         pooled = (max if "_max" in name else fmean)(values) if values else None
         return 1e6 * pooled if pooled and name.endswith("_seconds") else pooled
 
-    return Measure(Column(heading), latency, number if name.endswith("_seconds") else percent)
+    column = Column(METRICS[name].heading.replace("(s)", "(µs)"))
+    return Measure(column, latency, number if name.endswith("_seconds") else percent)
 
 
 def _near_share(summary: Summary, label: str, family: str) -> float | None:
@@ -173,24 +162,18 @@ def _over_seeds(summary: Summary, family: str) -> str:
 def _tracking_legend(summary: Summary, family: str) -> Iterator[str]:
     if family in _PURPOSES:
         yield _PURPOSES[family]
-    if "tracking_error_position" in _shown(summary, family, [*_TRACKING]):
+    if "tracking_error_position" in _shown(summary, family, _TRACKING):
         yield "Scaled lengths are divided by the length scale."
     if "tracking_error_relative" in summary.metrics(family):
         yield "Relative error is 1 for holding still."
-        yield from _tolerance(summary, family)
-        yield (
-            f"Chatter: consecutive steps with a cosine of {CHATTER_COSINE:g} or less. "
-            "Limit: steps that a joint limit cut short."
-        )
-    yield (
-        f"Near pole: steps in {summary.slice_name('near')}. Failure: invalid steps. "
-        "Step: ‖dq‖ before any limit."
-    )
+        yield _tolerance(summary, family)
+        yield f"{_CHATTER} Limit: steps that a joint limit cut short."
+    yield f"Near pole: steps in {summary.slice_name('near')}. Failure: invalid steps. {_STEP}"
 
 
 def _steps_legend(summary: Summary, family: str) -> Iterator[str]:
     yield "Step: ‖dq‖ before any limit, with slides in scaled lengths. Counts are per seed."
-    if _shown(summary, family, [*_LATENCY]):
+    if _shown(summary, family, _LATENCY):
         yield (
             "Latency is one Python call from q and dx to dq, in eager PyTorch or in NumPy with the "
             "Jacobian. It is not deployed latency: export prints a model's own."
@@ -199,13 +182,13 @@ def _steps_legend(summary: Summary, family: str) -> Iterator[str]:
         yield f"The budget is {given(budget)} ms."
 
 
-def _tolerance(summary: Summary, family: str) -> Iterator[str]:
+def _tolerance(summary: Summary, family: str) -> str:
     bounds = [
         given(value) + unit
         for name, unit in (("tolerance_mm", " mm"), ("tolerance_deg", "°"))
         if (value := summary.scores.mean(FALLBACK, name, family))
     ]
-    yield (
+    return (
         f"Within tolerance: paths whose error never exceeds {', '.join(bounds)} or "
         f"{SHARE_OF_MOTION:.0%} of the motion asked for."
     )

@@ -20,10 +20,9 @@ def settings_tables(summary: Summary) -> list[Table]:
     columns += winners if several else [Column("winner")]
     blocks = []
     for method in (spec for spec in summary.plan.rows if spec.has_trials):
+        name = method_name(summary, method)
         lines = [
-            Line(
-                "" if index else method_name(summary, method), [*map(Entry, texts[: len(columns)])]
-            )
+            Line("" if index else name, [*map(Entry, texts[: len(columns)])])
             for index, texts in enumerate(_settings(summary, method))
         ]
         blocks += [Block("", lines)] if lines else []
@@ -40,26 +39,17 @@ def _settings(summary: Summary, spec: MethodSpec) -> Iterator[list[str]]:
     cells = summary.scores.cells(spec.label).values()
     winners = [trial.settings for trial in map(winning_trial, cells) if trial]
     for name, setting in spec.space.items():
+        title = name.replace("_", " ")
         won = [each[name] for each in winners if setting.holds(each.get(name))]
         if isinstance(setting, Options):
+            options = ", ".join(map(_value, setting.options))
             commonest = _value(mode(won)) if won else NULL
-            yield [
-                name.replace("_", " "),
-                ", ".join(map(_value, setting.options)),
-                _value(setting.first),
-                commonest,
-                NULL,
-                NULL,
-            ]
+            yield [title, options, _value(setting.first), commonest, NULL, NULL]
         else:
             bounds = f"{given(setting.low)} to {given(setting.high)}"
             numbers = [value for value in won if isinstance(value, int | float)]
-            yield [
-                name.replace("_", " "),
-                bounds,
-                given(setting.default),
-                *_spread(numbers, whole if setting.integer else number),
-            ]
+            spread = _spread(numbers, whole if setting.integer else number)
+            yield [title, bounds, given(setting.default), *spread]
     thresholds = [cell.search.threshold for cell in cells if cell.search]
     if calibrated := [value for value in thresholds if value is not None]:
         yield ["refusal threshold", "calibrated", NULL, *_spread(calibrated)]
