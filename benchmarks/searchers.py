@@ -16,5 +16,5 @@ def searchers(study: Study, methods=None) -> Iterator[tuple[Method, Searcher]]:
     train, validation = data.take(split.train), data.take(split.validation)
     for spec in plan.rows:
         if spec.learned:
-            searcher = Searcher(plan, spec, plan.seeds[0], train, validation)
+            searcher = Searcher.in_study(plan, spec, plan.seeds[0], train, validation)
             yield prepared.entrants[spec.label].method, searcher

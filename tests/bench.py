@@ -22,7 +22,7 @@ class Bench:
         prepared = prepare(study, TaskSource.open(study), [method], [])
         plan, (spec,), first = prepared.plan, prepared.plan.rows, prepared.first
         data = first.data.take(first.split.train)
-        searcher = Searcher(plan, spec, 0, data, data)
+        searcher = Searcher.in_study(plan, spec, 0, data, data)
         self.method, self.dtype = prepared.entrants[spec.label].method, dtype
         self.problem = searcher.problem(torch.device(device), "torch", print)
         self.encoder = fitted_encoder(self.problem)

@@ -1,9 +1,10 @@
-"""The methods that are tried, each as a study of one method that needs no folder and no worker."""
+"""The methods that are tried, each with the search of a study, but no folder and no worker."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
+import numpy as np
 import torch
 
 from polebench.entrants import Entrant, enter
@@ -11,12 +12,14 @@ from polebench.errors import InputError
 from polebench.methods.contract import Model, Setup
 from polebench.regressor.targets import TargetCoding
 from polebench.runner.planning.specs import make_spec
-from polebench.schema.arrays import Dataset
-from polebench.schema.plan import Features, MethodSpec, Plan, TaskInfo, Training
-from polebench.schema.record import Capacity
+from polebench.schema.arrays import Dataset, Prediction
+from polebench.schema.plan import Features, MethodSpec, Training
+from polebench.schema.record import Capacity, InvalidPolicy
 from polebench.schema.settings import Settings
-from polebench.schema.signature import Shapes, Signature
+from polebench.schema.signature import Signature
 from polebench.schema.study import Ground
+from polebench.scoring.errors import Errors, mean_or_none, policy_for
+from polebench.scoring.metrics import WITH_BOTTOM, claim_values
 from polebench.search.searching import Searcher
 from polebench.tasks.scales import columns_spanning_decades
 
@@ -69,6 +72,26 @@ class Terms:
             optimizer="soap",  # It needs about half of Adam's steps.
         )
 
+    def errors(self, rows: Dataset, answers: Prediction, policy: InvalidPolicy) -> np.ndarray:
+        """Return the error of each row. Where the truth is ⊥, only a refusal is right."""
+        metric = WITH_BOTTOM if self.metric == "relative_error" else self.metric
+        return claim_values(metric, Errors(rows, answers, policy))
+
+    def score(self, rows: Dataset, answers: Prediction, policy: InvalidPolicy) -> float | None:
+        """Return the mean error on finite truths. A trial has not yet learned where to refuse."""
+        return mean_or_none(self.errors(rows, answers, policy)[~rows.bottom])
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A fitted candidate."""
+
+    method: str
+    log: list[int]
+    settings: Settings
+    capacity: Capacity | None
+    model: Model
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -93,13 +116,14 @@ class Candidate:
         spec = make_spec(self.entrant, training, None)
         return Setup(self.terms.signature, training, spec, self.terms.seed)
 
-    def fit(self, train: Dataset, held_out: Dataset, settings: Settings | None) -> "Fit | None":
+    def fit(self, train: Dataset, held_out: Dataset, settings: Settings | None) -> Fit | None:
         """Search the hyperparameters, or fit the given ones. Return None if every trial fails."""
         spec = self.setup.spec
         if settings is not None:
             spec = spec.model_copy(update={"trials": 1, "space": {}, "fixed": dict(settings)})
-        searcher = Searcher(self._plan(spec), spec, self.terms.seed, train, held_out)
-        searcher.setup = replace(self.setup, spec=spec)  # A study's signature says more than ours.
+        setup, policy = replace(self.setup, spec=spec), policy_for(train, "mean")
+        # No distance from a pole is known, so only rows with infinite targets count as near one.
+        searcher = Searcher(setup, train, held_out, train.bottom, policy, self.terms.score)
         try:
             # The fused engine is faster, but it needs a compiler and keeps its builds on disk.
             outcome = searcher.run(self.entrant.method, _CPU, "torch", lambda share: None)
@@ -111,39 +135,6 @@ class Candidate:
             return None
         won = outcome.search.trials[outcome.search.winner].settings
         return Fit(self.name, list(self.log), won, outcome.capacity, outcome.model)
-
-    def _plan(self, spec: MethodSpec) -> Plan:
-        signature = self.terms.signature
-        task = TaskInfo(
-            name="data",
-            kind=signature.kind,
-            distance_name="0 where a target is infinite, and else 1",
-            edges=[0.1, 0.2, 0.3],
-            true_poles=signature.true_poles,
-            fallback="mean",
-            split="in folds",
-        )
-        inputs, outputs = list(signature.inputs), list(signature.outputs)
-        return Plan(
-            task=task,
-            samples=self.terms.rows,
-            training=self.setup.training,
-            seeds=[self.terms.seed],
-            planned_seeds=1,
-            rows=[spec],
-            shapes=Shapes(inputs=inputs, outputs=outputs, side={}, computed_side=[]),
-        )
-
-
-@dataclass(frozen=True)
-class Fit:
-    """A fitted candidate."""
-
-    method: str
-    log: list[int]
-    settings: Settings
-    capacity: Capacity | None
-    model: Model
 
 
 def describe_task(columns: int, coding: TargetCoding, study: Signature | None) -> Signature:

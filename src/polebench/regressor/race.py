@@ -10,8 +10,9 @@ from polebench.methods.contract import Model
 from polebench.regressor.candidates import Candidate, Fit
 from polebench.schema.arrays import Dataset
 from polebench.schema.fit import answered_values
+from polebench.schema.record import InvalidPolicy
 from polebench.schema.streams import Stream
-from polebench.scoring.errors import relative_distance
+from polebench.scoring.errors import policy_for
 
 FOLDS = 5
 _HELD_OUT = 1000
@@ -29,6 +30,7 @@ class Entry:
     """A candidate, with its fit to each fold so far and its answers to the held-out rows."""
 
     candidate: Candidate
+    policy: InvalidPolicy
     fits: list[Fit] = field(default_factory=list)
     answers: list[np.ndarray] = field(default_factory=list)
     errors: np.ndarray = field(default_factory=lambda: np.empty(0))
@@ -44,13 +46,25 @@ class Entry:
             _learn_to_refuse(fit.model, train)
         return fit
 
-    def run_fold(self, train: Dataset, held_out: Dataset, judge: "Judge") -> bool:
+    def run_fold(self, train: Dataset, held_out: Dataset) -> bool:
         """Fit and score one more fold, and tell whether that was possible."""
         if fit := self.fit(train, held_out):
             self.fits.append(fit)
-            self.answers.append(answered_values(fit.model.predict(held_out.inputs)))
-            self.errors = np.concatenate([self.errors, judge.errors(self.answers[-1], held_out)])
+            answers = fit.model.predict(held_out.inputs)
+            self.answers.append(answered_values(answers))
+            errors = self.candidate.terms.errors(held_out, answers, self.policy)
+            self.errors = np.concatenate([self.errors, errors])
         return fit is not None
+
+    def final_fit(self, data: Dataset) -> Fit:
+        """Fit all the rows. Fits can go wrong, so a fold's fit is kept if it is clearly better."""
+
+        def error(fit: Fit) -> float:
+            answers = fit.model.predict(data.inputs)
+            return float(self.candidate.terms.errors(data, answers, self.policy).mean())
+
+        best_fold, whole = min(self.fits, key=error), self.fit(data, data)
+        return whole if whole and error(whole) <= 1.2 * error(best_fold) else best_fold
 
     def can_catch_up(self, leader: "Entry") -> bool:
         """Tell whether it deserves another fold. A network is slow, so it has to be in the lead."""
@@ -62,25 +76,10 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Judge:
-    """The error of each row, with `typical` as the median size of the targets."""
-
-    metric: str
-    typical: float
-
-    def errors(self, answers: np.ndarray, rows: Dataset) -> np.ndarray:
-        if self.metric == "mse_filled":
-            return np.square(np.nan_to_num(answers) - rows.targets).mean(axis=1)
-        # A refusal scores 1 where the truth is finite, and so does a number where it is ⊥.
-        distance = relative_distance(answers, rows.targets, self.typical)
-        return np.where(rows.bottom, np.isfinite(answers).all(axis=1), distance)
-
-
-@dataclass(frozen=True)
 class Result:
     fit: Fit
     scores: dict[str, float]
-    """By method, the best first. One that dropped out keeps its ratio to the leader of then."""
+    """Each method's error, lowest first. One that dropped out keeps its ratio to the leader's."""
     answers: np.ndarray
     """The winner's finite answers to held-out rows, each from a fit that had not seen its row."""
     errors: np.ndarray
@@ -89,17 +88,16 @@ class Result:
 
 def race(candidates: Sequence[Candidate], data: Dataset) -> Result:
     """Return the candidate with the lowest error on held-out rows."""
-    terms = candidates[0].terms
-    judge = _judge(terms.metric, data)
+    terms, policy = candidates[0].terms, policy_for(data, "zero")
     fold_of = _folds(data, terms.seed)
-    entries, held = [Entry(each) for each in candidates], np.empty(0, np.int64)
+    entries, held = [Entry(each, policy) for each in candidates], np.empty(0, np.int64)
     ratios: dict[str, float] = {}
     for fold in range(fold_of.max() + 1):
         rows = np.flatnonzero(fold_of == fold)
         train, held_out = data.take(np.flatnonzero(fold_of != fold)), data.take(rows)
         finishers = []
         for entry in entries:
-            if entry.run_fold(train, held_out, judge):
+            if entry.run_fold(train, held_out):
                 finishers.append(entry)
                 if entry.error < _EXACT[terms.metric] and len(entry.errors) >= _ROWS_TO_JUDGE:
                     break
@@ -111,24 +109,17 @@ def race(candidates: Sequence[Candidate], data: Dataset) -> Result:
         held = np.concatenate([held, rows])
         ranked = sorted(finishers, key=lambda each: each.error)
         leader = ranked[0]
-        ratios |= {each.candidate.name: _ratio(each, leader) for each in reversed(ranked)}
+        for each in reversed(ranked):  # A method that is tried on two scales keeps its better one.
+            ratios[each.candidate.name] = each.error / leader.error if leader.error else 1.0
         entries = [each for each in finishers if each.can_catch_up(leader)]
         if len(held) >= terms.effort * _HELD_OUT:
             break
     order = sorted(ratios, key=lambda name: (name != leader.candidate.name, ratios[name]))
     scores = {name: max(ratios[name], 1.0) * leader.error for name in order}
-    fit = _final_fit(leader, data, judge) if fold_of.max() < 2 * FOLDS else leader.fits[0]
+    fit = leader.final_fit(data) if fold_of.max() < 2 * FOLDS else leader.fits[0]
     answers = np.concatenate(leader.answers)
     usable = ~data.bottom[held] & np.isfinite(answers).all(axis=1)
     return Result(fit, scores, answers[usable], np.abs(answers - data.targets[held])[usable])
-
-
-def _ratio(entry: Entry, leader: Entry) -> float:
-    return entry.error / leader.error if leader.error else 1.0
-
-
-def _judge(metric: str, data: Dataset) -> Judge:
-    return Judge(metric, float(np.median(np.linalg.norm(data.targets[~data.bottom], axis=1))))
 
 
 def _folds(data: Dataset, seed: int) -> np.ndarray:
@@ -141,17 +132,6 @@ def _folds(data: Dataset, seed: int) -> np.ndarray:
     deals = np.tile(np.arange(count), (len(distinct) // count + 1, 1))
     shuffled = Stream.SPLIT.rng(seed).permuted(deals, axis=1).ravel()
     return shuffled[np.argsort(np.argsort(sizes, kind="stable"))][copy_of]
-
-
-def _final_fit(winner: Entry, data: Dataset, judge: Judge) -> Fit:
-    """Fit all the rows. Fits can go wrong, so that of a fold is kept if it is clearly better."""
-
-    def error(fit: Fit) -> float:
-        return float(judge.errors(answered_values(fit.model.predict(data.inputs)), data).mean())
-
-    least, best_fold = min(((error(fit), fit) for fit in winner.fits), key=lambda pair: pair[0])
-    whole = winner.fit(data, data)
-    return whole if whole and error(whole) <= 1.2 * least else best_fold
 
 
 def _learn_to_refuse(model: Model, train: Dataset) -> None:

@@ -14,12 +14,17 @@ _LARGEST = float(np.finfo(np.float64).max)
 
 def invalid_policy(plan: Plan, train: Dataset) -> InvalidPolicy:
     """Return the fallback answer and the scale of relative errors, from training rows alone."""
+    return policy_for(train, plan.task.fallback, plan.penalty)
+
+
+def policy_for(train: Dataset, answer: str, penalty: float | None = None) -> InvalidPolicy:
+    """Return the policy whose fallback `answer` is the `mean` of the targets, or `zero`."""
     finite = train.targets[~train.bottom]
     if not len(finite):
         finite = np.zeros_like(train.targets[:1])
-    fallback = finite.mean(axis=0) if plan.task.fallback == "mean" else np.zeros(finite.shape[1])
+    fallback = finite.mean(axis=0) if answer == "mean" else np.zeros(finite.shape[1])
     scale = float(np.median(np.linalg.norm(finite, axis=1)))
-    return InvalidPolicy(fallback=fallback.tolist(), penalty=plan.penalty, relative_scale=scale)
+    return InvalidPolicy(fallback=fallback.tolist(), penalty=penalty, relative_scale=scale)
 
 
 def constant_prediction(policy: InvalidPolicy, count: int, valid: bool = True) -> Prediction:

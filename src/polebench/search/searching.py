@@ -3,14 +3,17 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Self
 
+import numpy as np
 import torch
 from torch.quasirandom import SobolEngine
 
 from polebench.methods.contract import Fitted, Method, Model, Problem, Setup, Stopwatch
 from polebench.schema.arrays import Dataset, Prediction
 from polebench.schema.plan import MethodSpec, Plan
-from polebench.schema.record import Capacity, Search, Trial
+from polebench.schema.record import Capacity, InvalidPolicy, Search, Trial
 from polebench.schema.settings import Settings
 from polebench.schema.streams import Stream
 from polebench.scoring.buckets import slices
@@ -21,6 +24,8 @@ from polebench.tasks.signatures import shapes_of, signature_of
 
 CURVE_ROWS = 1024
 _SHARED_DIMENSIONS = 8
+
+ModelScore = Callable[[Model], float | None]
 
 
 @dataclass(frozen=True)
@@ -55,41 +60,51 @@ def draw_trial_settings(spec: MethodSpec, seed: int) -> list[Settings]:
     return [settings | spec.fixed for settings in drawn]
 
 
+@dataclass(frozen=True)
 class Searcher:
-    """Fits a method once for each trial, calibrates and scores each fit, and picks the best.
+    """Fits a method once for each trial, calibrates and scores each fit, and picks the best."""
 
-    A trial is scored on the validation rows, unless another scoring function is given as `score`.
-    """
+    setup: Setup
+    train: Dataset
+    validation: Dataset
+    near: np.ndarray
+    """Which training rows lie in the buckets B0 to B2."""
+    policy: InvalidPolicy
+    score_answers: Callable[[Dataset, Prediction, InvalidPolicy], float | None]
+    score_model: ModelScore | None = None
+    """Scores a trial in place of its answers to the validation rows, as rollouts do."""
 
-    def __init__(
-        self,
+    @classmethod
+    def in_study(
+        cls,
         plan: Plan,
         spec: MethodSpec,
         seed: int,
         train: Dataset,
         validation: Dataset,
-        score: Callable[[Model], float | None] | None = None,
-    ) -> None:
-        self.score = score or (lambda model: self._score(model, validation))
-        self.plan, self.spec, self.seed = plan, spec, seed
-        self.train, self.validation = train, validation
-        self.setup = setup_of(plan, spec, seed, lambda: train)
-        self.policy = invalid_policy(plan, train)
-        self.trial_settings = draw_trial_settings(spec, seed)
-        order = Stream.CURVES.rng(seed).permutation(len(validation))
-        self._curve_rows = validation.take(order[:CURVE_ROWS])
+        score_model: ModelScore | None = None,
+    ) -> Self:
+        """Return the search of one cell, which is scored by the study's claim metric."""
+        setup, policy = setup_of(plan, spec, seed, lambda: train), invalid_policy(plan, train)
+        near = slices(train.distance, plan.task.edges)["near"]
+        return cls(setup, train, validation, near, policy, partial(claim_score, plan), score_model)
+
+    @cached_property
+    def trial_settings(self) -> list[Settings]:
+        return draw_trial_settings(self.setup.spec, self.setup.seed)
 
     def problem(
         self, device: torch.device, engine: str, progress: Callable[[float | str], None]
     ) -> Problem:
+        order = Stream.CURVES.rng(self.setup.seed).permutation(len(self.validation))
         return Problem(
             **vars(self.setup),
             train=self.train,
-            near=slices(self.train.distance, self.plan.task.edges)["near"],
+            near=self.near,
             relative_scale=self.policy.relative_scale,
             device=device,
             engine=engine,
-            watch=lambda model: self._score(model, self._curve_rows),
+            watch=partial(self._score, data=self.validation.take(order[:CURVE_ROWS])),
             progress=progress,
             stopwatch=Stopwatch(),
         )
@@ -101,10 +116,10 @@ class Searcher:
         engine: str,
         progress: Callable[[float | str], None],
     ) -> Outcome:
-        problem = self.problem(device, engine, progress)
+        spec, problem = self.setup.spec, self.problem(device, engine, progress)
         # Trials with equal settings share one fit, except for networks, whose initial weights vary.
         originals = [
-            index if self.spec.learned else self.trial_settings.index(settings)
+            index if spec.learned else self.trial_settings.index(settings)
             for index, settings in enumerate(self.trial_settings)
         ]
         distinct = sorted(set(originals))
@@ -112,7 +127,7 @@ class Searcher:
         by_trial = {distinct[each.index]: each for each in fits}
         fitted = [by_trial[index] for index in originals]
         notices = list(dict.fromkeys(notice for each in fitted for notice in each.notices))
-        if not self.spec.has_trials:
+        if not spec.has_trials:
             return Outcome(fitted[0].model, notices)
         judged = {
             index: self._judge(by_trial[index], self.trial_settings[index]) for index in distinct
@@ -126,7 +141,7 @@ class Searcher:
         search = Search(
             trials=trials,
             winner=winner,
-            at_edge=at_edge(self.spec, trials, winner),
+            at_edge=at_edge(spec, trials, winner),
             threshold=kept.model.threshold,
         )
         if log := kept.log:
@@ -144,19 +159,19 @@ class Searcher:
         return Outcome(kept.model, notices, search, capacity, problem.stopwatch.seconds)
 
     def predict(self, model: Model, data: Dataset) -> Prediction:
-        side = {name: data.all_side()[name] for name in self.spec.inference_side}
+        side = {name: data.all_side()[name] for name in self.setup.spec.inference_side}
         return model.predict(data.inputs, side)
 
     def _judge(self, fitted: Fitted, settings: Settings) -> Trial:
         """Set the trial's confidence threshold if the study asks for one, and score the trial."""
-        model, log, score = fitted.model, fitted.log, None
+        model, log, validation, score = fitted.model, fitted.log, self.validation, None
         if not fitted.diverged:
             model.threshold = None
-            if refusal := self.spec.refusal:
-                confidence = self.predict(model, self.validation).confidence
+            if refusal := self.setup.spec.refusal:
+                confidence = self.predict(model, validation).confidence
                 if confidence is not None:
-                    model.threshold = calibrate(refusal, confidence, self.validation.bottom)
-            score = self.score(model)
+                    model.threshold = calibrate(refusal, confidence, validation.bottom)
+            score = self.score_model(model) if self.score_model else self._score(model, validation)
         losses = log.losses if log else []
         return Trial(
             settings=dict(settings),
@@ -168,4 +183,4 @@ class Searcher:
         )
 
     def _score(self, model: Model, data: Dataset) -> float | None:
-        return claim_score(self.plan, data, self.predict(model, data), self.policy)
+        return self.score_answers(data, self.predict(model, data), self.policy)

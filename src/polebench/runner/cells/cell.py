@@ -109,7 +109,7 @@ def _compute(job: Job, entrant: Entrant, progress: Progress) -> Computed:
         )
 
     score = score_on_paths if validation_paths else None
-    searcher = Searcher(job.plan, spec, job.seed, train, validation, score)
+    searcher = Searcher.in_study(job.plan, spec, job.seed, train, validation, score)
     outcome = searcher.run(entrant.method, device, job.engine, progress)
     arrays: dict[str, Arrays] = {}
     costs: dict[str, Any] = {}

@@ -65,7 +65,7 @@ class Rehearsal:
         is_chosen = self.engine != "loop"  # A plain loop is asked for only to find mistakes.
         trials = min(self.spec.trials, COHORT_TRIALS) if self.spec.learned and is_chosen else 1
         spec = self.spec.model_copy(update={"steps": steps, "trials": trials})
-        searcher = Searcher(self.plan, spec, self.plan.seeds[0], self.rows, self.rows)
+        searcher = Searcher.in_study(self.plan, spec, self.plan.seeds[0], self.rows, self.rows)
         problem = searcher.problem(check_device(self.device), self.engine, lambda share: None)
         problem = replace(problem, watch=lambda model: None)
         fits = list(method.fit(problem, searcher.trial_settings))
