@@ -4,11 +4,10 @@ Each uses only the public names of `polebench.methods` and `polebench.scm`, so a
 runs as a method of your own.
 """
 
+from polebench.methods.builtin.arm_formulas import AdaptiveDls, Dls, JParse, Sdls
 from polebench.methods.builtin.auto import Auto
 from polebench.methods.builtin.boosting import Boosting
 from polebench.methods.builtin.curves import Aaa, Interpolate, VectorFit
-from polebench.methods.builtin.dls import AdaptiveDls, Dls
-from polebench.methods.builtin.j_parse import JParse
 from polebench.methods.builtin.mlp import Mlp, MlpPoleHead
 from polebench.methods.builtin.operator import Operator
 from polebench.methods.builtin.pade import Pade
@@ -23,7 +22,6 @@ from polebench.methods.builtin.rational import (
     Smooth,
 )
 from polebench.methods.builtin.rational_fit import RationalFit
-from polebench.methods.builtin.sdls import Sdls
 from polebench.methods.builtin.siren import Siren
 
 BUILTIN: dict[str, type] = {
