@@ -1,14 +1,14 @@
 """Turning raw inputs into features, and scaling targets for networks."""
 
 import math
+from typing import Self
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
 from polebench.methods.contract import Problem, Setup
-from polebench.schema.arrays import Dataset
-from polebench.schema.plan import Features, Training
+from polebench.schema.plan import Features
 
 
 class Encoder(nn.Module):
@@ -58,23 +58,26 @@ class Encoder(nn.Module):
         for name, array in (structure | scalers).items():
             self.register_buffer(name, torch.tensor(array), persistent=name in scalers)
 
-    def fit(self, train: Dataset, training: Training, relative_scale: float) -> None:
+    def fit(self, problem: Problem) -> Self:
         """Set the scalers from training rows.
 
         All outputs share one scale, so that the loss stays proportional to the claim metric.
         Targets are not centred if the task has linear inputs or the claim metric is the relative
         error, because both depend on where zero is.
         """
-        plain = self._plain(torch.tensor(train.inputs)).numpy()
-        finite = train.targets[~train.bottom]
-        relative = training.is_relative
+        train, relative_scale = problem.train, problem.relative_scale
+        finite, relative = train.targets[~train.bottom], problem.training.is_relative
         shift = np.zeros(self.outputs) if relative or self.has_drive else finite.mean(axis=0)
         spread = relative_scale if relative and relative_scale else _rms(finite - shift)
-        self.plain_mean = torch.tensor(plain.mean(axis=0))
-        self.plain_scale = torch.tensor(np.where(np.ptp(plain, axis=0) > 0, plain.std(axis=0), 1))
         self.drive_scale.fill_(_rms(train.inputs[:, self.features.drive]))
         self.target_shift = torch.tensor(shift)
         self.target_scale.fill_(spread)
+        if not problem.spec.raw_inputs:
+            plain = self._plain(torch.tensor(train.inputs)).numpy()
+            varies = np.ptp(plain, axis=0) > 0
+            self.plain_mean = torch.tensor(plain.mean(axis=0))
+            self.plain_scale = torch.tensor(np.where(varies, plain.std(axis=0), 1))
+        return self
 
     def forward(self, inputs: Tensor) -> tuple[Tensor, Tensor]:
         """Return the features (B, F) and the linear inputs (B, K) of float64 inputs."""
@@ -108,12 +111,7 @@ def blank_encoder(setup: Setup) -> Encoder:
 
 
 def fitted_encoder(problem: Problem) -> Encoder:
-    encoder = blank_encoder(problem)
-    encoder.fit(problem.train, problem.training, problem.relative_scale)
-    if problem.spec.raw_inputs:
-        encoder.plain_mean.zero_()
-        encoder.plain_scale.fill_(1.0)
-    return encoder
+    return blank_encoder(problem).fit(problem)
 
 
 def _rms(values: np.ndarray) -> float:

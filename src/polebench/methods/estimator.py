@@ -84,7 +84,7 @@ class EstimatorMethod(Method):
         encoder = blank_encoder(setup)
         scalers = unnest(_SCALERS, saved.arrays)
         encoder.load_state_dict({name: torch.tensor(array) for name, array in scalers.items()})
-        _keep_raw_targets(setup, encoder)
+        _keep_raw_targets(setup, encoder)  # Older folders store scalers that went unused.
         if self.keeps_arrays:
             estimator = self._build(setup, saved.settings)
             pairs = unnest(_COMPLEX_STATE, saved.arrays)

@@ -135,24 +135,21 @@ def stored_model(stored: StoredSeed, spec: MethodSpec, method: Method) -> Model:
 
 
 def _named(specs: list[MethodSpec], name: str, variant: str | None) -> MethodSpec:
-    if variant is None:
-        return _labelled(specs, name, "method")
-    return _labelled([spec for spec in specs if spec.method == name], variant, f"variant of {name}")
+    """Return the spec whose label is `name`, or that of one of this method's variants."""
+    label, what = name, "method"
+    if variant is not None:
+        specs = [spec for spec in specs if spec.method == name]
+        label, what = variant, f"variant of {name}"
+    if label in (by_label := {spec.label: spec for spec in specs}):
+        return by_label[label]
+    hint = " Name a variant with --variant." if any(r.method == label for r in specs) else ""
+    raise InputError(f"The run has no {what} called {label!r}. {choices(label, by_label)}{hint}")
 
 
 def _finished(folder: RunFolder, seed: int, specs: list[MethodSpec]) -> list[MethodSpec]:
     return [
         spec for spec in specs if (cell := folder.cell(seed, spec.label)) and cell.status == "ok"
     ]
-
-
-def _labelled(specs: list[MethodSpec], label: str, what: str) -> MethodSpec:
-    for spec in specs:
-        if spec.label == label:
-            return spec
-    labels = [spec.label for spec in specs]
-    hint = " Name a variant with --variant." if any(r.method == label for r in specs) else ""
-    raise InputError(f"The run has no {what} called {label!r}. {choices(label, labels)}{hint}")
 
 
 def _finished_cell(stored: StoredSeed, spec: MethodSpec) -> Cell:

@@ -5,6 +5,7 @@ import heapq
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -68,6 +69,8 @@ class Candidate:
     score: float
     """The logarithm of that error, with penalties for unknowns and for false spikes."""
 
+
+_score = attrgetter("score")
 
 Guess = Callable[[Ratio, int, Solver], tuple[Ratio, np.ndarray | None]]
 """Maps an earlier fit and its power k to a starting point for the next fit.
@@ -267,10 +270,6 @@ class Search:
         return Candidate(degrees, solution, error, score) if math.isfinite(score) else None
 
 
-def _score(candidate: Candidate) -> float:
-    return candidate.score
-
-
 def _evidence_against(search: Search) -> float:
     """Return the best score as a negative log-likelihood.
 
@@ -282,9 +281,8 @@ def _evidence_against(search: Search) -> float:
 def search_degrees(x: np.ndarray, drive: np.ndarray, y: np.ndarray) -> Search:
     """Search many degrees on a sample of the rows, and then refine the winner on more rows.
 
-    The sample is the first rows. The refinement uses as many rows as the work budget allows.
-
-    The rows must come in a random order.
+    The sample is the first rows, so the rows must come in a random order. The refinement uses as
+    many rows as the work budget allows.
     """
     few = slice(_SEARCH_ROWS)
     sample = Rows(x[few], drive[few], Arnoldi(x[few]), Gaps(x[few], drive[few]))
