@@ -3,6 +3,7 @@
 import hashlib
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Self
 
 import numpy as np
@@ -119,6 +120,10 @@ class Dataset:
 
     def originals(self) -> np.ndarray:
         """Return, for each row, the first row that has the same inputs and the same targets."""
+        return self._originals
+
+    @cached_property
+    def _originals(self) -> np.ndarray:  # Sorting is slow, and every seed splits the same table.
         rows = np.column_stack([self.inputs, self.targets, self.bottom])
         _, first, copy_of = np.unique(rows, axis=0, return_index=True, return_inverse=True)
         return first[copy_of.ravel()]
