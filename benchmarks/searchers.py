@@ -11,8 +11,8 @@ from polebench.search.searching import Searcher
 
 def searchers(study: Study, methods=None) -> Iterator[tuple[Method, Searcher]]:
     """Yield each network of a study, with its search on the first seed."""
-    prepared = prepare(study, TaskSource.open(study), methods, [])
-    plan, data, split = prepared.plan, prepared.first.data, prepared.first.split
+    prepared = prepare(TaskSource.open(study), methods)
+    plan, data, split = prepared.plan, prepared.source.first.data, prepared.source.first.split
     train, validation = data.take(split.train), data.take(split.validation)
     for spec in plan.rows:
         if spec.learned:

@@ -19,8 +19,8 @@ STEPS = 20
 class Bench:
     def __init__(self, method, dtype=torch.float32, device="cpu", **keys):
         study = Study(**{"samples": 600, "steps": STEPS, "trials": 3, "parameters": 900} | keys)
-        prepared = prepare(study, TaskSource.open(study), [method], [])
-        plan, (spec,), first = prepared.plan, prepared.plan.rows, prepared.first
+        prepared = prepare(TaskSource.open(study), [method])
+        plan, (spec,), first = prepared.plan, prepared.plan.rows, prepared.source.first
         data = first.data.take(first.split.train)
         searcher = Searcher.in_study(plan, spec, 0, data, data)
         self.method, self.dtype = prepared.entrants[spec.label].method, dtype

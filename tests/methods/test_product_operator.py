@@ -89,7 +89,7 @@ def test_it_follows_paths_as_dls_does_and_tables_name_its_prior(tmp_path, cli):
 def test_it_says_why_it_does_not_apply(keys, reason):
     study = Study(samples=100, **keys)
     with pytest.raises(InputError, match=reason):
-        prepare(study, TaskSource.open(study), [METHOD], [])
+        prepare(TaskSource.open(study), [METHOD])
 
 
 def test_an_arm_with_too_many_joints_is_refused_with_the_cure(tmp_path, cli):

@@ -62,7 +62,7 @@ def test_the_operator_of_a_jacobian_gives_its_labels(shape, true_poles):
 
 
 def test_all_runs_what_applies_and_the_operator_is_marked(tmp_path, in_process, capsys):
-    plan = prepare(Study(samples=100), TaskSource.open(Study()), ["all"], []).plan
+    plan = prepare(TaskSource.open(Study(samples=100)), ["all"]).plan
     assert set(plan.not_applicable) == {"interpolate", "aaa", "vector-fit"}
     assert len(plan.rows) == len(BUILTIN) - 3
     keys = TINY | {"steps": 1500, "samples": 4000, "quiet": False}

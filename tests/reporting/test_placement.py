@@ -30,7 +30,7 @@ def test_the_shipped_scores_are_of_the_suite_as_it_is_today():
         studies = make_request("poles-1", {"preset": preset}).studies
         assert [study.name for study in studies] == list(sheet.tasks)
         for study, task in zip(studies, sheet.tasks.values(), strict=True):
-            plan = prepare(study, TaskSource.open(study), list(BUILTIN), []).plan
+            plan = prepare(TaskSource.open(study), list(BUILTIN)).plan
             assert (plan.ground_digest(), plan.seeds) == (task.study, task.seeds)
             expected = {"fallback", *(spec.label for spec in plan.rows if spec.searched)}
             assert {*task.scores} == expected

@@ -7,7 +7,7 @@ from support import TINY, TINY_FLAGS, repeatable_rows, snapshot, strict_json, wr
 
 import polebench
 from polebench.store import files
-from polebench.store.writer import writing
+from polebench.store.writer import locked
 from polebench.tasks.builtin.dose import DoseTask
 
 RUN = ["run", "dose", "--out", "run", *TINY_FLAGS]
@@ -164,7 +164,7 @@ def test_a_full_disk_loses_nothing(cli, monkeypatch, tmp_path, writes):
 
 
 def test_a_second_run_on_a_folder_is_refused(cli, tmp_path):
-    with writing(tmp_path / "run"):
+    with locked(tmp_path / "run"):
         status, _, errors = cli(*RUN)
     assert (status, "another run is writing" in errors) == (2, True)
 

@@ -207,6 +207,15 @@ def test_a_method_is_left_out_where_its_side_information_is_lacking(cli, tmp_pat
     assert (status, "earlier methods and tasks too" in errors) == (2, True)
 
 
+def test_a_task_that_is_left_out_refuses_no_option(cli, tmp_path):
+    (tmp_path / "s.toml").write_text('tasks = ["stub", "planar2r"]')  # No angle spans decades.
+    flags = ["s.toml", *SMALL, "--steps", "2", "--log-inputs", "--out", "run"]
+    assert cli("run", *flags, "--tasks", "stub")[0] == 0
+    promised = polebench.load("run").manifest.parts[1].left_out_study
+    assert cli("run", *flags)[0] == 0
+    assert promised == polebench.load("run").parts["planar2r"].plan.ground_digest()
+
+
 def test_a_dry_run_writes_nothing(cli, tmp_path):
     status, output, _ = cli("run", "--set", 'tasks=["stub", "slit"]', *SMALL, "--dry-run")
     assert (status, "mlp: seed 0 of 2 studies" in output, [*tmp_path.iterdir()]) == (0, True, [])

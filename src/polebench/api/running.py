@@ -8,8 +8,6 @@ from polebench.api.arguments import Methods, PathLike, listed, timeout_seconds, 
 from polebench.errors import printable
 
 if TYPE_CHECKING:
-    from polebench.runner.planning.prepare import Prepared
-    from polebench.schema.study import Study
     from polebench.store.results import Results
     from polebench.store.suite import SuiteResults
     from polebench.tasks.base import Task
@@ -56,7 +54,7 @@ def run(
     from polebench.runner.planning.request import make_request
     from polebench.runner.workers.local import LocalPool
 
-    named = isinstance(task, str | os.PathLike)
+    given_task = None if isinstance(task, str | os.PathLike) else task
     request = make_request(os.fspath(task) if isinstance(task, str | os.PathLike) else "", study)
     workers, timeout = worker_count(workers, device), timeout_seconds(cell_timeout)
 
@@ -70,33 +68,32 @@ def run(
         from polebench.reporting.terminal import print_summary
         from polebench.runner.cells.environment import check_device, choose_engine
         from polebench.runner.planning.data import TaskSource
-        from polebench.runner.planning.prepare import prepare
+        from polebench.runner.planning.prepare import Prepared, prepare
         from polebench.runner.runner import Runner
         from polebench.runner.suite import Suite
 
         if scheduler is None:
             pool.start()
 
-        def prepared(asked: "Study", left_out: bool = False) -> "Prepared":
-            source = TaskSource.open(asked, None if named else task)
-            if left_out:
-                return prepare(asked.model_copy(update={"variants": []}), source, [], [])
+        def prepared(source: TaskSource) -> Prepared:
+            asked = source.study
             if source.task.fixed_size and asked.samples:
                 name = source.task.name
                 log.print(f"{name} has a fixed number of rows, so samples has no effect.")
             chosen = asked.methods if methods is None else listed(methods)
             extra = [*asked.extra_methods, *listed(extra_methods)]
-            return prepare(asked, source, chosen, extra, is_part=bool(request.parts))
+            return prepare(source, chosen, extra, is_part=bool(request.parts))
 
         engine = choose_engine(engine, check_device(device, here=scheduler is None), log.print)
         runner = Runner(log, device, engine, pool, scheduler)
         folder = None if out is None else Path(out)
         results: Results | SuiteResults
         if request.parts:
-            suite = Suite.plan(request, folder, prepared, runner)
+            suite = Suite.plan(request, given_task, folder, prepared, runner)
             results = suite.preview(runner) if dry_run else suite.execute(runner)
         else:
-            results = runner.run_one(prepared(request.studies[0]), folder, dry_run)
+            source = TaskSource.open(request.studies[0], given_task)
+            results = runner.run_one(prepared(source), folder, dry_run)
     if not (dry_run or quiet):
         print_summary(results, make_console())
     return results

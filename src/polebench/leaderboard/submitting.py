@@ -93,7 +93,7 @@ def _preset(folder: Path, sheet: Scoresheet) -> str:
         studies = make_request(str(sheet.suite), {"preset": preset}).studies
         ran = [(study, sheet.tasks.get(str(study.name))) for study in studies]
         plans = (
-            (prepare(study, TaskSource.open(study), [BASELINE], []).plan, task)
+            (prepare(TaskSource.open(study), [BASELINE]).plan, task)
             for study, task in ran
             if task and task.scores
         )

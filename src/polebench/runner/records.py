@@ -89,7 +89,7 @@ class ScoredSeed(StoredSeed):
 
 
 def check_metric_names(plan: Plan, task: Task, data: Dataset) -> None:
-    """Refuse a task if one of its own metrics has the same name as a built-in one."""
+    """Before any training, refuse a task whose own metrics fail or have built-in names."""
     policy = invalid_policy(plan, data)
     answers = constant_prediction(policy, len(data))
     common = bucket_metrics(plan, Errors(data, answers, policy))

@@ -68,7 +68,7 @@ def merge(folder: RunFolder, prepared: Prepared) -> Plan:
             f"seed {dropped[0]}. Nothing was changed; ask for them all, or use another --out"
         )
     if not all(folder.has(seed_path(seed)) for seed in plan.seeds):
-        _check_generator(folder, prepared.first)
+        _check_generator(folder, prepared.source.first)
     specs = {spec.label: _refreshed(spec, prepared) for spec in stored.rows}
     specs |= {spec.label: spec for spec in plan.rows}
     merged = plan.model_copy(
@@ -142,8 +142,7 @@ def _upgraded(
     folder: RunFolder, old: MethodSpec, new: MethodSpec, prepared: Prepared
 ) -> MethodSpec:
     """Upgrade a spec of format 1, which hashed source differently and omitted unused refusals."""
-    entrant = prepared.entrants.get(old.label)
-    code = entrant.code if entrant else None
+    code = prepared.code(old.label)
     is_same = code and is_same_code(code, old.source_digest, folder.sources(old))
     source_digest = new.source_digest if is_same else old.source_digest
     refusal = old.refusal or new.refusal
@@ -169,7 +168,7 @@ def _refreshed(spec: MethodSpec, prepared: Prepared) -> MethodSpec:
     entrant = enter(spec.method)
     if spec.role == "ablation":
         return spec.model_copy(update={"source_digest": entrant.source_digest})
-    return make_spec(entrant, prepared.plan.training, prepared.refusal)
+    return make_spec(entrant, prepared.plan.training, prepared.source.study.refusal)
 
 
 def pending_cells(
@@ -186,13 +185,12 @@ def pending_cells(
             key = cell_key(plan, spec, hashes, device, engine)
             if (reason := _reason(folder, seed, spec.label, key)) is None:
                 continue
-            entrant = prepared.entrants.get(spec.label)
-            if spec.custom and entrant is None:
+            code = prepared.code(spec.label)
+            if spec.custom and code is None:
                 raise InputError(
                     f"{folder.root} includes your method {spec.label!r}, which has to run on seed "
                     f"{seed} ({reason}); give it again with --method, or use another --out"
                 )
-            code = entrant.code if entrant else None
             yield Pending(Job(plan, spec, seed, key, code, device, engine), reason)
 
 

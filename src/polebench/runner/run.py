@@ -9,7 +9,7 @@ from rich.console import Console
 
 from polebench.errors import InputError
 from polebench.runner.planning.prepare import Prepared
-from polebench.runner.records import ScoredSeed
+from polebench.runner.records import ScoredSeed, check_metric_names
 from polebench.runner.resume import NEW, Pending, merge, own_sources, pending_cells
 from polebench.schema.plan import Plan, Training
 from polebench.store.folder import RunFolder, record_path, seed_path, slug
@@ -44,13 +44,16 @@ class Run:
 
     def __init__(self, prepared: Prepared, folder: RunFolder, device: str, engine: str) -> None:
         self.prepared, self.folder, self.device, self.engine = prepared, folder, device, engine
+        self.writer = Writer(folder)
         self.plan = merge(folder, prepared)
         self.pending = self._pending()
-        prepared.source.check_metrics(self.plan, prepared.first)
+        source, first = prepared.source, prepared.source.first
+        with source.blaming():
+            check_metric_names(self.plan, source.task, first.data.take(first.split.test))
 
-    def begin(self, writer: Writer, console: Console) -> list[Pending]:
-        """Store the study and its data, and return the cells to compute."""
-        plan, pending = self.plan, self.pending
+    def begin(self, console: Console) -> list[Pending]:
+        """Store the study and its data, and return the cells to compute. Lock the folder first."""
+        plan, pending, writer = self.plan, self.pending, self.writer
         missing = [seed for seed in plan.seeds if not self.folder.has(seed_path(seed))]
         # Drawing the new seeds is the last step that can refuse, so it comes before any write.
         with writer.adding_seeds(plan, map(self._drawn, missing)):
@@ -70,23 +73,23 @@ class Run:
             console.print(f"{back} came back from superseded/; {len(pending)} left to run.")
         return pending
 
-    def write_record(self, writer: Writer, seed: int) -> None:
+    def write_record(self, seed: int) -> None:
         source, stored = self.prepared.source, ScoredSeed(self.folder, self.plan, seed)
         with source.blaming():
             record = stored.record(source.task if source.sources else restore_task(self.plan.task))
-        writer.record(record)
+        self.writer.record(record)
 
-    def finish(self, writer: Writer) -> None:
+    def finish(self) -> None:
         for seed in self.plan.seeds:
             if not self.folder.has(record_path(seed)):
-                self.write_record(writer, seed)
-        writer.results()
+                self.write_record(seed)
+        self.writer.results()
 
     def _pending(self) -> list[Pending]:
         return list(pending_cells(self.folder, self.plan, self.prepared, self.device, self.engine))
 
     def _drawn(self, seed: int) -> DrawnSeed:
-        drawn, sampling = self.prepared.first, Sampling.of(self.plan.task)
+        drawn, sampling = self.prepared.source.first, Sampling.of(self.plan.task)
         if (seed, sampling) != (drawn.seed, drawn.sampling):
             drawn = self.prepared.source.draw(seed, self.plan.samples, sampling)
         drawn.check(self.plan)

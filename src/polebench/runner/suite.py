@@ -8,19 +8,16 @@ from pathlib import Path
 from typing import Self
 
 from polebench.errors import InputError
-from polebench.runner.planning.prepare import NothingAppliesError, Prepared
+from polebench.runner.planning.data import TaskSource
+from polebench.runner.planning.prepare import NothingAppliesError, Prepared, study_digest
 from polebench.runner.planning.request import Request
 from polebench.runner.runner import Placed, Runner
-from polebench.schema.study import Study
 from polebench.schema.suite import Manifest, Part
 from polebench.store.files import dump_model, write_whole
 from polebench.store.folder import MANIFEST, PLAN, RESULTS, RunFolder, slug
 from polebench.store.results import as_csv
 from polebench.store.suite import SuiteResults, load_suite, part_folder, read_manifest
-from polebench.store.writer import writing
-
-Prepare = Callable[[Study, bool], Prepared]
-"""A function that plans a study. Its second argument says whether `--tasks` omits the study."""
+from polebench.store.writer import locked
 
 
 @dataclass(frozen=True)
@@ -32,27 +29,39 @@ class Suite:
     studies: list[Placed]
 
     @classmethod
-    def plan(cls, request: Request, out: Path | None, prepare: Prepare, runner: Runner) -> Self:
+    def plan(
+        cls,
+        request: Request,
+        given_task: object,
+        out: Path | None,
+        prepare: Callable[[TaskSource], Prepared],
+        runner: Runner,
+    ) -> Self:
         """Plan every part. A part will not run if it is left out or if no method applies to it."""
-        asked = zip(request.parts, request.studies, strict=True)
-        planned = [_planned(part, study, prepare) for part, study in asked]
-        to_run = [each for each in planned if isinstance(each, Prepared)]
-        if not to_run:
-            wanted = (
-                each for part, each in zip(request.parts, planned, strict=True) if not part.left_out
-            )
-            raise next(each for each in wanted if isinstance(each, NothingAppliesError))
-        rehearsed = iter(runner.rehearsed(to_run))
-        digests = [p.plan.ground_digest() if isinstance(p, Prepared) else p.digest for p in planned]
-        folder = RunFolder(out or _default_folder(request, digests))
-        parts, studies = [], []
-        for part, prepared, study_digest in zip(request.parts, planned, digests, strict=True):
-            if isinstance(prepared, Prepared):
-                studies.append((next(rehearsed), part_folder(folder, part)))
-                part = part.model_copy(update={"study": study_digest})
-            elif part.left_out:
-                part = part.model_copy(update={"left_out_study": study_digest})
+        parts, digests, to_run, unsuited = [], [], [], []
+        for part, study in zip(request.parts, request.studies, strict=True):
+            try:
+                source = TaskSource.open(study, given_task)
+                digests.append(study_digest(source))
+                if part.left_out:
+                    part = part.model_copy(update={"left_out_study": digests[-1]})
+                else:
+                    to_run.append(prepare(source))
+                    if "samples" in part.point and source.task.fixed_size:
+                        raise InputError(
+                            "its rows are fixed, so samples cannot be swept; leave that out"
+                        )
+                    part = part.model_copy(update={"study": digests[-1]})
+            except NothingAppliesError as error:
+                unsuited.append(error)
+            except InputError as error:
+                raise InputError(f"task {part.name}: {error}") from error
             parts.append(part)
+        if not to_run:
+            raise unsuited[0]
+        folder = RunFolder(out or _default_folder(request, digests))
+        folders = (part_folder(folder, part) for part in parts if part.study)
+        studies = list(zip(runner.rehearsed(to_run), folders, strict=True))
         tasks = len({part.task for part in parts})
         manifest = Manifest(
             name=request.name, builtin=request.builtin, parts=parts, planned_tasks=tasks
@@ -65,7 +74,7 @@ class Suite:
         return SuiteResults(self.folder.root, manifest, {})
 
     def execute(self, runner: Runner) -> SuiteResults:
-        with writing(self.folder.root):
+        with locked(self.folder.root):
             manifest = self._merged()
 
             def begin() -> None:
@@ -114,18 +123,6 @@ class Suite:
                 "Nothing was changed; give the suite's earlier methods and tasks too"
             )
         return part
-
-
-def _planned(part: Part, study: Study, prepare: Prepare) -> Prepared | NothingAppliesError:
-    try:
-        prepared = prepare(study, part.left_out)
-        if "samples" in part.point and prepared.source.task.fixed_size:
-            raise InputError("its rows are fixed, so samples cannot be swept; leave that out")
-    except NothingAppliesError as error:
-        return error
-    except InputError as error:
-        raise InputError(f"task {part.name}: {error}") from error
-    return prepared
 
 
 def _default_folder(request: Request, digests: list[str]) -> Path:

@@ -124,9 +124,8 @@ class Writer:
 
 
 @contextlib.contextmanager
-def writing(root: Path) -> Iterator[Writer]:
-    """Lock a run folder and yield its writer. The system frees the lock if the process dies."""
-    folder = RunFolder(root)
+def locked(root: Path) -> Iterator[None]:
+    """Make a run folder and hold its lock. The system frees the lock if the process dies."""
     try:
         made = [each for each in (root, *root.parents) if not each.exists()]
         root.mkdir(parents=True, exist_ok=True)
@@ -135,8 +134,8 @@ def writing(root: Path) -> Iterator[Writer]:
             f"{root} cannot be a run folder ({error.strerror}); change --out"
         ) from None
     try:
-        with _locked(folder):
-            yield Writer(folder)
+        with _acquire(RunFolder(root)):
+            yield
     except InputError as error:  # A refused run should leave no empty folder behind.
         ours = made and not isinstance(error, BusyError)
         if ours and {each.name for each in root.iterdir()} <= {LOCK}:
@@ -147,7 +146,7 @@ def writing(root: Path) -> Iterator[Writer]:
         raise
 
 
-def _locked(folder: RunFolder) -> contextlib.AbstractContextManager[object]:
+def _acquire(folder: RunFolder) -> contextlib.AbstractContextManager[object]:
     # A soft lock (a file's mere existence) would outlive a killed run and block all later ones.
     lock = FileLock(folder.path(LOCK), timeout=0, fallback_to_soft=False)
     try:

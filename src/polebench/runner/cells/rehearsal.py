@@ -44,9 +44,9 @@ class Rehearsal:
     code: UserCode | None
     rows: Dataset
     """A few training rows."""
-    device: str = "cpu"
-    engine: str = "torch"
-    timed: bool = False
+    device: str
+    engine: str
+    timed: bool
 
     def perform(self, progress: Progress) -> RehearsalResult:
         try:

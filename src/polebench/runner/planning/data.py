@@ -4,6 +4,7 @@ import contextlib
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -16,7 +17,6 @@ from polebench.methods.usercode.sources import Sources, digest
 from polebench.neural.method import COHORT_TRIALS
 from polebench.readers.touchstone import is_network
 from polebench.robots import families
-from polebench.runner.records import check_metric_names
 from polebench.schema.arm_options import PATH_OPTIONS
 from polebench.schema.arrays import Arrays, Dataset, Split, hash_arrays
 from polebench.schema.plan import Plan, TaskInfo
@@ -126,13 +126,22 @@ class TaskSource:
         paths = {} if self.sources else self.task.paths(Stream.PATHS.rng(seed))
         return SeedData(seed, sampling.labelled(clean, split, seed), split, paths, sampling)
 
-    def info(self, first: SeedData, name: str | None) -> TaskInfo:
-        """Return the task's description. For a user's task, it includes a hash of the data."""
-        pinned = dict(self.sources)
+    @cached_property
+    def first(self) -> SeedData:
+        """The first seed's data, which planning needs."""
+        self._check_memory()
+        return self.draw(self.study.first_seed, self.study.amount("samples"))
+
+    @cached_property
+    def info(self) -> TaskInfo:
+        """The task's description. For a user's task, it includes a hash of the data."""
+        first, pinned = self.first, dict(self.sources)
         if self.sources or self.task.fixed_size:
             pinned[""] = hash_arrays(first.data.without_noise().arrays()).encode()
         info = self.task.info(digest(pinned) if pinned else "")
-        info = info.model_copy(update={"name": name or info.name, **vars(first.sampling)})
+        info = info.model_copy(
+            update={"name": self.study.name or info.name, **vars(first.sampling)}
+        )
         if first.paths and isinstance(rollouts := info.details.get("rollouts"), dict):
             rollouts["families"] = [*families(first.paths)]
         if self.sources:
@@ -144,11 +153,6 @@ class TaskSource:
         }
         return info.model_copy(update=origin)
 
-    def check_metrics(self, plan: Plan, first: SeedData) -> None:
-        """Before any training, refuse a task whose own metrics fail or have built-in names."""
-        with self.blaming():
-            check_metric_names(plan, self.task, first.data.take(first.split.test))
-
     @contextlib.contextmanager
     def blaming(self) -> Iterator[None]:
         """Turn any exception from a user's task into a one-line `InputError`."""
@@ -159,9 +163,10 @@ class TaskSource:
                 raise
             raise InputError(f"task {self.task.name}: {describe(error)}") from error
 
-    def check_memory(self, study: Study) -> None:
+    def _check_memory(self) -> None:
         """Refuse a study that would need too much memory, as estimated from a few rows."""
-        samples, few = self.task.fixed_size or study.amount("samples"), 20
+        study, few = self.study, 20
+        samples = self.task.fixed_size or study.amount("samples")
         data = self._sample(few, Stream.DATA.rng(0))
         row_bytes = sum(array[0].nbytes for array in data.arrays().values())
         parameters, trials = study.amount("parameters"), study.amount("trials")

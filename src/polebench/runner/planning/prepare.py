@@ -3,16 +3,15 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Self
 
 from polebench.entrants import Entrant, enter
 from polebench.errors import InputError, choices
 from polebench.methods.builtin import BUILTIN
+from polebench.methods.usercode.loading import UserCode
 from polebench.runner.cells.rehearsal import REHEARSAL_ROWS, Rehearsal, RehearsalResult
 from polebench.runner.planning.data import DEFAULT_DEPTH, SeedData, TaskSource
 from polebench.runner.planning.specs import make_spec
-from polebench.runner.workers.local import LocalPool
-from polebench.schema.arrays import Dataset
 from polebench.schema.comparators import PROTOCOL_METHODS
 from polebench.schema.plan import (
     FALLBACK,
@@ -24,7 +23,7 @@ from polebench.schema.plan import (
     Training,
     ground_digest,
 )
-from polebench.schema.study import Claim, Refusal, Study, Variant
+from polebench.schema.study import Claim, Refusal, Variant
 from polebench.scoring.buckets import INSIDE, slices
 from polebench.scoring.errors import constant_prediction, invalid_policy
 from polebench.scoring.metrics import WITH_BOTTOM, claim_metric
@@ -44,11 +43,7 @@ It then refuses half as many finite truths as a verdict of *better* allows.
 
 
 class NothingAppliesError(InputError):
-    """None of a study's methods applies to its task. `digest` is the study's `ground_digest`."""
-
-    def __init__(self, message: str, digest: str) -> None:
-        super().__init__(message)
-        self.digest = digest
+    """None of a study's methods applies to its task."""
 
 
 @dataclass(frozen=True)
@@ -57,28 +52,54 @@ class Prepared:
     source: TaskSource
     entrants: dict[str, Entrant]
     """The methods that take part, keyed by label."""
-    variants: dict[str, Variant | None]
-    """Each method's `Variant`, keyed by label. It is None for a method that is not a variant."""
-    refusal: Refusal | None
-    first: SeedData
-    """The first seed's data, which planning had to draw."""
+    variants: dict[str, Variant]
+    """The `Variant` of each method that is one, keyed by label."""
     notices: list[str]
     engines: dict[str, list[str]] = field(default_factory=dict)
     """By label, the engines that a method used in its rehearsal."""
 
+    def code(self, label: str) -> UserCode | None:
+        """Return a method's code, if it is the user's own and takes part."""
+        return self.entrants[label].code if label in self.entrants else None
+
     @property
-    def rehearsal_rows(self) -> Dataset:
-        """A few training rows for rehearsals, spread evenly over the data."""
-        train = self.first.split.train
+    def untried(self) -> list[MethodSpec]:
+        """The methods that need a rehearsal: the user's own, and variants that refuse."""
+        refusing = [label for label, variant in self.variants.items() if variant.refusal]
+        return [spec for spec in self.plan.rows if spec.custom or spec.label in refusing]
+
+    def rehearsal(self, spec: MethodSpec, device: str, engine: str, timed: bool) -> Rehearsal:
+        """Return a method's rehearsal, on a few training rows spread evenly over the data."""
+        data, train = self.source.first.data, self.source.first.split.train
         count = max(REHEARSAL_ROWS, self.plan.training.batch_size)
-        return self.first.data.take(train[:: max(1, len(train) // count)][:count])
+        rows = data.take(train[:: max(1, len(train) // count)][:count])
+        return Rehearsal(self.plan, spec, self.code(spec.label), rows, device, engine, timed)
+
+    def rehearsed(self, found: dict[str, RehearsalResult]) -> Self:
+        """Record each rehearsed method's initialisation and engines, or refuse the method."""
+        plan, refusal = self.plan, self.source.study.refusal
+        specs, notices = {spec.label: spec for spec in plan.rows}, list(self.notices)
+        for label, result in found.items():
+            entrant, variant = self.entrants[label], self.variants.get(label)
+            if result.error_message:
+                raise InputError(result.error_message)
+            if variant and variant.refusal and result.has_confidence is False:
+                raise InputError(
+                    f"variant {label!r}: {entrant.method.id} has no confidence to refuse by"
+                )
+            specs[label] = make_spec(
+                entrant, plan.training, refusal, variant, result.initialisation
+            )
+            notices += result.notices
+        plan = plan.model_copy(update={"rows": list(specs.values())})
+        engines = {label: result.engines for label, result in found.items()}
+        return replace(self, plan=plan, notices=list(dict.fromkeys(notices)), engines=engines)
 
 
 def prepare(
-    study: Study,
     source: TaskSource,
     methods: Sequence[object] | None,
-    extra: Sequence[object],
+    extra: Sequence[object] = (),
     is_part: bool = False,
 ) -> Prepared:
     """Fill in a study's defaults. `methods` and `extra` are the names or classes to run.
@@ -86,16 +107,14 @@ def prepare(
     A method is refused if it needs side information that the task lacks. If the study is part of a
     suite (`is_part`), the method is left out of this study instead, as it may suit the other tasks.
     """
+    study = source.study
     named = [*(_usual_methods(source.task) if methods is None else methods), *extra]
     expanded = (each for given in named for each in (BUILTIN if given == ALL_METHODS else [given]))
     asked: list[tuple[Entrant, Variant | None]]
     asked = [(enter(given), None) for given in dict.fromkeys(expanded)]
     asked += [(enter(variant.method), variant) for variant in study.variants]
     seeds = list(range(study.first_seed, study.first_seed + study.amount("seeds")))
-    source.check_memory(study)
-    first = source.draw(seeds[0], study.amount("samples"))
-    info = source.info(first, study.name)
-    training = _training(study, source, first, info)
+    first, info, training = source.first, source.info, _training(source)
     if is_part and (training.rollout_claim or study.claim.baseline):
         raise InputError("a baseline, or a claim about rollouts, is for one study; leave it out")
     shapes = shapes_of(info, first.data)
@@ -103,7 +122,7 @@ def prepare(
     specs: list[MethodSpec] = []
     notices: list[str] = []
     entrants: dict[str, Entrant] = {}
-    variants: dict[str, Variant | None] = {}
+    variants: dict[str, Variant] = {}
     if study.ground.log_inputs and not training.features.log:
         problem = f"no input of {info.name} is positive and spans decades"
         if not is_part:
@@ -115,22 +134,23 @@ def prepare(
         if reason := entrant.method.applies(signature):
             not_applicable[spec.label] = reason
             continue
-        if lack := _lacking_side(spec, source.task, first):
+        if lack := _lacking_side(spec, source):
             if not is_part:
                 raise InputError(f"{spec.label} {lack}")
             not_applicable[spec.label] = f"it {lack}"
             notices.append(f"{spec.label} is left out of {info.name}: it {lack}")
             continue
-        _check_spec(spec, specs, source, first)
+        _check_spec(spec, specs, source)
         specs.append(spec)
-        entrants[spec.label], variants[spec.label] = entrant, variant
+        entrants[spec.label] = entrant
+        if variant:
+            variants[spec.label] = variant
     if not specs:
         reasons = [
             f" ({label}: {why})" for label, why in not_applicable.items() if label != "rollouts"
         ]
         problem = f"no method applies to {info.name}{''.join(reasons[:1])}"
-        digest = ground_digest(info, training, len(first.data))
-        raise NothingAppliesError(f"{problem}; name another", digest)
+        raise NothingAppliesError(f"{problem}; name another")
     plan = Plan(
         task=info,
         samples=len(first.data),
@@ -164,69 +184,20 @@ def prepare(
             f"{shapes.inputs[column]} spans decades, so --log-inputs may help every method."
             for column in _wide_columns(training.features, first)
         )
-    return Prepared(plan, source, entrants, variants, study.refusal, first, notices)
+    return Prepared(plan, source, entrants, variants, notices)
+
+
+def study_digest(source: TaskSource) -> str:
+    """Return the `ground_digest` that the study's plan has, whichever methods take part."""
+    return ground_digest(source.info, _training(source), len(source.first.data))
 
 
 def _usual_methods(task: Task) -> tuple[str, ...]:
     return PROTOCOL_METHODS + (CLASSICAL_FITS if isinstance(task, MeasuredTask) else ())
 
 
-def rehearse(
-    studies: Sequence[Prepared], pool: LocalPool, device: str, engine: str
-) -> list[Prepared]:
-    """Train the user's methods for two steps in every study, and refuse any that cannot work.
-
-    The returned studies record what the rehearsals found: each module's initialisation and engine.
-    """
-    asked = [(each, spec) for each in studies for spec in each.plan.rows if _is_untried(each, spec)]
-    rehearsals, seen = [], set()
-    for each, spec in asked:
-        # Choosing an engine is slow, and seldom depends on the task. A cell announces a change.
-        own_engine = "loop" if spec.label in seen else engine
-        rehearsals.append(make_rehearsal(each, spec, device=device, engine=own_engine))
-        seen.add(spec.label)
-    found = dict(pool.run(rehearsals))
-    by_study = [
-        {spec.label: found[place] for place, (owner, spec) in enumerate(asked) if owner is each}
-        for each in studies
-    ]
-    return [_rehearsed(*each) for each in zip(studies, by_study, strict=True)]
-
-
-def make_rehearsal(prepared: Prepared, spec: MethodSpec, **how: Any) -> Rehearsal:
-    """Return the rehearsal of one method, as work for a worker."""
-    entrant = prepared.entrants.get(spec.label)
-    code = entrant.code if entrant else None
-    return Rehearsal(prepared.plan, spec, code, prepared.rehearsal_rows, **how)
-
-
-def _is_untried(prepared: Prepared, spec: MethodSpec) -> bool:
-    variant = prepared.variants[spec.label]
-    return spec.custom or bool(variant and variant.refusal)
-
-
-def _rehearsed(prepared: Prepared, found: dict[str, RehearsalResult]) -> Prepared:
-    plan, notices, engines = prepared.plan, list(prepared.notices), {}
-    specs = {spec.label: spec for spec in plan.rows}
-    for label, result in found.items():
-        entrant, variant = prepared.entrants[label], prepared.variants[label]
-        if result.error_message:
-            raise InputError(result.error_message)
-        if variant and variant.refusal and result.has_confidence is False:
-            raise InputError(
-                f"variant {label!r}: {entrant.method.id} has no confidence to refuse by"
-            )
-        specs[label] = make_spec(
-            entrant, plan.training, prepared.refusal, variant, result.initialisation
-        )
-        engines[label] = result.engines
-        notices += result.notices
-    plan = plan.model_copy(update={"rows": list(specs.values())})
-    return replace(prepared, plan=plan, notices=list(dict.fromkeys(notices)), engines=engines)
-
-
-def _training(study: Study, source: TaskSource, first: SeedData, info: TaskInfo) -> Training:
-    task, gap = source.task, source.sampling.gap
+def _training(source: TaskSource) -> Training:
+    study, task, first, gap = source.study, source.task, source.first, source.sampling.gap
     shared = task.ground.model_copy(
         update=study.ground.model_dump(exclude_unset=True, exclude_none=True)
     )
@@ -236,7 +207,7 @@ def _training(study: Study, source: TaskSource, first: SeedData, info: TaskInfo)
         plain = replace(first.sampling, copies_together=False).split(task, first.data, first.seed)
         rows = max(1, len(plain.train))
         steps = math.ceil(study.epochs * rows / min(shared.batch_size, rows))
-    rollout_claim = _rollout_claim(study.claim, info)
+    rollout_claim = _rollout_claim(study.claim, source.info)
     bucket = (None if rollout_claim else study.claim.bucket) or ("all" if gap is None else INSIDE)
     if bucket not in (known := slices(first.data.distance[:0], task.edges, gap)):
         raise InputError(f"claim: there is no bucket {bucket!r}. {choices(bucket, known)}")
@@ -297,11 +268,10 @@ def _wide_columns(features: Features, first: SeedData) -> list[int]:
     return [column for column in features.plain if column in spanning]
 
 
-def _check_spec(
-    spec: MethodSpec, earlier: list[MethodSpec], source: TaskSource, first: SeedData
-) -> None:
+def _check_spec(spec: MethodSpec, earlier: list[MethodSpec], source: TaskSource) -> None:
     if spec.label == FALLBACK or spec.label in (other.label for other in earlier):
         raise InputError(f"two methods would be called {spec.label!r}; rename or relabel one")
+    first = source.first
     by_poles = spec.refusal and spec.refusal.false_finite_rate is not None
     if by_poles and source.sampling.gap and not first.data.bottom[first.split.validation].any():
         raise InputError(
@@ -310,14 +280,14 @@ def _check_spec(
         )
 
 
-def _lacking_side(spec: MethodSpec, task: Task, first: SeedData) -> str | None:
+def _lacking_side(spec: MethodSpec, source: TaskSource) -> str | None:
     """Return what side information a method lacks, as a phrase to follow its label."""
+    task, offered = source.task, source.first.data.all_side()
     if task.distance_from_targets and "distance" in spec.inference_side:
         return (
             f"asks for the distance at inference, but {task.name} works it out from the targets; "
             "ask for it in `side`, for training only"
         )
-    offered = first.data.all_side()
     for name in spec.side:
         if name not in offered:
             valid = choices(name, offered)

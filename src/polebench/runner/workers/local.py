@@ -195,6 +195,11 @@ class LocalPool:
                 raise result
             yield result
 
+    def map(self, works: Sequence[Work[Result]]) -> list[Result]:
+        """Return the results in the order of `works`."""
+        found = dict(self.run(works))
+        return [found[place] for place in range(len(works))]
+
     def _next(self, finished: queue.SimpleQueue[Result]) -> Result:
         while True:
             for worker in self._workers:
