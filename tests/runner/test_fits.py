@@ -5,7 +5,7 @@ import pytest
 
 from polebench.methods.array_model import ArrayModel
 from polebench.models.poles import scan_divergences
-from polebench.runner.cells.fits import trace_curve
+from polebench.runner.cells.answering import trace_curve
 from polebench.schema.arrays import Prediction
 
 

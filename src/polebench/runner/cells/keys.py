@@ -19,7 +19,6 @@ _EVERY_CELL = (
     "models/reloading.py",
     "runner/cells/answering.py",
     "runner/cells/cell.py",
-    "runner/cells/fits.py",
     "schema/arrays.py",
     "schema/fit.py",
     "schema/settings.py",

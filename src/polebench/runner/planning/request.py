@@ -1,19 +1,23 @@
-"""Turning a command's task and options into one study, or into the studies of a suite."""
+"""Turning a command's options and its study file into one study, or the studies of a suite."""
 
 import itertools
 import math
-from collections.abc import Iterator
+import tomllib
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from polebench import limits
 from polebench.errors import InputError, choices
-from polebench.runner.planning.study_file import Keys, overridden, read_study, split_keys
+from polebench.schema.arm_options import PATH_OPTIONS
 from polebench.schema.study import Study
 from polebench.schema.suite import Part, SuiteKeys
 from polebench.store.suite import RESERVED_NAMES
 from polebench.suites import BUILTIN_SUITES, suite_file
+from polebench.text import decode_text
+
+Keys = dict[str, Any]
 
 _WHOLE_SUITE = ("methods", "extra_methods", "variants", "preset", "seeds", "first_seed")
 """The keys that must be the same for all tasks of a suite."""
@@ -40,17 +44,17 @@ def make_request(task: str, overrides: Keys) -> Request:
     """
     given = {key: value for key, value in overrides.items() if value is not None}
     is_file = task.lower().endswith(".toml")
-    stated = read_study(Path(task)) if is_file else {"task": task}
+    stated = _read_study(Path(task)) if is_file else {"task": task}
     chosen = given.pop("tasks") if isinstance(given.get("tasks"), str) else None
-    keys, builtin = overridden(stated, given), None
+    keys, builtin = _overridden(stated, given), None
     name = str(keys.get("task"))
     if name in BUILTIN_SUITES:
         chosen = chosen or keys.pop("tasks", None)
         # Whatever the user said now overrides the suite's own file.
         given = _dotted({key: value for key, value in keys.items() if key != "task"})
-        builtin, stated = name, read_study(suite_file(name))
-        keys = overridden(stated, given)
-    common, many = split_keys(keys, "")
+        builtin, stated = name, _read_study(suite_file(name))
+        keys = _overridden(stated, given)
+    common, many = _split_keys(keys, "")
     if "sweep" in keys and not many.sweep.model_dump(exclude_none=True):
         raise InputError("the sweep is empty; give it a list, such as steps = [1000, 4000]")
     if chosen is not None and not many.tasks:
@@ -75,6 +79,59 @@ def make_request(task: str, overrides: Keys) -> Request:
     return Request(list(studies), _choose(parts, chosen), common.get("name") or name, builtin)
 
 
+def _read_study(path: Path) -> Keys:
+    """Return the file's validated keys, with paths resolved against the file's folder."""
+    text = decode_text(limits.read_limited(path, limits.STUDY_BYTES), str(path))
+    try:
+        keys = tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{path} is not valid TOML: {error}; correct it there") from None
+    if not keys:
+        raise InputError(f'{path} is empty; begin it with a line such as task = "planar2r"')
+    common, many = _split_keys(keys, str(path))
+    if many.tasks and "task" in keys:
+        raise InputError(f"{path}: give task or tasks, not both")
+    keys |= _with_paths(common, path.parent, str(path))
+    if many.tasks:
+        numbered = enumerate(many.tasks, 1)
+        keys["tasks"] = [_with_paths(own, path.parent, f"{path}: task {n}") for n, own in numbered]
+    for name, own in many.presets.items():
+        keys["presets"][name] = _with_paths(own, path.parent, f"{path}: presets.{name}")
+    return keys
+
+
+def _split_keys(keys: Keys, source: str) -> tuple[Keys, SuiteKeys]:
+    """Separate the keys of a single study from those that make a suite or a sweep."""
+    known = [*Study.model_fields, *SuiteKeys.model_fields]
+    for key in keys.keys() - known:
+        problem = f"unknown key {key!r}. {choices(key, known, most=50)}"
+        raise InputError(": ".join(filter(None, [source, problem])))
+    many = {key: value for key, value in keys.items() if key in SuiteKeys.model_fields}
+    common = {key: value for key, value in keys.items() if key not in many}
+    return common, SuiteKeys.parse(many, source)
+
+
+def _with_paths(keys: Keys, folder: Path, source: str) -> Keys:
+    """Validate a study's keys, and return them with file names resolved against `folder`."""
+    study = Study.parse(keys, source)
+
+    def beside(name: str) -> str:
+        return str(folder / name) if "." in name else name
+
+    placed = {
+        "task": beside(study.task),
+        "methods": [beside(name) for name in study.methods or []],
+        "extra_methods": [beside(name) for name in study.extra_methods],
+        "variants": [v.model_copy(update={"method": beside(v.method)}) for v in study.variants],
+        **{
+            name: str(folder / keys[name])
+            for name in PATH_OPTIONS
+            if isinstance(keys.get(name), str)
+        },
+    }
+    return {key: placed.get(key, value) for key, value in keys.items()}
+
+
 def _task_keys(own: Keys, preset: Keys, common: Keys, flags: Keys) -> Keys:
     if not isinstance(own.get("task"), str):
         raise InputError('each entry of tasks needs a task, as in task = "dose"')
@@ -97,7 +154,7 @@ def _swept(tasks: list[Keys], many: SuiteKeys, flags: Keys) -> Iterator[tuple[St
     for keys, chosen in itertools.product(tasks, itertools.product(*values.values())):
         point = dict(zip(values, chosen, strict=True))
         name = ", ".join([keys["name"], *(f"{key}={value:.10g}" for key, value in point.items())])
-        study = Study.parse(overridden(keys, point | {"name": name}), f"task {keys['name']}")
+        study = Study.parse(_overridden(keys, point | {"name": name}), f"task {keys['name']}")
         yield study, Part(name=name, task=keys["name"], family=study.family, point=point)
 
 
@@ -125,10 +182,27 @@ def _name_of(task: str) -> str:
     return Path(task.rpartition(".py:")[2]).stem or "data"
 
 
+def _overridden(keys: Keys, given: Mapping[str, Any]) -> Keys:
+    """Return `keys` overridden by `given`. A key such as `ground.depth` sets one table entry."""
+    keys = dict(keys)
+    if {"steps", "epochs"} & given.keys():
+        keys = {key: value for key, value in keys.items() if key not in ("steps", "epochs")}
+    for key, value in given.items():
+        *tables, last = key.removeprefix("study.").split(".")
+        table: Keys = keys
+        for name in tables:
+            if not isinstance(inner := table.get(name) or {}, dict):
+                raise InputError(f"{key}: {name} has no keys of its own; set {name} as a whole")
+            table[name] = dict(inner)
+            table = table[name]
+        table[last] = value
+    return keys
+
+
 def _layered(*layers: Keys) -> Keys:
     keys: Keys = {}
     for layer in layers:
-        keys = overridden(keys, _dotted(layer))
+        keys = _overridden(keys, _dotted(layer))
     return keys
 
 
