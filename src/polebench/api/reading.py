@@ -48,13 +48,8 @@ def verify(
         return verification
 
     from polebench.audit.rerun import rerun_checks
-    from polebench.console import make_console
-    from polebench.runner.workers.execution import Executor
-    from polebench.runner.workers.local import LocalPool
 
-    log = make_console(stderr=True)
-    with LocalPool(worker_count(workers, "cpu"), warn=log.print) as pool:
-        checks = rerun_checks(folder, Executor(log, pool), listed(methods))
+    checks = rerun_checks(folder, worker_count(workers, "cpu"), listed(methods))
     return checking.Verification(verification.checks + checks)
 
 

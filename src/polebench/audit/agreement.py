@@ -133,9 +133,7 @@ class RerunScore:
         return same_status and abs(self.gap) <= CLOSE_SCORE
 
 
-def paired_checks(
-    by_label: Mapping[str, Sequence[RerunScore]], studies: int = 1
-) -> Iterator[Check]:
+def paired_checks(by_label: Mapping[str, Sequence[RerunScore]], studies: int) -> Iterator[Check]:
     alpha = level(len(by_label) * studies)
     problems: list[str] = []
     limits, unjudged = {}, []

@@ -1,7 +1,6 @@
 """The jobs that a rerun sends to workers, so that no user's model runs in the main process."""
 
 from dataclasses import dataclass
-from typing import Self
 
 import numpy as np
 
@@ -65,10 +64,6 @@ class PredictAgain:
 
 class NudgedJob(Job):
     """A job that trains on slightly perturbed targets, to measure how rounding moves the score."""
-
-    @classmethod
-    def of(cls, job: Job) -> Self:
-        return cls(**vars(job))
 
     def perform(self, progress: Progress) -> Computed:
         arrays = parse_arrays(self.files["dataset"], "dataset")

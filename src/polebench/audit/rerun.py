@@ -13,6 +13,7 @@ from polebench.audit.findings import Check, Problems, differences
 from polebench.audit.redrawing import check_data, check_trial_settings
 from polebench.audit.repeating import NudgedJob, PredictAgain
 from polebench.audit.suites import joined, part_folders
+from polebench.console import make_console
 from polebench.entrants import Entrant, enter
 from polebench.errors import InputError
 from polebench.methods.builtin import BUILTIN
@@ -21,6 +22,7 @@ from polebench.runner.cells.cell import Computed, Job
 from polebench.runner.cells.environment import choose_engine, environment, package_versions
 from polebench.runner.cells.keys import cell_key
 from polebench.runner.workers.execution import Executor
+from polebench.runner.workers.local import LocalPool
 from polebench.schema.arrays import Prediction, unnest
 from polebench.schema.plan import MethodSpec
 from polebench.scoring.errors import constant_prediction
@@ -50,7 +52,7 @@ class _Repeat:
     """Whether the code, the packages and the kind of machine are the recorded ones."""
 
 
-def rerun_checks(path: Path, executor: Executor, own_methods: Sequence[object]) -> list[Check]:
+def rerun_checks(path: Path, workers: int, own_methods: Sequence[object]) -> list[Check]:
     """Rerun a study, or each part of a suite."""
     folder, entrants = RunFolder(path), [enter(each) for each in own_methods]
     parts = part_folders(folder) if is_suite(path) else {"": folder}
@@ -61,16 +63,15 @@ def rerun_checks(path: Path, executor: Executor, own_methods: Sequence[object]) 
             f"{path} holds only a user's methods, so nothing can be rerun without their code; "
             f"give it with --method file.py:{specs[0].method}"
         )
-    if not is_suite(path):
-        return Rerun(folder, executor, entrants).checks()
-    found = {}
     own = {name: {spec.method for spec in each if spec.custom} for name, each in by_part.items()}
     anywhere = set().union(*own.values())
-    for name, part in parts.items():
-        # A method may apply to some parts only. One that is in none is refused by `Rerun`.
-        present = [each for each in entrants if each.method.id not in anywhere - own[name]]
-        found[name] = Rerun(part, executor, present, len(parts)).checks()
-    return joined(found)
+    found, log = {}, make_console(stderr=True)
+    with LocalPool(workers, warn=log.print) as pool:
+        for name, part in parts.items():
+            # A method may apply to some parts only. One that is in none is refused by `Rerun`.
+            present = [each for each in entrants if each.method.id not in anywhere - own[name]]
+            found[name] = Rerun(part, Executor(log, pool), present, len(parts)).checks()
+    return joined(found) if is_suite(path) else found[""]
 
 
 class Rerun:
@@ -84,7 +85,7 @@ class Rerun:
     """
 
     def __init__(
-        self, folder: RunFolder, executor: Executor, own: Sequence[Entrant], studies: int = 1
+        self, folder: RunFolder, executor: Executor, own: Sequence[Entrant], studies: int
     ) -> None:
         self.executor, self.folder, self.studies = executor, folder, studies
         self.results = load(self.folder.root)
@@ -133,12 +134,10 @@ class Rerun:
         settings = list(self._declarations())
         data: list[str] = []
         for stored in map(self._seed, self.plan.seeds):
-            settings += (
-                f"seed {stored.seed}: {problem}" for problem in check_trial_settings(stored)
-            )
+            place = f"seed {stored.seed}"
+            settings += (f"{place}: {problem}" for problem in check_trial_settings(stored))
             if task:
-                found = check_data(stored, task, same_machine)
-                data += (f"seed {stored.seed}: {problem}" for problem in found)
+                data += (f"{place}: {each}" for each in check_data(stored, task, same_machine))
         fact = "Every trial has the settings that its method and its seed give."
         yield Check("rerun", fact, "recomputed", settings)
         if data and info.kind == ArmTask.kind and not (info.digest or same_machine):
@@ -171,8 +170,7 @@ class Rerun:
             for each in repeats
             if each.stored.cell.status == "ok"
         ]
-        results = dict(self.executor.pool.run(works))
-        found = [(work, results[place]) for place, work in enumerate(works)]
+        found = list(zip(works, self.executor.pool.map(works), strict=True))
         for exact, how in ((True, " and rollouts, bit for bit"), (False, ", up to rounding")):
             if own := [(work, problem) for work, problem in found if work.exact == exact]:
                 fact = f"The stored weights give the stored predictions{how} ({len(own)} cells)."
@@ -202,7 +200,7 @@ class Rerun:
         A method whose scores differ is trained once more, on slightly perturbed targets.
         """
         doubtful = {job.spec.label for job, pair in loose if not pair.is_close}
-        jobs = [NudgedJob.of(job) for job, _ in loose if job.spec.label in doubtful]
+        jobs = [NudgedJob(**vars(job)) for job, _ in loose if job.spec.label in doubtful]
         nudged = {(each.cell.seed, each.cell.label): each for each in self._train(jobs)}
         by_label = collections.defaultdict(list)
         for job, pair in loose:
