@@ -14,12 +14,12 @@ from support import REPOSITORY, SMALL_SUITE, edit_json, run_in_process, snapshot
 
 import polebench
 from polebench import InputError, suites
-from polebench.leaderboard.agreement import BASELINE, Claim, ratio_to_baseline
+from polebench.leaderboard.agreement import Claim, ratio_to_baseline
 from polebench.leaderboard.checking import checked_entries, checked_entry
 from polebench.leaderboard.sources import method_source
 from polebench.methods.usercode.loading import object_code
 from polebench.schema.suite import MethodSource
-from polebench.suites.entries import read_entry, shipped_entries, shipped_references
+from polebench.suites.entries import BASELINE, read_entry, shipped_entries, shipped_references
 
 HOW = {"engine": "torch", "quiet": True}
 MEAN = """
@@ -118,6 +118,7 @@ def test_a_changed_method_is_marked_and_overwrites_no_other_entry(home, entry, c
     [
         ({"tasks": "stub"}, "has not run on lennard-jones; run it there again without --tasks"),
         ({"steps": 5}, "not poles-1 as published"),
+        ({"family": "all"}, "not poles-1 as published"),
         ({"first_seed": 1}, "not poles-1 as published"),
         ({"refusal": {"coverage": 0.9}}, "not poles-1 as published"),
         ({"task": "stub", "samples": 300}, "not the run of a built-in suite"),
@@ -185,6 +186,8 @@ def test_an_imported_class_can_be_submitted_and_a_notebooks_cannot(tmp_path, mon
         ("scores|methods|KEY|division", None, "neither division"),
         ("scores|methods|KEY|notes", ["long"] * 1000, "notes are longer"),
         ("scores|tasks|stub|study", "other", "see study"),
+        ("scores|tasks|stub|family", "lennard-jones", "see family"),
+        ("scores|tasks|stub|kinds", ["noisy"], "see kinds"),
         ("scores|tasks|stub|seeds", [1], "see seeds"),
         ("scores|tasks|stub|unfinished", True, "unfinished"),
         ("scores|tasks|stub|scores|mlp", [9.0], "its own method and the fallback"),
@@ -255,7 +258,7 @@ def test_the_rule_of_agreement_allows_for_the_seeds_of_the_shipped_scores():
 
     references, agreements = shipped_references("poles-1")["paper"], []
     by_seed = [on_seed(references, seed) for seed in range(5)]
-    for each in shipped_entries("poles-1", "paper"):
+    for each in shipped_entries("poles-1")["paper"]:
         for first, second in itertools.combinations(range(5), 2):
             stated = each.model_copy(update={"scores": on_seed(each.scores, first)})
             found = ratio_to_baseline(by_seed[second], each.key)

@@ -4,7 +4,7 @@ import math
 from pathlib import Path
 
 import pytest
-from support import SMALL_SUITE, run_in_process, write_net
+from support import SHARED, SMALL_SUITE, run_in_process, write_net
 
 import polebench
 from polebench import suites
@@ -16,22 +16,39 @@ from polebench.reporting.summary import Summary
 from polebench.runner.planning.data import TaskSource
 from polebench.runner.planning.prepare import prepare
 from polebench.runner.planning.request import make_request
+from polebench.schema.study import PRESETS
 from polebench.schema.suite import LeaderboardEntry
+from polebench.scoring.kinds import kinds_of
 from polebench.store.files import dump_model, write_whole
 from polebench.suites.entries import shipped_references
 
 HOW = {"engine": "torch", "quiet": True}
 
 
-def test_the_shipped_scores_are_of_the_suite_as_it_is_today():
-    shipped = shipped_references("poles-1")
+@pytest.mark.parametrize("suite", suites.BUILTIN_SUITES)
+def test_the_shipped_scores_are_of_the_suite_as_it_is_today(suite, monkeypatch):
+    studies = {preset: make_request(suite, {"preset": preset}).studies for preset in PRESETS}
+    families = {study.name: study.family for study in studies["paper"]}
+    assert list(suites.published_families(suite).items()) == list(families.items())
+    if ships_once := not (suites.references_folder() / suite / "quick").exists():
+        for quick, paper in zip(*studies.values(), strict=True):
+            assert quick.model_copy(update={"preset": "paper", "seeds": paper.seeds}) == paper
+            assert quick.amount("seeds") == 1
+            assert all(getattr(quick, key) for key in ("steps", "trials", "parameters"))
+    if not (shipped := shipped_references(suite)):
+        pytest.skip(f"no reference scores ship with {suite}")
     assert list(shipped) == ["quick", "paper"]
-    for preset, sheet in shipped.items():
-        studies = make_request("poles-1", {"preset": preset}).studies
-        assert [study.name for study in studies] == list(sheet.tasks)
-        for study, task in zip(studies, sheet.tasks.values(), strict=True):
-            plan = prepare(TaskSource.open(study), list(BUILTIN)).plan
+    if suite == "measured-1":
+        if not SHARED.is_dir():
+            pytest.skip("planning it needs the measured files, and ../shared/data is absent")
+        monkeypatch.setenv("POLEBENCH_DATA", str(SHARED / "measured"))
+    for preset in ["quick"] if ships_once else shipped:
+        assert list(shipped[preset].tasks) == list(families)
+        for study, task in zip(studies[preset], shipped[preset].tasks.values(), strict=True):
+            plan = prepare(TaskSource.open(study), list(BUILTIN), is_part=True).plan
             assert (plan.ground_digest(), plan.seeds) == (task.study, task.seeds)
+            assert task.family == study.family
+            assert task.kinds == ([] if suite == "poles-1" else kinds_of(plan))
             expected = {"fallback", *(spec.label for spec in plan.rows if spec.searched)}
             assert {*task.scores} == expected
 
@@ -130,6 +147,7 @@ def test_it_says_where_the_data_were_only_drawn_alike(ship):
     [
         ({"study": "another budget"}, "not poles-1 as published"),
         ({"seeds": [1]}, "not poles-1 as published"),
+        ({"family": "another"}, "not poles-1 as published"),
         ({"datasets": ["other"], "scores": {"fallback": [0.1]}}, "data of stub differ"),
     ],
 )

@@ -12,8 +12,7 @@ from polebench.schema.suite import Manifest
 from polebench.store.files import NewerFormatError
 from polebench.store.folder import MANIFEST, PLAN, RESULTS, RunFolder, slug
 from polebench.store.suite import load_suite, part_folder, read_manifest
-from polebench.suites import BUILTIN_SUITES
-from polebench.suites.entries import shipped_references
+from polebench.suites import BUILTIN_SUITES, published_families
 
 
 def verify_suite(path: str | Path) -> Verification:
@@ -84,7 +83,6 @@ def _check_parts(folder: RunFolder, manifest: Manifest) -> Problems:
             yield f"{file.parent.name} is in the folder, but not in the suite"
     if not 1 <= manifest.planned_tasks <= len(manifest.tasks):
         yield f"the suite planned {manifest.planned_tasks} tasks, and has {len(manifest.tasks)}"
-    if manifest.builtin in BUILTIN_SUITES:
-        for sheet in shipped_references(manifest.builtin).values():
-            if manifest.tasks != list(sheet.tasks):
-                yield f"its tasks are not those of {manifest.builtin}"
+    builtin = manifest.builtin
+    if builtin in BUILTIN_SUITES and manifest.tasks != list(published_families(builtin)):
+        yield f"its tasks are not those of {builtin}"

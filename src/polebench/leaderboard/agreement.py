@@ -4,13 +4,11 @@ import math
 from dataclasses import dataclass
 from typing import Self
 
-from polebench.schema.comparators import COMPARATORS
 from polebench.schema.suite import LeaderboardEntry, Scoresheet
 from polebench.scoring.ranking import Ranking
-from polebench.scoring.statistics import geometric_mean
+from polebench.suites.entries import BASELINE
 from polebench.suites.joining import join
 
-BASELINE = next(iter(COMPARATORS))
 SPREAD = 1.5
 """The allowed difference of two log ratios on one task and seed. Over n scores it is SPREAD/√n."""
 
@@ -33,4 +31,6 @@ class Claim:
 
 
 def ratio_to_baseline(sheet: Scoresheet, method: str) -> float:
-    return geometric_mean(list(Ranking(sheet).ratios(method, BASELINE).values()))
+    paired = Ranking(sheet).paired(method, BASELINE)
+    assert paired
+    return paired.ratio

@@ -16,7 +16,7 @@ from polebench.reporting.text import NULL, counted, interval, listed, number, se
 from polebench.schema.suite import LeaderboardEntry
 from polebench.scoring.ranking import Ranking
 from polebench.scoring.verdicts import Verdict
-from polebench.suites.entries import scoresheet_of
+from polebench.suites.joining import join
 
 _MARKERS = {"matched": ("o", "#332288"), "open": ("D", "#CC3311")}
 _LONGEST_LABEL = 36
@@ -27,7 +27,7 @@ class Leaderboard:
 
     def __init__(self, entries: Sequence[LeaderboardEntry]) -> None:
         self.entries = {entry.key: entry for entry in entries}
-        self.sheet = scoresheet_of(entries)
+        self.sheet = join([entry.scores for entry in entries])
         self.ranking = Ranking(self.sheet)
         self.title = f"{self.sheet.suite}, {entries[0].preset} preset"
         self.anchor = f"{self.sheet.suite}-{entries[0].preset}"

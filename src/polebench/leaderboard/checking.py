@@ -1,12 +1,14 @@
 """Validating contributed leaderboard entries. Their code is read as text and is never run."""
 
+import itertools
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
+from functools import cache
 from pathlib import Path
 
 from polebench.audit.declarations import known_declarations
 from polebench.errors import InputError
-from polebench.leaderboard.agreement import BASELINE, Claim
+from polebench.leaderboard.agreement import Claim
 from polebench.schema.plan import FALLBACK
 from polebench.schema.suite import LeaderboardEntry, Scoresheet, TaskScores
 from polebench.suites import BUILTIN_SUITES
@@ -18,12 +20,15 @@ LONGEST_NOTES = 4_000
 _OWN_KEY = re.compile(r"own:(?P<label>.+):[0-9a-f]{8}")
 _NOT_ENTRIES = ("README.md", ".DS_Store", "Thumbs.db")
 
+References = Callable[[str], Mapping[str, Scoresheet]]
+"""A function that returns a suite's reference scores, by preset."""
+
 
 def checked_entries(folder: Path) -> list[LeaderboardEntry]:
     """Return the entries below a folder. Any other file there is an error."""
     if not folder.is_dir():
         raise InputError(f"{folder} is not a folder; give the one that holds the entries")
-    entries = []
+    entries, references = [], cache(shipped_references)
     files: dict[object, Path] = {}
     for file in sorted(folder.rglob("*")):
         if file.is_symlink():
@@ -32,40 +37,39 @@ def checked_entries(folder: Path) -> list[LeaderboardEntry]:
             continue
         if file.suffix != ".json":
             raise InputError(f"{file} is not an entry; move it out of {folder}")
-        entries.append(entry := checked_entry(file))
+        entries.append(entry := checked_entry(file, references))
         if (twin := files.setdefault(entry.identity, file)) != file:
             raise InputError(f"{twin} and {file} are entries of the same method; remove one")
     return entries
 
 
-def checked_entry(file: Path) -> LeaderboardEntry:
+def checked_entry(file: Path, references: References = shipped_references) -> LeaderboardEntry:
     entry = read_entry(file)
-    if problem := first_problem(entry):
+    suite = str(entry.scores.suite)
+    if suite not in BUILTIN_SUITES:
+        problem: str | None = f"{suite!r:.40} is not a built-in suite"
+    elif published := references(suite).get(entry.preset):
+        problem = first_problem(entry, published)
+    else:
+        problem = f"no reference scores ship with {suite} for the {entry.preset} preset"
+    if problem:
         raise InputError(f"{file}: {problem}; remove it, or write it again with polebench submit")
     return entry
 
 
-def first_problem(entry: LeaderboardEntry) -> str | None:
-    """Return what is wrong with a contributed entry, if anything is."""
-    return next(_problems(entry), None)
+def first_problem(entry: LeaderboardEntry, references: Scoresheet | None) -> str | None:
+    """Return what is wrong with a contributed entry. Its scores are checked if references exist."""
+    # Only the first problem is ever taken, so each check may rely on those before it.
+    problems = _score_problems(entry, references) if references else ()
+    return next(itertools.chain(_method_problems(entry), problems), None)
 
 
-def _problems(entry: LeaderboardEntry) -> Iterator[str]:
-    """Yield problems. Only the first is ever taken, so each check may rely on those before it."""
+def _score_problems(entry: LeaderboardEntry, references: Scoresheet) -> Iterator[str]:
     sheet = entry.scores
-    if len(sheet.methods) != 1:
-        yield f"it holds {len(sheet.methods)} methods, and an entry holds one"
-    yield from _method_problems(entry)
-    if sheet.suite not in BUILTIN_SUITES:
-        yield f"{sheet.suite!r:.40} is not a built-in suite"
-    references = shipped_references(str(sheet.suite)).get(entry.preset)
-    if references is None or BASELINE not in references.methods:
-        yield f"no reference scores ship with {sheet.suite} for the {entry.preset} preset"
-        return
     if list(sheet.tasks) != list(references.tasks) or sheet.left_out or sheet.calibrated:
         yield f"it is not of the whole of {sheet.suite}, as published"
     for name, task in sheet.tasks.items():
-        if task != TaskScores():
+        if task != TaskScores(family=references.tasks[name].family):
             found = _task_problems(task, references.tasks[name], entry.key)
             yield from (f"on {name}, {problem}" for problem in found)
     if not any(entry.key in task.scores for task in sheet.tasks.values()):
@@ -77,6 +81,8 @@ def _problems(entry: LeaderboardEntry) -> Iterator[str]:
 
 
 def _method_problems(entry: LeaderboardEntry) -> Iterator[str]:
+    if len(entry.scores.methods) != 1:
+        yield f"it holds {len(entry.scores.methods)} methods, and an entry holds one"
     method, source = entry.scores.methods[entry.key], entry.source
     if not (method.is_own and source and (key := _OWN_KEY.fullmatch(entry.key))):
         yield "it is not a user's method with its source, and built-in ones ship with polebench"
@@ -99,7 +105,7 @@ def _method_problems(entry: LeaderboardEntry) -> Iterator[str]:
 
 
 def _task_problems(task: TaskScores, published: TaskScores, method: str) -> Iterator[str]:
-    for term in ("study", "seeds", "metric", "bucket", "no_verdict"):
+    for term in ("study", "family", "kinds", "seeds", "metric", "bucket", "no_verdict"):
         if getattr(task, term) != getattr(published, term):
             yield f"its terms are not the published ones (see {term})"
     if task.unfinished:

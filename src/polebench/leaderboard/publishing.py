@@ -6,7 +6,6 @@ from pathlib import Path
 from polebench.leaderboard.board import Leaderboard
 from polebench.reporting.formats.markdown import escape, markdown_table
 from polebench.reporting.formats.page import render
-from polebench.schema.study import PRESETS
 from polebench.schema.suite import LeaderboardEntry
 from polebench.store.files import write_whole
 from polebench.suites import BUILTIN_SUITES
@@ -27,10 +26,10 @@ def publish(contributed: Sequence[LeaderboardEntry], out: Path) -> Path:
     """Write `index.html`, `leaderboard.md` and its figures, and return the page's path."""
     boards = []
     for suite in BUILTIN_SUITES:
-        for preset in reversed(PRESETS):  # The largest budget leads, as it gives verdicts.
+        # The largest budget leads, as it gives verdicts.
+        for preset, shipped in reversed(shipped_entries(suite).items()):
             added = [e for e in contributed if (e.scores.suite, e.preset) == (suite, preset)]
-            if shipped := shipped_entries(suite, preset):
-                boards.append(Leaderboard([*shipped, *added]))
+            boards.append(Leaderboard([*shipped, *added]))
     for picture in filter(None, (board.picture for board in boards)):
         write_whole(out / f"{picture.key}.png", picture.png)
     write_whole(out / "leaderboard.md", ("\n\n".join(_markdown(boards)) + "\n").encode())

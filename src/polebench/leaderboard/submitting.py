@@ -3,28 +3,29 @@
 import contextlib
 import json
 import re
+from collections.abc import Mapping
 from pathlib import Path
 
 from polebench import limits
 from polebench.audit.suites import verify_suite
 from polebench.errors import InputError, choices
-from polebench.leaderboard.agreement import BASELINE
 from polebench.leaderboard.checking import first_problem
 from polebench.leaderboard.sources import method_source
-from polebench.reporting.suites.scoresheet import key_of, scoresheet
+from polebench.reporting.suites.scoresheet import scoresheet, specs_by_key
 from polebench.reporting.summary import Summary
 from polebench.reporting.text import listed
 from polebench.runner.planning.data import TaskSource
 from polebench.runner.planning.prepare import prepare
 from polebench.runner.planning.request import make_request
+from polebench.schema.plan import MethodSpec
 from polebench.schema.study import PRESETS
 from polebench.schema.suite import LeaderboardEntry, Scoresheet
 from polebench.store.files import dump_model, write_whole
 from polebench.store.folder import RunFolder, slug
 from polebench.store.suite import SuiteResults, is_suite, load_suite
 from polebench.suites import BUILTIN_SUITES
-from polebench.suites.entries import read_entry
-from polebench.suites.joining import only
+from polebench.suites.entries import BASELINE, read_entry, shipped_references
+from polebench.suites.joining import has_same_terms, only
 
 
 def submit(folder: Path, out: Path, label: str | None) -> list[Path]:
@@ -36,21 +37,23 @@ def submit(folder: Path, out: Path, label: str | None) -> list[Path]:
             f"{out} can hold one method, and {folder} has {listed(labels)}; "
             "choose one with --method, or give a folder as --out"
         )
-    sheet = scores_of(run)
-    preset = _preset(folder, sheet)
+    summaries = {name: Summary(part) for name, part in run.parts.items()}
+    sheet = scoresheet(run.manifest, summaries)
+    references = shipped_references(str(sheet.suite))
+    preset = _preset(folder, sheet, references)
     for check in verify_suite(folder).checks:
         if not check.ok:
             problem = f"{check.rule}: {check.problems[0]}"
             raise InputError(f"{folder} fails {problem}; see polebench verify for all that failed")
-    entries = [_entry(run, sheet, preset, each) for each in labels]
+    specs = specs_by_key(summaries)
+    entries = [_entry(run, sheet, specs, preset, label) for label in labels]
+    for label, entry in zip(labels, entries, strict=True):
+        if entry.source and (problem := first_problem(entry, references.get(preset))):
+            raise InputError(f"{label} of {folder} cannot be an entry: {problem}")
     files = {_file_for(entry, out): _content(entry) for entry in entries}
     for file, content in files.items():
         write_whole(file, content)
     return list(files)
-
-
-def scores_of(run: SuiteResults) -> Scoresheet:
-    return scoresheet(run.manifest, {name: Summary(part) for name, part in run.parts.items()})
 
 
 def _complete_run(folder: Path) -> SuiteResults:
@@ -83,40 +86,49 @@ def _chosen(run: SuiteResults, label: str | None) -> list[str]:
     return [label] if label else [each for each in is_own if is_own[each]] or list(is_own)
 
 
-def _preset(folder: Path, sheet: Scoresheet) -> str:
-    """Return the preset whose studies and seeds match the run's.
-
-    The presets are read from the suite's study file and not from its reference scores, so that this
-    also works for a suite that has no reference scores yet.
-    """
-    for preset in () if sheet.calibrated else PRESETS:
-        studies = make_request(str(sheet.suite), {"preset": preset}).studies
-        ran = [(study, sheet.tasks.get(str(study.name))) for study in studies]
-        plans = (
-            (prepare(TaskSource.open(study), [BASELINE]).plan, task)
-            for study, task in ran
-            if task and task.scores
-        )
-        if all((plan.ground_digest(), plan.seeds) == (t.study, t.seeds) for plan, t in plans):
-            return preset
+def _preset(folder: Path, sheet: Scoresheet, references: Mapping[str, Scoresheet]) -> str:
+    """Return the preset whose studies, seeds and families are those of the run."""
+    shipped = (preset for preset in references if has_same_terms(sheet, references[preset]))
+    planned = (preset for preset in PRESETS if _is_as_planned(sheet, preset))
+    if not sheet.calibrated and (preset := next(shipped, None) or next(planned, None)):
+        return preset
     raise InputError(
         f"{folder} is not {sheet.suite} as published; run it in another --out with "
         "--preset quick or paper, from seed 0, and with no budget, setting or refusal overridden"
     )
 
 
-def _entry(run: SuiteResults, sheet: Scoresheet, preset: str, label: str) -> LeaderboardEntry:
+def _is_as_planned(sheet: Scoresheet, preset: str) -> bool:
+    """Compare a run with the suite's study file. This needs no references, but draws the data."""
+    for study in make_request(str(sheet.suite), {"preset": preset}).studies:
+        if (task := sheet.tasks.get(str(study.name))) and task.scores:
+            if (task.family, len(task.seeds)) != (study.family, study.amount("seeds")):
+                return False
+            plan = prepare(TaskSource.open(study), [BASELINE]).plan
+            if (plan.ground_digest(), plan.seeds) != (task.study, task.seeds):
+                return False
+    return True
+
+
+def _entry(
+    run: SuiteResults,
+    sheet: Scoresheet,
+    specs: Mapping[str, Mapping[str, MethodSpec]],
+    preset: str,
+    label: str,
+) -> LeaderboardEntry:
     plans = {name: part.plan for name, part in run.parts.items()}
-    specs = {name: row for name in plans for row in plans[name].rows if row.label == label}
-    untried = [name for name in plans if not (name in specs or label in plans[name].not_applicable)]
+    keys = {name: key for key in specs for name, spec in specs[key].items() if spec.label == label}
+    untried = [name for name in plans if not (name in keys or label in plans[name].not_applicable)]
     if untried:
         raise _incomplete(run.path, f"{label} has not run on {listed(untried, most=4)}")
-    if len({key_of(spec) for spec in specs.values()}) > 1:
+    if len({*keys.values()}) > 1:
         raise _incomplete(run.path, f"the source of {label} is not the same on every task")
-    name, spec = next(iter(specs.items()))
+    name, key = next(iter(keys.items()))
+    spec = specs[key][name]
     part = run.parts[name]
     source = method_source(label, RunFolder(part.path).sources(spec)) if spec.custom else None
-    scores = only(sheet, [key_of(spec)], sheet.tasks).model_dump_json()
+    scores = only(sheet, [key], sheet.tasks).model_dump_json()
     fields = {
         "preset": preset,
         "scores": json.loads(scores, parse_float=lambda text: float(f"{float(text):.6g}")),
@@ -125,10 +137,7 @@ def _entry(run: SuiteResults, sheet: Scoresheet, preset: str, label: str) -> Lea
         "packages": part.records[part.plan.seeds[0]].cells[label].packages,
         "retuned": any(plan.retuned.get(label) for plan in plans.values()),
     }
-    entry = LeaderboardEntry.parse(fields, label)
-    if source and (problem := first_problem(entry)):
-        raise InputError(f"{label} of {run.path} cannot be an entry: {problem}")
-    return entry
+    return LeaderboardEntry.parse(fields, label)
 
 
 def _file_for(entry: LeaderboardEntry, out: Path) -> Path:

@@ -246,7 +246,8 @@ def method_remarks(scores: Scores, spec: MethodSpec) -> Iterator[str]:
         yield spec.caveat
     if _is_left_uncalibrated(scores, spec):
         why = "it gives no confidence" if spec.refusal or not spec.custom else "it was run without"
-        yield f"has no calibrated refusal, unlike other methods here: {why}"
+        others = "" if scores.plan.training.refusal else ", unlike other methods here"
+        yield f"has no calibrated refusal{others}: {why}"
 
 
 def _is_left_uncalibrated(scores: Scores, spec: MethodSpec) -> bool:
@@ -259,7 +260,8 @@ def _is_left_uncalibrated(scores: Scores, spec: MethodSpec) -> bool:
 
     if not thresholds(spec.label) or is_calibrated(spec.label):
         return False
-    return any(is_calibrated(other.label) for other in scores.plan.rows if other.role == "method")
+    others = [other.label for other in scores.plan.rows if other.role == "method"]
+    return bool(scores.plan.training.refusal) or any(map(is_calibrated, others))
 
 
 def _seeds(seeds: Sequence[int]) -> str:

@@ -3,7 +3,10 @@
 A released suite is frozen. A change to its tasks or budgets makes a new suite, with a new number.
 """
 
+import tomllib
 from pathlib import Path
+
+from polebench.schema.suite import SuiteKeys
 
 BUILTIN_SUITES = {"poles-1": "The benchmark: thirteen tasks, with reference scores"}
 
@@ -12,6 +15,13 @@ _HERE = Path(__file__).parent
 
 def suite_file(name: str) -> Path:
     return _HERE / f"{name}.toml"
+
+
+def published_families(suite: str) -> dict[str, str | None]:
+    """Return the family of each task of a built-in suite, by the task's name."""
+    keys = tomllib.loads(suite_file(suite).read_text("utf-8"))
+    tasks = SuiteKeys(tasks=keys["tasks"]).tasks or []
+    return {task.get("name", task["task"]): task.get("family") for task in tasks}
 
 
 def references_folder() -> Path:

@@ -2,10 +2,11 @@
 
 import collections
 import math
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from operator import attrgetter
 
 from polebench.schema.plan import FALLBACK
-from polebench.schema.suite import Contestant, Scoresheet, TaskScores
+from polebench.schema.suite import Contestant, Score, Scoresheet, TaskScores
 from polebench.scoring.ranking import typical
 from polebench.scoring.verdicts import common_division
 
@@ -52,10 +53,30 @@ def only(sheet: Scoresheet, methods: Collection[str], tasks: Collection[str]) ->
     return sheet.model_copy(update={"methods": listed, "tasks": parts})
 
 
+def first_seed(sheet: Scoresheet) -> Scoresheet:
+    """Return a scoresheet restricted to its first seed. Costs remain medians over all seeds."""
+
+    def first(by_key: Mapping[str, Sequence[Score]]) -> dict[str, Sequence[Score]]:
+        return {key: scores[:1] for key, scores in by_key.items()}
+
+    def part(task: TaskScores) -> TaskScores:
+        fields = {
+            "budget": task.budget.replace(f"{len(task.seeds)} seeds", "1 seed"),
+            "seeds": task.seeds[:1],
+            "datasets": task.datasets[:1],
+            "scores": first(task.scores),
+            "by_bucket": {key: first(buckets) for key, buckets in task.by_bucket.items()},
+        }
+        return task.model_copy(update=fields)
+
+    return sheet.model_copy(update={"tasks": {name: part(t) for name, t in sheet.tasks.items()}})
+
+
 def has_same_terms(sheet: Scoresheet, other: Scoresheet) -> bool:
-    """Tell whether each task that ran in `sheet` has the same study and seeds in `other`."""
+    """Tell whether each task that ran in `sheet` has its study, seeds and family in `other`."""
+    terms = attrgetter("study", "seeds", "family")
     return all(
-        (twin := other.tasks.get(name)) and (task.study, task.seeds) == (twin.study, twin.seeds)
+        name in other.tasks and terms(task) == terms(other.tasks[name])
         for name, task in sheet.tasks.items()
         if task.scores
     )

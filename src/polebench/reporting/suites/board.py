@@ -1,5 +1,6 @@
 """A suite's ranking in words, with its caveats. Every table and figure of a suite starts here."""
 
+import itertools
 import re
 from collections.abc import Iterator, Sequence
 
@@ -26,6 +27,7 @@ from polebench.reporting.summary import Summary
 from polebench.reporting.text import counted, listed, number, sentence
 from polebench.schema.compare import differing
 from polebench.schema.plan import FALLBACK, Plan
+from polebench.schema.suite import Scoresheet
 from polebench.scoring.buckets import INSIDE
 from polebench.scoring.metrics import describe_metric
 from polebench.scoring.ranking import Ranking
@@ -48,12 +50,8 @@ class Board:
         by_run = [{k: Summary(part) for k, part in run.parts.items()} for run in runs]
         self.summaries = {k: v for each in reversed(by_run) for k, v in each.items()}
         sheets = [scoresheet(r.manifest, s) for r, s in zip(runs, by_run, strict=True)]
-        for later in range(len(runs)):
-            for earlier in range(later):
-                unlike = [
-                    k for k, ok in other_data(sheets[earlier], sheets[later]).items() if not ok
-                ]
-                _check_terms(runs[earlier], runs[later], unlike)
+        for pair in itertools.combinations(zip(runs, sheets, strict=True), 2):
+            _check_terms(*pair[0], *pair[1])
         self.placement = place(join(sheets))
         self.sheet = self.placement.sheet
         self.ranking = Ranking(self.sheet)
@@ -219,15 +217,19 @@ class Board:
         return not where or any(name in where[1] for name in (*self.sheet.tasks, " more"))
 
 
-def _check_terms(first: SuiteResults, second: SuiteResults, unlike_data: Sequence[str]) -> None:
+def _check_terms(
+    first: SuiteResults, first_sheet: Scoresheet, second: SuiteResults, second_sheet: Scoresheet
+) -> None:
     """Raise an error that names the first difference if two runs cannot be ranked together."""
 
     def terms(plan: Plan) -> dict[str, object]:
         refusals = [spec.refusal for spec in plan.rows if spec.role == "method" and spec.refusal]
-        refusal = refusals[0].model_dump(exclude_none=True) if refusals else None
-        return {**plan.identity(), "seeds": str(plan.seeds), "refusal": refusal}
+        refusal = next(iter(refusals), plan.training.refusal)
+        stated = refusal.model_dump(exclude_none=True) if refusal else None
+        return {**plan.identity(), "seeds": str(plan.seeds), "refusal": stated}
 
-    found = [f"the data of {name} differ" for name in unlike_data]
+    are_alike = other_data(first_sheet, second_sheet)
+    found = [f"the data of {name} differ" for name in are_alike if not are_alike[name]]
     listed_second = {part.name: part for part in second.manifest.parts}
     found += (
         f"the task or the budget of {part.name} differs"
@@ -237,6 +239,11 @@ def _check_terms(first: SuiteResults, second: SuiteResults, unlike_data: Sequenc
     seeds = [{tuple(part.plan.seeds) for part in run.parts.values()} for run in (first, second)]
     if seeds[0] != seeds[1]:
         found.append("their seeds differ")
+    if first_sheet.calibrated != second_sheet.calibrated:
+        found.append("only one of them sets refusal")
+    families = [{part.name: part.family for part in run.manifest.parts} for run in (first, second)]
+    if families[0] != families[1]:
+        found.append("their tasks are in different families")
     if first.manifest.tasks != second.manifest.tasks:
         found.insert(0, "they list different tasks")
     for name in reversed([name for name in first.parts if name in second.parts]):

@@ -19,7 +19,7 @@ from polebench.reporting.figures.drawing import (
 )
 from polebench.reporting.figures.scales import log_axis, loggable
 from polebench.reporting.suites.board import Board
-from polebench.reporting.suites.scoresheet import key_of
+from polebench.reporting.suites.scoresheet import specs_by_key
 from polebench.reporting.text import given
 from polebench.schema.plan import FALLBACK, MethodSpec
 from polebench.schema.suite import Part
@@ -98,7 +98,7 @@ def _heat_map(axes: Axes, board: Board, shown: Sequence[Verdict]) -> None:
 def _curves(board: Board, key: str) -> Picture:
     """Draw the errors along one swept key, with a panel for each task and value of the others."""
     lines = dict(_lines_of_points(board, key))
-    specs = {key_of(spec): spec for each in board.summaries.values() for spec in each.searched}
+    specs = {key: next(iter(each.values())) for key, each in specs_by_key(board.summaries).items()}
     columns = min(len(lines), _PANELS_ACROSS)
     depth = math.ceil(len(lines) / columns)
     figure, all_axes = panels(0.4 + 2.2 * depth, columns, depth)
