@@ -39,9 +39,10 @@ def test_it_stays_compiled_and_trains_as_if_it_kept_them_on_self(tmp_path, in_pr
     assert passed.trials[0].loss_curve == pytest.approx(kept.trials[0].loss_curve, rel=1e-4)
 
 
-def test_a_dict_that_no_loss_takes_is_refused(tmp_path, in_process):
+@pytest.mark.parametrize("own_loss", [None, lambda self, value, batch: batch.error(value)])
+def test_a_dict_that_no_loss_takes_is_refused(own_loss, tmp_path, in_process):
     class Forgetful(Gated):
-        loss = None
+        loss = own_loss
 
     with pytest.raises(polebench.InputError, match=r"loss\(self, value, batch, gate\)"):
         polebench.run("slit", out=tmp_path, methods=Forgetful, engine="torch", **FEW)

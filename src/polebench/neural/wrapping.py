@@ -61,14 +61,17 @@ class UserNetwork(nn.Module):
     def loss(self, batch: Batch, settings: Mapping[str, Any]) -> Tensor:
         emitted, extras = self._emit(batch.features, batch.side)
         answer = _with_linear_inputs(emitted, batch.drive)
-        own = getattr(self.module, "loss", None)
-        if extras:
-            _check_extras(self.module.forward, own, extras)
-        if own is None:
+        own: Any = getattr(self.module, "loss", None)
+        if own is None and not extras:
             return batch.error(_trainable(answer))
         if self.loss_takes_emitted:
             settings = {**settings, "emitted": emitted}
-        loss = own(answer, batch, **settings, **extras)
+        try:
+            loss = own(answer, batch, **settings, **extras)
+        except TypeError:
+            if extras:
+                _check_extras(self.module.forward, own, extras)
+            raise
         check_tensor(own, "loss", loss, (), "one number")
         return loss
 
