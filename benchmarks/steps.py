@@ -11,7 +11,6 @@ import argparse
 import ctypes
 import time
 from collections.abc import Callable
-from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -24,7 +23,6 @@ from torch.utils.flop_counter import FlopCounterMode
 from zeroproof_runs import print_zeroproof, run_zeroproof
 
 from polebench.methods.encoding import fitted_encoder
-from polebench.neural.batches import TrainingRows
 from polebench.neural.fused.compiler import find_compiler
 from polebench.neural.soap import REFRESH_STEPS, Layer
 from polebench.runner.cells.environment import repeatable
@@ -69,9 +67,8 @@ class Work(NamedTuple):
 def cohort_work(method, searcher, engine_name: str) -> Work:
     """Return a network's training. It includes gathering the batches, and the updates."""
     problem = searcher.problem(torch.device("cpu"), engine_name, print)
-    encoder, points = fitted_encoder(problem), dict(enumerate(searcher.trial_settings))
-    rows_in = cache(partial(TrainingRows, problem, encoder))
-    engine, rows, notices = method.engine(problem, encoder, points, rows_in)
+    engines = method.engines(problem, fitted_encoder(problem), searcher.trial_settings)
+    ((_, engine, rows, notices),) = engines  # All trials are in one cohort.
     assert engine_name != "fused" or not notices, notices
     optimizer, rng = method.optimizer(problem, engine), np.random.default_rng(0)
 

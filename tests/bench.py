@@ -6,6 +6,7 @@ import torch
 from polebench.methods.encoding import fitted_encoder
 from polebench.neural.batches import TrainingRows
 from polebench.neural.choosing import engine_for
+from polebench.neural.engines import LoopEngine
 from polebench.neural.training import train
 from polebench.runner.planning.data import TaskSource
 from polebench.runner.planning.prepare import prepare
@@ -33,7 +34,7 @@ class Bench:
         return self.rows.batches(STEPS, np.random.default_rng(0))
 
     def cohort(self):
-        cohort = self.method.cohort(self.problem, self.encoder, self.points, self.problem.device)
+        cohort = self.method.cohort(self.problem, self.encoder, self.points)
         if self.dtype == torch.float64:
             networks = [network.double() for network in cohort.networks]
             cohort.__init__(networks, list(self.points.values()), cohort.capacity)
@@ -41,7 +42,7 @@ class Bench:
 
     def engine(self, asked="torch"):
         engine, self.notices = engine_for(self.cohort, self.rows.probes(), asked, "It", STEPS)
-        return engine
+        return engine or LoopEngine(self.cohort())
 
     def trained(self, engine):
         optimizer = self.method.optimizer(self.problem, engine)

@@ -4,6 +4,7 @@ import math
 import numpy as np
 import pytest
 import torch
+from bench import Bench
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -67,7 +68,8 @@ def test_widths_come_within_two_percent(inputs, outputs, depth, target):
 
 
 def test_a_count_that_cannot_be_met_says_why():
-    assert "nearest gives 500" in capacity(500, 100, 0.02, [1], 1, "own", "own").infeasible
+    setup = Bench("mlp", parameters=900).problem
+    assert "of 900 parameters; the nearest gives 500" in capacity(setup, 500, widths=[1]).infeasible
 
 
 @pytest.mark.parametrize("name", robots.BUILTIN_ARMS)

@@ -2,9 +2,10 @@
 
 import bisect
 from collections.abc import Callable, Sequence
+from typing import Any
 
-from polebench.schema.plan import Initialisation
-from polebench.schema.record import Capacity, Layers
+from polebench.methods.contract import Setup
+from polebench.schema.record import Capacity
 
 _WIDEST = 2**14
 
@@ -48,29 +49,12 @@ def solve_widths(
     return min(missed, key=miss)
 
 
-def capacity(
-    parameters: int,
-    target: int,
-    tolerance: float,
-    widths: Sequence[int],
-    members: int,
-    start: Initialisation,
-    layers: Layers,
-) -> Capacity:
+def capacity(setup: Setup, parameters: int, **fields: Any) -> Capacity:
     """Return the record of a network's size, with a note if the size misses the target."""
-    infeasible = None
+    target, tolerance = setup.spec.parameters, setup.training.tolerance
     if abs(parameters - target) > tolerance * target:
-        infeasible = (
+        fields["infeasible"] = (
             f"no whole width comes within {tolerance:.0%} of {target:,} parameters; "
             f"the nearest gives {parameters:,}"
         )
-    return Capacity(
-        parameters=parameters,
-        target=target,
-        tolerance=tolerance,
-        widths=list(widths),
-        members=members,
-        infeasible=infeasible,
-        start=start,
-        layers=layers,
-    )
+    return Capacity(parameters=parameters, target=target, tolerance=tolerance, **fields)

@@ -15,8 +15,10 @@ _TOLERANCE = 1e-3
 
 def engine_for(
     build: Callable[[], Cohort], probes: Sequence[Batch], asked: str, label: str, steps: int
-) -> tuple[Engine, list[str]]:
+) -> tuple[Engine | None, list[str]]:
     """Return an engine for a fresh cohort, and notices on why faster engines were ruled out.
+
+    The engine is None if the trials must train one at a time, each in its own `LoopEngine`.
 
     Args:
         build: makes the cohort. Each check gets a fresh cohort, since a check may change the
@@ -27,7 +29,7 @@ def engine_for(
         steps: how long each trial will train.
     """
     if asked == LoopEngine.name:
-        return LoopEngine(build()), []
+        return None, []
     notices, stateful = [], why_stateful(build(), probes, steps)
     if asked == FusedEngine.name and not stateful:
         try:
@@ -36,7 +38,7 @@ def engine_for(
             notices.append(f"{label} trains without the faster fused engine, because {error}.")
     if obstacle := stateful or _stacking_obstacle(build(), probes[0]):
         notices.append(f"{label} trains one trial at a time, because {obstacle}.")
-        return LoopEngine(build()), notices
+        return None, notices
     return StackedEngine(build()), notices
 
 

@@ -12,22 +12,22 @@ from polebench.schema.settings import LEARNING_RATE, Settings
 
 
 class FlatView:
-    """Copies between a network's parameters and one flat row of real numbers."""
+    """Copies between a network's trained parameters and one flat row of real numbers."""
 
-    def __init__(self, parameters: Sequence[Tensor]) -> None:
-        self.parameters = list(parameters)
-        self.shapes = [_real(parameter).shape for parameter in parameters]
+    def __init__(self, network: nn.Module) -> None:
+        self.parameters = list(trained_parameters(network).values())
+        self.shapes = [as_real(parameter).shape for parameter in self.parameters]
+        self.sizes = [shape.numel() for shape in self.shapes]
 
     def flatten(self, tensors: Sequence[Tensor | None]) -> Tensor:
         """Join one tensor per parameter, of its shape, into a row. None stands for zeros."""
         pairs = zip(tensors, self.parameters, strict=True)
         filled = [torch.zeros_like(like) if tensor is None else tensor for tensor, like in pairs]
-        return torch.cat([_real(tensor.detach()).flatten() for tensor in filled])
+        return torch.cat([as_real(tensor.detach()).flatten() for tensor in filled])
 
     def unflatten(self, row: Tensor) -> list[Tensor]:
         """Cut a row into one tensor per parameter, of its shape and type."""
-        tensors = []
-        parts = row.split([shape.numel() for shape in self.shapes])
+        tensors, parts = [], row.split(self.sizes)
         for part, shape, like in zip(parts, self.shapes, self.parameters, strict=True):
             real = part.view(shape).to(like.dtype.to_real())
             tensors.append(torch.view_as_complex(real.clone()) if like.is_complex() else real)
@@ -42,7 +42,7 @@ class FlatView:
                 parameter.copy_(values)
 
 
-def _real(tensor: Tensor) -> Tensor:
+def as_real(tensor: Tensor) -> Tensor:
     return torch.view_as_real(tensor.resolve_conj()) if tensor.is_complex() else tensor
 
 
@@ -54,6 +54,24 @@ def untrained_tensors(module: nn.Module) -> dict[str, Tensor]:
     """Return a module's buffers and frozen parameters."""
     frozen = {name: each for name, each in module.named_parameters() if not each.requires_grad}
     return {**dict(module.named_buffers()), **frozen}
+
+
+class Hyperparameters(nn.Module):
+    """Keeps the float hyperparameters in a buffer, so that trials can share compiled code."""
+
+    values: Tensor
+
+    def __init__(self, settings: Settings, dtype: torch.dtype | None = None) -> None:
+        super().__init__()
+        self.plain = settings
+        self.names = [name for name, value in settings.items() if isinstance(value, float)]
+        values = torch.tensor([settings[name] for name in self.names], dtype=dtype)
+        self.register_buffer("values", values, persistent=False)
+
+    def settings(self, values: Tensor | None = None) -> Settings:
+        """Return the hyperparameters, with the floats as tensors. `values` overrides the floats."""
+        numbers = (self.values if values is None else values).unbind()
+        return {**self.plain, **dict(zip(self.names, numbers, strict=True))}
 
 
 StackedLosses = Callable[[Tensor, Batch], Tensor]
@@ -80,8 +98,8 @@ class Cohort(ABC):
     ) -> None:
         self.networks, self.trials, self.capacity = networks, len(trials), capacity
         self.members = len(networks) // len(trials)
-        self.views = [FlatView(list(trained_parameters(each).values())) for each in networks]
-        self.weights = torch.stack([view.read() for view in self.views])
+        self.views = [FlatView(network) for network in networks]
+        self.weights = self.read_modules()
         rates = self.weights.new_tensor([settings[LEARNING_RATE] for settings in trials])
         self.rates = rates.repeat_interleave(self.members)
         self.input_dtype = input_dtype(networks[0])
@@ -95,6 +113,10 @@ class Cohort(ABC):
             gradients = torch.autograd.grad(loss, wanted, allow_unused=True)
             found = dict(zip(wanted, gradients, strict=True))
         return loss.detach(), view.flatten([found.get(each) for each in view.parameters])
+
+    def read_modules(self) -> Tensor:
+        """Return the modules' parameters, laid out like `weights`."""
+        return torch.stack([view.read() for view in self.views])
 
     def update_modules(self) -> None:
         """Copy `weights` into the modules' parameters."""
@@ -114,9 +136,9 @@ class Cohort(ABC):
         """Whether its networks are known to differ only in their parameters and buffers."""
         return False
 
+    @abstractmethod
     def stacking_obstacle(self) -> str | None:
         """Return why `stacked` would give wrong results even if it ran, or None."""
-        return None
 
     @abstractmethod
     def for_inference(self, trial: int) -> nn.Module:

@@ -10,17 +10,16 @@ from torch import Tensor, nn
 
 from polebench.errors import InputError
 from polebench.methods.batch import Batch, apply_drive
-from polebench.methods.contract import Saved, Setup
+from polebench.methods.contract import Problem, Saved, Setup
 from polebench.methods.encoding import Encoder
 from polebench.methods.head import Emitted, Head
 from polebench.neural.batches import POLE_SIDE
 from polebench.neural.capacity import capacity, solve_widths
-from polebench.neural.cohort import Cohort, StackedLosses
+from polebench.neural.cohort import Cohort, Hyperparameters, StackedLosses
 from polebench.neural.method import NetworkMethod, Trials, discrete
 from polebench.neural.outputs import check_decoded, check_tensor
 from polebench.neural.trunk import Trunk
 from polebench.schema.plan import Training
-from polebench.schema.record import Capacity
 from polebench.schema.settings import Settings
 from polebench.schema.streams import Stream
 from polebench.scm import Decoded
@@ -45,7 +44,8 @@ class HeadOnTrunk:
         squared = self.training.denominator == "squared"
         return Emitted(apply_drive(flat, drive), d, scalars, matrix, drive, squared)
 
-    def loss(self, emitted: Emitted, batch: Batch, settings: Settings) -> Tensor:
+    def loss(self, last_layer: Tensor, scalars: Tensor, batch: Batch, settings: Settings) -> Tensor:
+        emitted = self.emitted(last_layer, scalars, batch.drive)
         loss = self.head.loss(emitted, batch, settings)
         check_tensor(self.head.loss, "loss", loss, (), "one number")
         if self.training.distance_weight and self.trunk.denominator:
@@ -61,31 +61,12 @@ class Member(nn.Module):
         super().__init__()
         self.mounted = mounted
         self.parts = nn.ParameterList([nn.Parameter(part, part.numel() > 0) for part in initial])
-        self.numbers = _Hyperparameters(settings)
+        self.numbers = Hyperparameters(settings)
 
     def forward(self, batch: Batch) -> Tensor:
         parts = list(self.parts)
         last_layer = self.mounted.trunk.last_layer(parts, batch.features)
-        emitted = self.mounted.emitted(last_layer, parts[-1], batch.drive)
-        return self.mounted.loss(emitted, batch, self.numbers.settings())
-
-
-class _Hyperparameters(nn.Module):
-    """Keeps the float hyperparameters in a buffer, so that trials can share compiled code."""
-
-    values: Tensor
-
-    def __init__(self, settings: Settings) -> None:
-        super().__init__()
-        self.plain = settings
-        self.names = [name for name, value in settings.items() if isinstance(value, float)]
-        values = torch.tensor([settings[name] for name in self.names])
-        self.register_buffer("values", values, persistent=False)
-
-    def settings(self, values: Tensor | None = None) -> Settings:
-        """Return the hyperparameters as a head gets them. `values` overrides the floats."""
-        numbers = (self.values if values is None else values).unbind()
-        return {**self.plain, **dict(zip(self.names, numbers, strict=True))}
+        return self.mounted.loss(last_layer, parts[-1], batch, self.numbers.settings())
 
 
 class TrunkNetwork(nn.Module):
@@ -95,7 +76,7 @@ class TrunkNetwork(nn.Module):
         super().__init__()
         self.mounted = mounted
         self.weights = nn.Parameter(weights)
-        self.members = nn.ModuleList(map(_Hyperparameters, members)).to(weights.device)
+        self.members = nn.ModuleList(map(Hyperparameters, members)).to(weights.device)
 
     def forward(self, features: Tensor, drive: Tensor, side: Mapping[str, Tensor]) -> Decoded:
         head, answers = self.mounted.head, []
@@ -114,7 +95,7 @@ class TrunkNetwork(nn.Module):
         parts = self.mounted.trunk.parts(self.weights)
         last_layers = self.mounted.trunk.last_layer(parts, features)
         for index, numbers in enumerate(self.members):
-            assert isinstance(numbers, _Hyperparameters)
+            assert isinstance(numbers, Hyperparameters)
             emitted = self.mounted.emitted(last_layers[index], parts[-1][index], drive)
             yield emitted, numbers.settings()
 
@@ -139,8 +120,7 @@ class HeadCohort(Cohort):
 
         def losses(weights: Tensor, batch: Batch) -> Tensor:
             def loss(last_layer: Tensor, scalars: Tensor, values: Tensor) -> Tensor:
-                emitted = mounted.emitted(last_layer, scalars, batch.drive)
-                return mounted.loss(emitted, batch, first.numbers.settings(values))
+                return mounted.loss(last_layer, scalars, batch, first.numbers.settings(values))
 
             parts = mounted.trunk.parts(weights)
             last_layers = mounted.trunk.last_layer(parts, batch.features)
@@ -186,18 +166,24 @@ class HeadMethod(NetworkMethod):
         member: Any = cohort.networks[0]
         return member.mounted.head.optimizer
 
-    def cohort(
-        self, setup: Setup, encoder: Encoder, trials: Trials, device: torch.device
-    ) -> Cohort:
-        head, first = self.source(setup.signature), next(iter(trials.values()))
-        size = self._capacity(setup, encoder, first)
-        mounted = self._mounted(setup, encoder, first, size.widths)
+    def cohort(self, problem: Problem, encoder: Encoder, trials: Trials) -> Cohort:
+        head, first = self.source(problem.signature), next(iter(trials.values()))
+        members, training = len(head.members(first)), problem.training
+
+        def count(widths: Sequence[int]) -> int:
+            return members * self._mounted(problem, encoder, first, widths).trunk.count
+
+        widths = solve_widths(count, training.depth, problem.spec.parameters, training.tolerance)
+        size = capacity(
+            problem, count(widths), widths=widths, members=members, start="common", layers="trunk"
+        )
+        mounted = self._mounted(problem, encoder, first, widths)
         networks = []
         for index, settings in trials.items():
-            rng = Stream.WEIGHTS.rng(setup.seed, index)
+            rng = Stream.WEIGHTS.rng(problem.seed, index)
             for member in head.members(settings):
                 initial = mounted.trunk.initial_weights(head.scalars(member), rng)
-                networks.append(Member(mounted, initial, member).to(device))
+                networks.append(Member(mounted, initial, member).to(problem.device))
         return HeadCohort(networks, list(trials.values()), size)
 
     def blank_network(self, setup: Setup, encoder: Encoder, saved: Saved) -> nn.Module:
@@ -205,16 +191,6 @@ class HeadMethod(NetworkMethod):
         mounted = self._mounted(setup, encoder, saved.settings, saved.capacity.widths)
         members = mounted.head.members(saved.settings)
         return TrunkNetwork(mounted, torch.zeros(len(members), mounted.trunk.count), members)
-
-    def _capacity(self, setup: Setup, encoder: Encoder, settings: Settings) -> Capacity:
-        members = len(self.source(setup.signature).members(settings))
-        target, tolerance = setup.spec.parameters, setup.training.tolerance
-
-        def count(widths: Sequence[int]) -> int:
-            return members * self._mounted(setup, encoder, settings, widths).trunk.count
-
-        widths = solve_widths(count, setup.training.depth, target, tolerance)
-        return capacity(count(widths), target, tolerance, widths, members, "common", "trunk")
 
     def _mounted(
         self, setup: Setup, encoder: Encoder, settings: Settings, widths: Sequence[int]

@@ -3,11 +3,11 @@
 import copy
 import math
 from abc import abstractmethod
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
 from typing import Any
 
-import torch
 from torch import nn
 
 from polebench.methods.contract import Fitted, Method, Model, Problem, Saved, Setup, TrainingLog
@@ -24,7 +24,7 @@ from polebench.neural.own_optimizer import OwnOptimizer
 from polebench.neural.predictor import Predictor
 from polebench.neural.soap import Soap
 from polebench.neural.training import train
-from polebench.schema.plan import MethodSpec, Training
+from polebench.schema.plan import Training
 from polebench.schema.settings import LEARNING_RATE, Range, Settings, Space
 from polebench.schema.streams import Stream
 
@@ -56,9 +56,7 @@ class NetworkMethod(Method):
             )
 
     @abstractmethod
-    def cohort(
-        self, setup: Setup, encoder: Encoder, trials: Trials, device: torch.device
-    ) -> Cohort:
+    def cohort(self, problem: Problem, encoder: Encoder, trials: Trials) -> Cohort:
         """Return the networks of these trials, each initialised from its own seed."""
 
     @abstractmethod
@@ -90,7 +88,7 @@ class NetworkMethod(Method):
         with problem.stopwatch.paused():
             encoder = fitted_encoder(problem)
             on_device = copy.deepcopy(encoder).to(problem.device)  # Training rows use the CPU's.
-        engines, done = self._engines(problem, encoder, trial_settings), 0
+        engines, done = self.engines(problem, encoder, trial_settings), 0
         while done < len(trial_settings):
             with problem.stopwatch.paused():
                 group, engine, rows, notices = next(engines)
@@ -127,22 +125,6 @@ class NetworkMethod(Method):
         model.restore(saved.arrays)
         return model.requires_grad_(False)
 
-    def engine(
-        self,
-        problem: Problem,
-        encoder: Encoder,
-        trials: Trials,
-        rows_in: Callable[[torch.dtype], TrainingRows],
-    ) -> tuple[Engine, TrainingRows, list[str]]:
-        """Return an engine for these trials, the training rows in its dtype, and notices."""
-        build = partial(self.cohort, problem, encoder, trials, problem.device)
-        first = self.cohort(problem, encoder, dict([min(trials.items())]), problem.device)
-        rows = rows_in(first.input_dtype)
-        with seeded(0, problem.device):
-            label, steps = problem.spec.label, problem.spec.steps
-            engine, notices = engine_for(build, rows.probes(), problem.engine, label, steps)
-        return engine, rows, notices
-
     def optimizer(self, problem: Problem, engine: Engine) -> Optimizer:
         cohort, clip = engine.cohort, problem.training.clip
         if problem.spec.own_optimizer:
@@ -152,41 +134,44 @@ class NetworkMethod(Method):
             return (FusedSoap if is_soap else FusedAdam)(engine, clip)
         return (Soap if is_soap else Adam)(cohort, clip)
 
-    def _engines(
+    def engines(
         self, problem: Problem, encoder: Encoder, trials: Sequence[Settings]
     ) -> Iterator[tuple[Trials, Engine, TrainingRows, list[str]]]:
-        """Yield each group of trials with its engine. The engines are built lazily."""
+        """Yield each group of trials with its engine, the training rows in its dtype, and notices.
+
+        Each engine is built only when it is asked for.
+        """
+        build, spec = partial(self.cohort, problem, encoder), problem.spec
         rows_in = cache(partial(TrainingRows, problem, encoder))
         for group in self._groups(problem, encoder, trials):
-            engine, rows, notices = self.engine(problem, encoder, group, rows_in)
-            if not isinstance(engine, LoopEngine):
+            singles = [{index: settings} for index, settings in group.items()]
+            rows = rows_in(build(singles[0]).input_dtype)
+            with seeded(0, problem.device):
+                engine, notices = engine_for(
+                    partial(build, group), rows.probes(), problem.engine, spec.label, spec.steps
+                )
+            if engine:
                 yield group, engine, rows, notices
                 continue
             # The trials may share a class attribute or a global. So, as in a plain script, each is
             # built and trained to its end before the next is built.
-            for trial in ({index: settings} for index, settings in group.items()):
-                cohort = self.cohort(problem, encoder, trial, problem.device)
-                yield trial, LoopEngine(cohort), rows, notices
+            for trial in singles:
+                yield trial, LoopEngine(build(trial)), rows, notices
 
     def _groups(self, setup: Setup, encoder: Encoder, trials: Sequence[Settings]) -> list[Trials]:
         """Divide the trials into groups that can each be one cohort."""
-        groups: list[tuple[object, Trials]] = []
-        for index, settings in enumerate(trials):
-            key = self.cohort_key(setup, encoder, settings)
-            room = (g for other, g in groups if other == key and len(g) < _cohort_size(setup.spec))
-            if (group := next(room, None)) is None:
-                groups.append((key, group := {}))
-            group[index] = settings
-        return [group for _, group in groups]
+        size = 1 if setup.spec.own_optimizer else COHORT_TRIALS
+        keys = [self.cohort_key(setup, encoder, settings) for settings in trials]
+        groups: dict[tuple[int, int], Trials] = defaultdict(dict)
+        for index, key in enumerate(keys):
+            kind, earlier_of_kind = keys.index(key), keys[:index].count(key)
+            groups[kind, earlier_of_kind // size][index] = trials[index]
+        return list(groups.values())
 
 
 def discrete(settings: Settings) -> dict[str, str]:
     """Return the hyperparameters that code may branch on. Floats keep only their names."""
     return {name: "" if type(value) is float else repr(value) for name, value in settings.items()}
-
-
-def _cohort_size(spec: MethodSpec) -> int:
-    return 1 if spec.own_optimizer else COHORT_TRIALS
 
 
 def _divergence(model: Model, log: TrainingLog) -> str | None:

@@ -14,7 +14,7 @@ from torch.func import functional_call
 from polebench.errors import InputError
 from polebench.methods.batch import Batch
 from polebench.methods.builtin.mlp import Mlp
-from polebench.methods.contract import Saved, Setup
+from polebench.methods.contract import Problem, Saved, Setup
 from polebench.methods.declarations import arguments, names
 from polebench.methods.encoding import Encoder
 from polebench.methods.head import Head
@@ -24,6 +24,7 @@ from polebench.neural.capacity import capacity, nearest_width
 from polebench.neural.cohort import (
     Cohort,
     FlatView,
+    Hyperparameters,
     StackedLosses,
     input_dtype,
     trained_parameters,
@@ -33,7 +34,6 @@ from polebench.neural.method import NetworkMethod, Trials
 from polebench.neural.snapshot import restored
 from polebench.neural.wrapping import UserNetwork
 from polebench.schema.plan import LARGEST_EXCESS, Initialisation, Training
-from polebench.schema.record import Layers
 from polebench.schema.settings import Settings
 from polebench.schema.streams import Stream
 
@@ -41,6 +41,7 @@ MODULE_INTERFACE = "a torch.nn.Module class that is built as Name(inputs, output
 SHARED_SETTINGS = ("depth", "denominator", "activation")
 """The study's settings that a module may list in `from_ground`, to get them in `__init__`."""
 _WIDTHS_TRIED = 32
+_REFUSALS_OF_A_WIDTH = (AssertionError, RuntimeError, ValueError, ZeroDivisionError)
 _STORABLE = (torch.float32, torch.float64, torch.complex64, torch.complex128)
 
 
@@ -49,16 +50,11 @@ class Objective(nn.Module):
 
     def __init__(self, network: UserNetwork, settings: Settings) -> None:
         super().__init__()
+        self.numbers = Hyperparameters(settings, input_dtype(network))
         self.network = network
-        self.plain = {name: value for name, value in settings.items() if type(value) is not float}
-        self.numbers = [name for name in settings if name not in self.plain]
-        values = [settings[name] for name in self.numbers]
-        self.values: Tensor
-        self.register_buffer("values", torch.tensor(values, dtype=input_dtype(network)))
 
     def forward(self, batch: Batch) -> Tensor:
-        numbers = dict(zip(self.numbers, self.values.unbind(), strict=True))
-        return self.network.loss(batch, self.plain | numbers)
+        return self.network.loss(batch, self.numbers.settings())
 
 
 class ModuleCohort(Cohort):
@@ -108,7 +104,10 @@ class ModuleCohort(Cohort):
 
 
 class ModuleMethod(NetworkMethod):
-    """Adapts a class of `nn.Module` to the contract of a method, and finds its width."""
+    """Adapts a class of `nn.Module` to the contract of a method.
+
+    `widths` and `inner_layers` remember what builders have found, by `_Builder.architecture`.
+    """
 
     understood = (
         *NetworkMethod.understood,
@@ -117,8 +116,8 @@ class ModuleMethod(NetworkMethod):
 
     def __init__(self, source: type[nn.Module], id: str | None = None) -> None:
         super().__init__(source, id)
-        self._widths: dict[str, int] = {}
-        self._inner_layers: dict[str, list[str]] = {}
+        self.widths: dict[str, int] = {}
+        self.inner_layers: dict[str, list[str]] = {}
         self.built_with = arguments(source.__init__, self.own_space)
         loss = getattr(source, "loss", None) or (lambda: None)
         self.loss_settings = arguments(loss, self.own_space)
@@ -149,24 +148,22 @@ class ModuleMethod(NetworkMethod):
         return cohort.for_inference(0).module.optimizer  # type: ignore[union-attr, return-value]
 
     def cohort_key(self, setup: Setup, encoder: Encoder, settings: Settings) -> object:
-        network = self._build(setup, encoder, settings, self._width(setup, encoder, settings), 0)
+        builder = _Builder(self, setup, encoder, settings)
+        network = builder.build(builder.width())
         shapes = [(name, each.shape) for name, each in trained_parameters(network).items()]
         return super().cohort_key(setup, encoder, settings), shapes
 
-    def cohort(
-        self, setup: Setup, encoder: Encoder, trials: Trials, device: torch.device
-    ) -> Cohort:
-        first = next(iter(trials.values()))
-        width = self._width(setup, encoder, first)
+    def cohort(self, problem: Problem, encoder: Encoder, trials: Trials) -> Cohort:
+        width = _Builder(self, problem, encoder, next(iter(trials.values()))).width()
         objectives, kinds = [], []
         for index, settings in trials.items():
-            network, kind = self._initialised(setup, encoder, settings, width, index)
+            network, kind = _Builder(self, problem, encoder, settings).initialised(width, index)
             of_loss = {name: settings[name] for name in self.loss_settings}
-            objectives.append(Objective(network, of_loss).to(device).train())
+            objectives.append(Objective(network, of_loss).to(problem.device).train())
             kinds.append(kind)
-        target, tolerance = setup.spec.parameters, setup.training.tolerance
-        layers: Layers = "study depth" if "depth" in self.from_ground else "own"
-        size = capacity(_count(objectives[0]), target, tolerance, [width], 1, kinds[0], layers)
+        layers = "study depth" if "depth" in self.from_ground else "own"
+        count = _count(objectives[0])
+        size = capacity(problem, count, widths=[width], start=kinds[0], layers=layers)
         cohort = ModuleCohort(objectives, list(trials.values()), size)
         cohort.varied = [
             name
@@ -178,52 +175,54 @@ class ModuleMethod(NetworkMethod):
     def blank_network(self, setup: Setup, encoder: Encoder, saved: Saved) -> nn.Module:
         # With the trial's own seed, random attributes that are not stored come out as before.
         assert saved.capacity
-        return self._build(setup, encoder, saved.settings, saved.capacity.widths[0], saved.index)
+        builder = _Builder(self, setup, encoder, saved.settings)
+        return builder.build(saved.capacity.widths[0], saved.index)
 
-    def _initialised(
-        self, setup: Setup, encoder: Encoder, settings: Settings, width: int, trial: int
-    ) -> tuple[UserNetwork, Initialisation]:
+
+class _Builder:
+    """Builds a user's module for one task, with one trial's hyperparameters."""
+
+    def __init__(
+        self, method: ModuleMethod, setup: Setup, encoder: Encoder, settings: Settings
+    ) -> None:
+        self.method, self.setup, self.encoder = method, setup, encoder
+        self.arguments = {name: settings[name] for name in method.built_with}
+        self.arguments |= {name: getattr(setup.training, name) for name in method.from_ground}
+        sizes = (encoder.feature_count, encoder.outputs, encoder.drive_count, setup.spec.parameters)
+        self.architecture = repr((sizes, self.arguments))
+        """A key for everything that decides how the module is built, except its seed."""
+
+    def initialised(self, width: int, trial: int) -> tuple[UserNetwork, Initialisation]:
         """Return a trial's network, and whether it has the built-in initialisation or its own."""
-        build = partial(self._build, setup, encoder, settings, width, trial)
         with initialisation.recording_defaults() as defaults:
-            network = build()
-        if setup.spec.start != "common" or not initialisation.keeps_defaults(network, defaults):
+            network = self.build(width, trial)
+        is_asked_for = self.setup.spec.start == "common"
+        if not (is_asked_for and initialisation.keeps_defaults(network, defaults)):
             return network, "own"
-        if (key := self._architecture(setup, encoder, settings)) not in self._inner_layers:
-            with restored(self.source), seeded(0):
-                run = partial(_run_once, network.train(), setup, encoder)
-                self._inner_layers[key] = initialisation.inner_layers(network, run)
-            network = build()  # The module that trains must see nothing but its batches.
-        initialisation.scale_layers(network, self._inner_layers[key])
+        if self.architecture not in (known := self.method.inner_layers):
+            with restored(self.method.source), seeded(0):
+                run = partial(self._run_once, network.train())
+                known[self.architecture] = initialisation.inner_layers(network, run)
+            network = self.build(width, trial)  # The module that trains must see only its batches.
+        initialisation.scale_layers(network, known[self.architecture])
         return network, "common"
 
-    def _architecture(self, setup: Setup, encoder: Encoder, settings: Settings) -> str:
-        """Return a key for everything that decides how the module is built, except its seed."""
-        sizes = (encoder.feature_count, encoder.outputs, encoder.drive_count, setup.spec.parameters)
-        return repr((sizes, self._arguments(setup, settings)))
+    def width(self) -> int:
+        if self.architecture not in self.method.widths:
+            self.method.widths[self.architecture] = self._matching_width()
+        return self.method.widths[self.architecture]
 
-    def _arguments(self, setup: Setup, settings: Settings) -> dict[str, Any]:
-        searched = {name: settings[name] for name in self.built_with}
-        return searched | {name: getattr(setup.training, name) for name in self.from_ground}
-
-    def _width(self, setup: Setup, encoder: Encoder, settings: Settings) -> int:
-        if (key := self._architecture(setup, encoder, settings)) not in self._widths:
-            self._widths[key] = self._matching_width(setup, encoder, settings)
-        return self._widths[key]
-
-    def _matching_width(self, setup: Setup, encoder: Encoder, settings: Settings) -> int:
+    def _matching_width(self) -> int:
         @cache
         def built(least: int) -> tuple[int, int]:
             """Return the first width ≥ `least` that the module accepts, and its parameter count."""
             for width in range(least, least + _WIDTHS_TRIED):
                 # It may need a multiple of its groups or heads.
-                with contextlib.suppress(
-                    AssertionError, RuntimeError, ValueError, ZeroDivisionError
-                ):
-                    return width, _count(self._build(setup, encoder, settings, width, 0))
-            return least, _count(self._build(setup, encoder, settings, least, 0))
+                with contextlib.suppress(*_REFUSALS_OF_A_WIDTH):
+                    return width, _count(self.build(width))
+            return least, _count(self.build(least))
 
-        target = setup.spec.parameters
+        target = self.setup.spec.parameters
         width, parameters = built(nearest_width(lambda least: built(least)[1], target))
         if not parameters:
             raise InputError("it has no trainable parameters; give it some")
@@ -234,18 +233,15 @@ class ModuleMethod(NetworkMethod):
             )
         return width
 
-    def _build(
-        self, setup: Setup, encoder: Encoder, settings: Settings, width: int, trial: int
-    ) -> UserNetwork:
-        given = self._arguments(setup, settings)
-        entries = encoder.outputs * encoder.drive_count
-        seed = Stream.WEIGHTS.integer(setup.seed, trial)
+    def build(self, width: int, trial: int = 0) -> UserNetwork:
+        method, entries = self.method, self.encoder.outputs * self.encoder.drive_count
+        seed = Stream.WEIGHTS.integer(self.setup.seed, trial)
         with seeded(seed), warnings.catch_warnings(action="ignore", category=FutureWarning):
-            module = self.source(encoder.feature_count, entries, width, **given)
-            network = UserNetwork(module, entries, self.inference_side, self.loss_takes_emitted)
+            module = method.source(self.encoder.feature_count, entries, width, **self.arguments)
+            network = UserNetwork(module, entries, method.inference_side, method.loss_takes_emitted)
             if any(map(nn.parameter.is_lazy, network.parameters())):
                 with torch.no_grad():
-                    _run_once(network.eval(), setup, encoder)
+                    self._run_once(network.eval())
         for buffer in module.buffers():
             buffer.data = buffer.data.contiguous()  # An expanded buffer could not be loaded.
         if isinstance(getattr(module, "loss", None), nn.modules.loss._Loss):
@@ -260,16 +256,13 @@ class ModuleMethod(NetworkMethod):
                 )
         return network
 
-
-def _run_once(network: UserNetwork, setup: Setup, encoder: Encoder) -> None:
-    """Run a network on a made-up batch, to see how it is connected or to size lazy layers."""
-    rows = setup.training.batch_size
-    ones = partial(torch.ones, dtype=input_dtype(network))
-    side = {name: ones(rows, *setup.signature.side[name]) for name in network.inference_side}
-    features = torch.randn_like(ones(rows, encoder.feature_count))
-    network(features, ones(rows, encoder.drive_count), side)
+    def _run_once(self, network: UserNetwork) -> None:
+        """Run a network on a made-up batch, to see how it is connected or to size lazy layers."""
+        ones = partial(torch.ones, self.setup.training.batch_size, dtype=input_dtype(network))
+        side = {name: ones(*self.setup.signature.side[name]) for name in network.inference_side}
+        features = torch.randn_like(ones(self.encoder.feature_count))
+        network(features, ones(self.encoder.drive_count), side)
 
 
 def _count(network: nn.Module) -> int:
-    view = FlatView(list(trained_parameters(network).values()))
-    return sum(shape.numel() for shape in view.shapes)
+    return sum(FlatView(network).sizes)

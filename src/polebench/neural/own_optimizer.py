@@ -50,13 +50,13 @@ class OwnOptimizer(Optimizer):
             nonlocal calls
             calls += 1
             if calls > 1:  # The first gradient is there already.
-                self._read_modules()
+                self.weights.copy_(self.cohort.read_modules())
                 seen.append((self._evaluate(evaluate).sum(), self.weights.clone()))
             return seen[-1][0]
 
         with contextlib.suppress(_BudgetSpentError):
             self.optimizer.step(closure)  # type: ignore[arg-type]
-            self._read_modules()
+            self.weights.copy_(self.cohort.read_modules())
             return losses
         # The budget ran out in the middle of a line search, so go back to the best point it saw.
         self.weights.copy_(min(seen, key=lambda each: each[0].nan_to_num(math.inf).item())[1])
@@ -72,7 +72,3 @@ class OwnOptimizer(Optimizer):
             for parameter, part in zip(view.parameters, view.unflatten(row), strict=True):
                 parameter.grad = part
         return losses.clone()
-
-    def _read_modules(self) -> None:
-        for view, row in zip(self.cohort.views, self.weights, strict=True):
-            row.copy_(view.read())

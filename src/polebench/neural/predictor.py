@@ -11,7 +11,7 @@ from polebench.errors import InputError
 from polebench.methods.contract import Model
 from polebench.methods.encoding import Encoder
 from polebench.methods.seeding import seeded_torch
-from polebench.neural.cohort import input_dtype, trained_parameters
+from polebench.neural.cohort import as_real, input_dtype, trained_parameters
 from polebench.schema.arrays import Arrays, Prediction, nest, unnest
 from polebench.scm import Decoded
 
@@ -98,8 +98,7 @@ class Predictor(Model):
         for name, tensor in self.state_dict().items():
             if not isinstance(tensor, Tensor):
                 raise InputError(f"its state {name!r} is no tensor; keep it in a buffer")
-            real = torch.view_as_real(tensor) if tensor.is_complex() else tensor
-            (parameters if name in trained else others)[name] = real.numpy(force=True)
+            (parameters if name in trained else others)[name] = as_real(tensor).numpy(force=True)
         return nest("parameter", parameters) | nest("buffer", others)
 
     def restore(self, arrays: Mapping[str, np.ndarray]) -> None:

@@ -14,7 +14,6 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from polebench.methods.batch import Batch
@@ -53,7 +52,7 @@ def why_stateful(cohort: Cohort, probes: Sequence[Batch], steps: int) -> str | N
                 return f"it changes {name} as it runs"
         if cohort.weights.is_meta:
             return None
-        if not torch.stack([view.read() for view in cohort.views]).equal(cohort.weights):
+        if not cohort.read_modules().equal(cohort.weights):
             return "it changes its own parameters as it runs"
         with contextlib.suppress(Exception):  # Its loss may need a whole batch.
             return _drift(cohort, probes[-1], min(MOST_CALLS, steps * cohort.trials))
