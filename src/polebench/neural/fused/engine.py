@@ -14,7 +14,7 @@ from polebench.methods.batch import Batch
 from polebench.neural.cohort import Cohort, untrained_tensors
 from polebench.neural.engines import Engine
 from polebench.neural.fused.compiler import CompileError, Compiler, find_compiler
-from polebench.neural.fused.generation import Program, generate
+from polebench.neural.fused.generation import Program
 from polebench.neural.fused.graph import UntraceableError
 from polebench.neural.fused.tracing import trace
 
@@ -79,7 +79,7 @@ class FusedEngine(Engine):
         self._results = cohort.weights.new_zeros(len(cohort.weights), cohort.weights.shape[1] + 1)
         self._losses, self._gradient = self._results[:, -1], self._results[:, :-1]
         self._arrays: list[Tensor] = []
-        self._workspaces: dict[str, dict[str, int | None]] = {}
+        self._workspaces: dict[str, dict[str, int]] = {}
         try:
             self.kernel = _kernel(compiler)
             self._calls = {probe.relative: self._compile(probe) for probe in probes[::2]}
@@ -109,7 +109,7 @@ class FusedEngine(Engine):
                 kernel=ctypes.addressof(ctypes.c_char.in_dll(self.kernel, "routines")),
                 weights=cohort.weights[index].data_ptr(),
                 state=self._kept(torch.cat([*state, torch.zeros(1)])),
-                constants=self._kept(torch.tensor(program.constants)),
+                constants=self._kept(torch.tensor(program.storage.constants)),
                 result=self._results[index].data_ptr(),
                 **self._workspace(program),
             )
@@ -120,25 +120,25 @@ class FusedEngine(Engine):
         network, weights = self.cohort.networks[index], self.cohort.views[index].parameters
         step = functools.partial(self.cohort.loss_and_gradient, index)
         try:
-            return generate(trace(step, probe, weights, _state(network)))
+            return Program(*trace(step, probe, weights, _state(network)))
         except (UntraceableError, InputError):
             raise
         except Exception as error:  # Another engine either works, or raises it again.
             raise UntraceableError(f"it cannot be traced ({describe(error):.100})") from error
 
-    def _workspace(self, program: Program) -> dict[str, int | None]:
+    def _workspace(self, program: Program) -> dict[str, int]:
         """Return a program's working memory. Networks share that memory, to keep it in cache."""
         if program.source not in self._workspaces:
-            lanes = self.kernel.vector_lanes()
+            sizes, lanes = program.storage.sizes, self.kernel.vector_lanes()
             row = lanes * _VECTORS_PER_ROW
             floats = {
-                "numbers": program.sizes["numbers"],
-                "partial": program.sizes["partial"] * lanes,
-                "scratch": program.sizes["scratch"] * row,
-                "tiles": program.sizes["tile"] * row * math.ceil(self._shape[1] / row),
+                "numbers": sizes["numbers"],
+                "partial": sizes["partial"] * lanes,
+                "scratch": sizes["scratch"] * row,
+                "tiles": sizes["tile"] * row * math.ceil(self._shape[1] / row),
             }
             memories = {name: self._kept(torch.zeros(count)) for name, count in floats.items()}
-            self._workspaces[program.source] = dict(memories)
+            self._workspaces[program.source] = memories
         return self._workspaces[program.source]
 
     def _kept(self, tensor: Tensor) -> int:
@@ -154,15 +154,13 @@ class FusedEngine(Engine):
         for probe in probes:
             for index, (loss, gradient) in enumerate(zip(*self.gradient(probe), strict=True)):
                 true_loss, true_gradient = cohort.loss_and_gradient(index, replace(probe))
-                sizes = [shape.numel() for shape in cohort.views[index].shapes]
                 misses, norms = (
-                    torch.stack([part.norm() for part in each.split(sizes)])
+                    torch.stack([part.norm() for part in each.split(cohort.views[index].sizes)])
                     for each in (gradient - true_gradient, true_gradient)
                 )
                 allowed = _GRADIENT_TOLERANCE * (norms + _GRADIENT_TOLERANCE * norms.max())
-                if not (
-                    (misses <= allowed).all() and loss.isclose(true_loss, _LOSS_TOLERANCE, 1e-6)
-                ):
+                loss_agrees = loss.isclose(true_loss, _LOSS_TOLERANCE, 1e-6)
+                if not (loss_agrees and (misses <= allowed).all()):
                     raise UntraceableError("its compiled step does not agree with autograd")
         cohort.weights.copy_(initial)
         cohort.update_modules()

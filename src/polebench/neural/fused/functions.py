@@ -6,7 +6,7 @@ from functools import partial
 
 import numpy as np
 
-from polebench.neural.fused.symbolic import Symbolic, apply
+from polebench.neural.fused.symbolic import Symbolic, apply, as_symbolic
 
 Number = Symbolic | float
 
@@ -83,7 +83,7 @@ def power(base: Number, exponent: Number | np.ndarray) -> Symbolic:
     if not isinstance(base, Symbolic):
         return exponential(exponent * math.log(base))
     if isinstance(exponent, Symbolic) or 2 * exponent % 1 or abs(exponent) > _LARGEST_WHOLE_POWER:
-        return _any_power(base, exponent)
+        return _any_power(base, as_symbolic(base.graph, exponent))
     if exponent < 0:
         return 1 / power(base, -exponent)
     if exponent == 0:
@@ -92,9 +92,7 @@ def power(base: Number, exponent: Number | np.ndarray) -> Symbolic:
     return functools.reduce(Symbolic.__mul__, factors)
 
 
-def _any_power(base: Symbolic, exponent: Number) -> Symbolic:
-    if not isinstance(exponent, Symbolic):
-        exponent = Symbolic.constant(base.graph, exponent)
+def _any_power(base: Symbolic, exponent: Symbolic) -> Symbolic:
     size = choose(exponent, exponential(exponent * logarithm(absolute(base))), 1)
     is_whole, is_even = (equal(apply("nearest", e), e) for e in (exponent, exponent / 2))
     return choose(base < 0, size * choose(is_whole, 2 * is_even - 1, math.nan), size)

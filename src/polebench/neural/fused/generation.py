@@ -1,43 +1,32 @@
 """Writing a traced step as C. Weights and constants are passed in, so trials share their code."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterator
 
 import numpy as np
 
-from polebench.neural.fused.graph import Node, Operand, strides
+from polebench.neural.fused.graph import Graph, Node, Operand, strides
 from polebench.neural.fused.schedule import Schedule, Statement
 from polebench.neural.fused.storage import Storage
-from polebench.neural.fused.tracing import Traced
 
 
-@dataclass(frozen=True)
 class Program:
-    source: str
-    """The C source. It defines the function `step` that `vectors.h` declares."""
-    constants: np.ndarray
-    sizes: Mapping[str, int]
-    """How many entries the program needs in each of the arrays that a `Call` points to."""
+    """The code that computes the node `result` of a traced step.
 
+    Attributes:
+        source: the C source. It defines the function `step` that `vectors.h` declares.
+        storage: the program's constants, and the sizes of the arrays that a `Call` points to.
+    """
 
-def generate(traced: Traced) -> Program:
-    schedule = Schedule(traced.graph.nodes, traced.result)
-    storage = Storage(schedule, traced.result)
-    return Program(_Writer(traced, schedule, storage).source(), storage.constants, storage.sizes)
-
-
-class _Writer:
-    def __init__(self, traced: Traced, schedule: Schedule, storage: Storage) -> None:
-        self.traced, self.schedule, self.storage = traced, schedule, storage
+    def __init__(self, graph: Graph, result: Node) -> None:
+        self.schedule = Schedule(graph.nodes, result)
+        self.storage = Storage(self.schedule, result)
         self.tables: dict[str, str] = {}
-        self.direct = dict(self._products_to_write_in_place())
-
-    def source(self) -> str:
+        self.direct = dict(self._products_to_write_in_place(result))
         lines = [line for stage in sorted(self.schedule.stages) for line in self._stage(stage)]
-        return "\n".join(
+        self.source = "\n".join(
             [
                 '#include "vectors.h"',
-                f"enum {{ SAMPLES = {self.traced.graph.samples} }};",
+                f"enum {{ SAMPLES = {graph.samples} }};",
                 f"enum {{ ROWS = {self.storage.sizes['tile']} }};",
                 *(f"static const int {name}[] = {{{text}}};" for text, name in self.tables.items()),
                 "EXPORTED void step(const Call *call, const float *batch) {",
@@ -106,12 +95,11 @@ class _Writer:
     def _first(self, operand: Operand) -> str:
         return self._address(operand.node, int(operand.index.flat[0]))
 
-    def _products_to_write_in_place(self) -> Iterator[tuple[Node, str]]:
+    def _products_to_write_in_place(self, result: Node) -> Iterator[tuple[Node, str]]:
         """Yield each weight gradient that can be written directly into the result.
 
         Each comes with its address and strides in the result.
         """
-        result = self.traced.result
         others = [node for node in self.schedule.nodes if node is not result]
         used = {operand.node for node in others for operand in node.operands}
         for operand, targets in zip(result.operands, result.targets, strict=True):
@@ -128,8 +116,8 @@ class _Loop:
     Within a tile of samples, an inner loop runs over each element's vectors `v`.
     """
 
-    def __init__(self, writer: _Writer, statement: Statement) -> None:
-        self.writer, self.statement = writer, statement
+    def __init__(self, program: Program, statement: Statement) -> None:
+        self.program, self.statement = program, statement
         self.in_tiles = statement.stage % 2 == 1
         self.names: dict[object, str] = {}
         self.before: list[str] = []
@@ -137,23 +125,22 @@ class _Loop:
         self.after: list[str] = []
 
     def lines(self) -> list[str]:
-        writer, writes = self.writer, []
+        program, writes = self.program, []
         for node in self.statement.stores:
-            writes.append(
-                self._write(writer.entry(node, np.arange(node.size)), self._computed(node))
-            )
+            entry = program.entry(node, np.arange(node.size))
+            writes.append(self._write(entry, self._computed(node)))
         for node, number in self.statement.gathers:
             operand, targets = node.operands[number], node.targets[number]
-            if operand.node in writer.direct:
+            if operand.node in program.direct:
                 continue
             value = self._value(operand)
             if node.op == "join":
-                writes.append(self._write(writer.entry(node, targets), value))
+                writes.append(self._write(program.entry(node, targets), value))
                 continue
             total = f"total{len(self.after)}"
             self.before.append(f"Vector {total} = {{0}};")
             writes.append(f"{total} += {value};")
-            target = writer.position(targets + writer.storage.partial_sums[node])
+            target = program.position(targets + program.storage.partial_sums[node])
             self.after.append(f"partial[{target}] += {total};")
         if not writes:
             return []
@@ -165,9 +152,9 @@ class _Loop:
         return f"{entry}.v[v] = {value};" if self.in_tiles else f"{entry} = {value}[0];"
 
     def _value(self, operand: Operand) -> str:
-        if self.writer.schedule.is_computed_in(self.statement, operand):
+        if self.program.schedule.is_computed_in(self.statement, operand):
             return self._computed(operand.node)
-        entry = self.writer.entry(operand.node, operand.index)
+        entry = self.program.entry(operand.node, operand.index)
         if entry not in self.names:
             if operand.node.per_sample:
                 self._define(entry, f"{entry}.v[v]", self.inside)

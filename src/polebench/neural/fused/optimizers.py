@@ -143,10 +143,8 @@ class FusedSoap(FusedAdam, Soap):
         part.covariance = tuple(self._padded(layer.covariances[side][network]) for side in sides)
         part.basis = tuple(self._padded(layer.bases[side][network]) for side in sides)
         part.transposed_basis = self._padded(layer.bases[sides[1]][network].T)
-        part.covariance_steps, part.covariance_rate = (
-            layer.covariance_steps,
-            layer.covariance_rate,
-        )
+        part.covariance_steps = layer.covariance_steps
+        part.covariance_rate = layer.covariance_rate
         return part
 
     def _part(self, places: Tensor) -> _Part:

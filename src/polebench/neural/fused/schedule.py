@@ -64,21 +64,19 @@ class Schedule:
         self.nodes = _needed(nodes, result)
         for node in self.nodes:
             self._place(node)
-        alone = {node for node in self.nodes if node.op in _ALONE}
         self._stored_anyway = {
             operand.node
             for node in self.nodes
             for operand in node.operands
-            if not operand.is_whole or node in alone
+            if not operand.is_whole or node.op in _ALONE
         }
         self._find_reads()
 
     def is_computed_in(self, statement: Statement, operand: Operand) -> bool:
         """Return whether a loop computes an operand itself, instead of loading it from memory."""
         node = operand.node
-        if not (
-            is_elementwise(node) and operand.is_whole and node.per_sample == statement.stage % 2
-        ):
+        in_tiles = statement.stage % 2 == 1
+        if not (is_elementwise(node) and operand.is_whole and node.per_sample == in_tiles):
             return False
         is_cheap = node.op not in _COSTLY and node.size >= _WIDE
         return self._home[node] is statement or (is_cheap and node not in self._stored_anyway)
@@ -117,10 +115,10 @@ class Schedule:
         for operand in operands:
             if home := self._home.get(operand.node):
                 fuses = fusing and operand.is_whole and is_elementwise(operand.node)
-                is_total = operand.node.op == "total"
-                times.append(
-                    (home.stage + 1, 0) if is_total else (home.stage, home.place + (not fuses))
-                )
+                if operand.node.op == "total":
+                    times.append((home.stage + 1, 0))
+                else:
+                    times.append((home.stage, home.place + (not fuses)))
         stage, place = max(times)
         return (stage, place) if stage % 2 == in_tiles else (stage + 1, 0)
 

@@ -62,15 +62,12 @@ class Storage:
             if node.per_sample:
                 born[min(writers, key=lambda statement: statement.time)].append(node)
         for statement in statements:
-            read = dict.fromkeys(
-                each.node for each in schedule.reads[statement] if each.node.per_sample
-            )
-            dying = [node for node in read if last_reader[node] is statement]
-            early = [
-                node for node in dying if self._may_be_overwritten(statement, node, born[statement])
-            ]
+            read = dict.fromkeys(each.node for each in schedule.reads[statement])
+            dying = [node for node in read if node.per_sample and last_reader[node] is statement]
+            made = born[statement]
+            early = [node for node in dying if self._may_be_overwritten(statement, node, made)]
             self._release(early)
-            for node in born[statement]:
+            for node in made:
                 is_local = last_reader[node].stage == statement.stage
                 self.places[node] = self._take("scratch" if is_local else "tile", node.size)
             self._release([node for node in dying if node not in early])

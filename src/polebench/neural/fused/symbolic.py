@@ -20,8 +20,9 @@ _SAMPLE_BITS = 20
 _SAMPLE_MASK = (1 << _SAMPLE_BITS) - 1
 _SHORT_SUM = 4
 """Sums up to this length become single additions, which fuse with the loops around them."""
-LARGEST = 2**22
+_LARGEST = 2**22
 """The most entries that one array may have. On larger arrays PyTorch's overhead is negligible."""
+_MIXES = "it mixes the rows of a batch in another way than by a sum"
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,18 +161,20 @@ class Symbolic:
         return _elements(codes, samples, 1).ravel()
 
 
-_MIXES = "it mixes the rows of a batch in another way than by a sum"
+def as_symbolic(graph: Graph, given: Symbolic | float) -> Symbolic:
+    return given if isinstance(given, Symbolic) else Symbolic.constant(graph, given)
+
+
+def check_size(entries: int) -> None:
+    if entries > _LARGEST:
+        raise UntraceableError(f"it works on arrays of more than {_LARGEST:,} numbers")
 
 
 def apply(op: str, *operands: Symbolic | float) -> Symbolic:
     """Apply a function of `vectors.h` to arrays and numbers, which are broadcast together."""
     graph, *_ = (each.graph for each in operands if isinstance(each, Symbolic))
-    given = [
-        each if isinstance(each, Symbolic) else Symbolic.constant(graph, each) for each in operands
-    ]
-    full = np.broadcast_arrays(*(each.codes for each in given))
-    if full[0].size > LARGEST:
-        raise UntraceableError(f"it works on arrays of more than {LARGEST:,} numbers")
+    full = np.broadcast_arrays(*(as_symbolic(graph, each).codes for each in operands))
+    check_size(full[0].size)
     arrays = _without_repeats(full)
     inner = next(filter(None, map(_entries_per_sample, arrays)), None)
     if inner is None:

@@ -6,7 +6,7 @@ rules. Tensors without a shadow are constants.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +19,7 @@ from polebench.methods.batch import Batch
 from polebench.neural.fused import functions
 from polebench.neural.fused.graph import Graph, Node, UntraceableError
 from polebench.neural.fused.rules import FILLS, MOVES, RULES
-from polebench.neural.fused.symbolic import LARGEST, Symbolic
+from polebench.neural.fused.symbolic import Symbolic, as_symbolic, check_size
 
 _TYPES = (torch.float32, torch.bool, torch.int64)
 _ON_TRUTH_VALUES = {
@@ -32,21 +32,15 @@ _READS = ("tolist", "numpy", "__array__", "__dlpack__", "data_ptr")
 _READS_A_VALUE = "it reads a tensor's value into Python"
 
 
-@dataclass(frozen=True)
-class Traced:
-    graph: Graph
-    result: Node
-    """The gradient with respect to each weight, and then the loss."""
-
-
 def trace(
     step: Callable[[Batch], tuple[Tensor, Tensor]],
     batch: Batch,
     weights: Sequence[Tensor],
     state: Sequence[Tensor],
-) -> Traced:
-    """Return the graph of `step`, which gives a loss and a flat gradient.
+) -> tuple[Graph, Node]:
+    """Return the graph of `step`, which gives a loss and a flat gradient, and its result node.
 
+    The result holds the gradient with respect to each weight, and then the loss.
     `weights` and `state` are the tensors whose values the compiled step will be given.
     """
     batch = replace(batch, packed=batch.packed.clone())
@@ -66,7 +60,7 @@ def trace(
     if tracer.problem:  # The network's own code caught the exception.
         raise tracer.problem
     results = [tracer.symbolic(each).uniform_elements().ravel() for each in (gradient, loss)]
-    return Traced(graph, graph.join(np.concatenate(results), per_sample=False))
+    return graph, graph.join(np.concatenate(results), per_sample=False)
 
 
 class _Tracer(TorchDispatchMode):
@@ -99,8 +93,7 @@ class _Tracer(TorchDispatchMode):
         self._shadow(tensor)[...] = value.codes
 
     def symbolic(self, tensor: Tensor) -> Symbolic:
-        if tensor.numel() > LARGEST:
-            raise UntraceableError(f"it works on arrays of more than {LARGEST:,} numbers")
+        check_size(tensor.numel())
         if self.is_traced(tensor):
             return Symbolic(self.graph, self._shadow(tensor).copy())
         if tensor.is_complex():
@@ -155,10 +148,7 @@ class _Tracer(TorchDispatchMode):
             wanted = args[0].dtype if name == "copy" else kwargs.get("dtype") or args[0].dtype
             return [self._cast(args[name == "copy"], wanted)]
         if name in ("fill", "zero"):
-            filling = self._converted(args[1] if name == "fill" else 0)
-            return [
-                filling if isinstance(filling, Symbolic) else Symbolic.constant(self.graph, filling)
-            ]
+            return [as_symbolic(self.graph, self._converted(args[1] if name == "fill" else 0))]
         if name in _ON_TRUTH_VALUES and torch.result_type(args[0], args[-1]) == torch.bool:
             name, args = _ON_TRUTH_VALUES[name], [torch.as_tensor(each) for each in args]
         if name not in RULES:
@@ -167,9 +157,8 @@ class _Tracer(TorchDispatchMode):
         if name == "pow" and isinstance(args[1], Tensor) and not self.is_traced(args[1]):
             operands[1] = args[1].numpy(force=True)
         try:
-            return _listed(
-                RULES[name](*operands, **{k: self._converted(v) for k, v in kwargs.items()})
-            )
+            keywords = {key: self._converted(each) for key, each in kwargs.items()}
+            return _listed(RULES[name](*operands, **keywords))
         except (TypeError, ValueError, IndexError) as error:
             raise UntraceableError(f"it uses {full_name} in an unusual way") from error
 
