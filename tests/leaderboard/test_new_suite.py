@@ -9,7 +9,11 @@ from support import run_in_process
 import polebench
 from polebench import InputError, suites
 from polebench.leaderboard.checking import checked_entry
+from polebench.reporting.suites.baselines import shipped_board
 from polebench.reporting.suites.board import Board
+from polebench.reporting.suites.chapter import suite_chapter
+from polebench.reporting.summary import Summary
+from polebench.reporting.tables.model import Column
 from polebench.suites.entries import read_entry, shipped_references
 
 HOW = {"engine": "torch", "quiet": True}
@@ -109,6 +113,19 @@ def test_a_quick_run_is_placed_checked_and_published(home, cli):
     assert cli("leaderboard", "--out", "site")[0] == 0
     _, paper, quick = Path("site/leaderboard.md").read_text("utf-8").split("\n## tiny-1, ")
     assert ("Ones" in paper, "Ones" in quick, "AAA" in quick) == (False, True, True)
+    assert ("3 tasks in 2 families" in quick, "families won" in quick) == (True, True)
+    assert "tasks won" not in quick
+
+
+def test_a_report_speaks_of_families_and_a_part_finds_its_references(home):
+    chapter = suite_chapter([home / "mine"])
+    assert "Related tasks form a family (dose and lennard-jones)" in chapter.setup
+    assert "t-test over the families" in chapter.setup
+    [ranking, *_] = chapter.tables
+    assert "takes families as its unit" in ranking.legend
+    assert Column("families won") in ranking.columns
+    board = shipped_board(Summary(polebench.load(home / "mine").parts["dose"]))
+    assert board.placement.borrowed == ["eps-ensemble"]
 
 
 def test_a_suite_without_the_baselines_scores_can_be_ranked_and_submitted(home, cli, monkeypatch):

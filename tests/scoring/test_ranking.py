@@ -47,6 +47,31 @@ def test_the_headline_is_a_t_interval_over_tasks():
     assert (found.adjusted_p, found.outcome) == (pytest.approx(test.pvalue), "better")
 
 
+def in_families(sheet, families):
+    pairs = zip(sheet.tasks.items(), families, strict=True)
+    tasks = {name: task.model_copy(update={"family": family}) for (name, task), family in pairs}
+    return sheet.model_copy(update={"tasks": tasks})
+
+
+def test_a_family_of_tasks_is_one_observation():
+    errors = [0.2, 0.9, 0.4, 0.5, 1.3, 0.6, 0.7, 0.3, 0.8]
+    families = ["x", None, "x", "y", None, "y", None, "x", None]
+    means = [stats.gmean([0.2, 0.4, 0.3]), stats.gmean([0.5, 0.6]), 0.9, 1.3, 0.7, 0.8]
+    found = standing(in_families(sheet_of({"a": errors}), families))
+    test = stats.ttest_1samp(np.log(means), 0)
+    assert found.paired.ratio == pytest.approx(stats.gmean(means))
+    assert found.paired.interval == pytest.approx(np.exp(test.confidence_interval()))
+    assert found.adjusted_p == pytest.approx(test.pvalue)
+    assert (found.unit, found.paired.won, found.paired.count) == ("family", 5, 6)
+    # Counted one by one, the same tasks would show a gain.
+    assert (found.outcome, standing(sheet_of({"a": errors})).outcome) == ("not shown", "better")
+
+
+def test_many_tasks_of_few_families_give_no_verdict():
+    found = standing(in_families(sheet_of({"a": HALVED}), "xxyyzw"))
+    assert (found.outcome, found.reason) == (None, "it needs 5 families")
+
+
 def test_one_near_exact_fit_does_not_decide():
     found = standing(sheet_of({"a": [1e-14, 2, 2, 2, 2, 2]}))
     assert found.paired.ratio == pytest.approx((0.1 * 2**5) ** (1 / 6))

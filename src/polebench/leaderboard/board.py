@@ -4,17 +4,13 @@ from collections.abc import Sequence
 from functools import cached_property
 
 from polebench.errors import printable
-from polebench.reporting.figures.drawing import (
-    Picture,
-    finish,
-    house_style,
-    panels,
-)
+from polebench.reporting.figures.drawing import Picture, finish, house_style, panels
 from polebench.reporting.figures.scales import log_axis, loggable
+from polebench.reporting.suites.scoreboard import Scoreboard, shared_budget
+from polebench.reporting.suites.tables import kind_tables
 from polebench.reporting.tables.model import Block, Column, Entry, Line, Table
 from polebench.reporting.text import NULL, counted, interval, listed, number, sentence
 from polebench.schema.suite import LeaderboardEntry
-from polebench.scoring.ranking import Ranking
 from polebench.scoring.verdicts import Verdict
 from polebench.suites.joining import join
 
@@ -22,26 +18,23 @@ _MARKERS = {"matched": ("o", "#332288"), "open": ("D", "#CC3311")}
 _LONGEST_LABEL = 36
 
 
-class Leaderboard:
+class Leaderboard(Scoreboard):
     """The ranked entries of one suite and preset. Pass the shipped entries first."""
 
     def __init__(self, entries: Sequence[LeaderboardEntry]) -> None:
+        super().__init__(join([entry.scores for entry in entries]))
         self.entries = {entry.key: entry for entry in entries}
-        self.sheet = join([entry.scores for entry in entries])
-        self.ranking = Ranking(self.sheet)
         self.title = f"{self.sheet.suite}, {entries[0].preset} preset"
         self.anchor = f"{self.sheet.suite}-{entries[0].preset}"
-        self._baseline = self.sheet.methods[self.ranking.baseline].name
         self._seconds = {key: self.ranking.costs(key)[0] for key in self.sheet.methods}
-        standings = self.ranking.standings
-        self._complete = [each for each in standings if each.method in self.ranking.complete]
-        self._partial = [each for each in standings if each.method not in self.ranking.complete]
+        self._complete = [each for each in self.standings if each.method in self.complete]
+        self._partial = [each for each in self.standings if each.method not in self.complete]
 
     @property
     def introduction(self) -> str:
-        budgets = {task.budget for task in self.sheet.tasks.values()}
-        size = counted(len(self.sheet.tasks), "task")
-        said = [f"{size}; {budgets.pop()}." if len(budgets) == 1 else f"{size}."]
+        said = [f"{self.size}; {shared_budget(self.sheet)}."]
+        if self.has_families:
+            said.append("Related tasks form a family, which counts once in ratios and verdicts.")
         if self.ranking.obstacle:
             said.append("This preset gives places, but no verdicts.")
         if not any(self._seconds.values()):
@@ -56,13 +49,13 @@ class Leaderboard:
             ("open", "Open division", "The same trials, at any size or cost.", self._complete),
             ("partial", "On some tasks only", "Each ratio is over its own tasks.", self._partial),
         ]
-        return [self._table(*group) for group in groups if group[-1]]
+        return [self._table(*group) for group in groups if group[-1]] + kind_tables(self)
 
     @property
     def notes(self) -> list[str]:
         """A sentence for each method that skipped tasks or whose entry has notes."""
         said = []
-        for key in (each.method for each in self.ranking.standings):
+        for key in (each.method for each in self.standings):
             method, skipped = self.sheet.methods[key], self.ranking.skipped(key)
             notes = [f"skipped {listed(skipped, most=len(skipped))}"] if skipped else []
             if notes := notes + method.notes:
@@ -112,7 +105,9 @@ class Leaderboard:
             axes.margins(0.1)
             log_axis(axes, "x")
             log_axis(axes, "y")
-            axes.set(xlabel="fitting time (s)", ylabel=f"error relative to {self._baseline}")
+            axes.set(
+                xlabel="fitting time (s)", ylabel=f"error relative to {self.name(self.baseline)}"
+            )
             return finish(figure, self.anchor, "Error against fitting time", caption)
 
     def _table(self, key: str, title: str, legend: str, standings: Sequence[Verdict]) -> Table:
@@ -120,7 +115,7 @@ class Leaderboard:
         rows = [self._row(each, place) for place, each in enumerate(standings, 1)]
         columns = [each for each in rows[0] if any(row[each] != NULL for row in rows)]
         lines = [
-            Line(self.sheet.methods[each.method].name, [Entry(row[column]) for column in columns])
+            Line(self.name(each.method), [Entry(row[column]) for column in columns])
             for each, row in zip(standings, rows, strict=True)
         ]
         return Table(key, title, legend, columns, [Block("", lines)], [])
@@ -137,7 +132,7 @@ class Leaderboard:
             Column("place"): NULL if skipped else str(place),
             Column("ratio"): number(paired.ratio),
             Column("95% interval"): NULL if is_baseline else interval(paired.interval),
-            Column("tasks won"): NULL if is_baseline else f"{paired.won} of {paired.count}",
+            Column(f"{self.units} won"): NULL if is_baseline else f"{paired.won} of {paired.count}",
             Column("tasks skipped"): str(skipped or NULL),
             Column("fitting time (s)"): number(self._seconds[standing.method]),
             Column("verdict", numeric=False): standing.outcome or NULL,

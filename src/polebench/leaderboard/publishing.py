@@ -14,8 +14,9 @@ from polebench.suites.entries import shipped_entries
 TITLE = "The polebench leaderboard"
 LEGEND = (
     "The ratio is a method's error divided by EpsEnsemble's, as a geometric mean over seeds and "
-    "tasks; lower is better. Its interval and the verdict take tasks as their unit. The fitting "
-    "time is that of one whole search, as a mean over tasks; a dash means that it is unknown.",
+    "tasks; lower is better. Its interval and the verdict take tasks as their unit, or families of "
+    "tasks in a suite that has them. The fitting time is that of one whole search, as a mean over "
+    "tasks; a dash means that it is unknown.",
     "A contributed entry is its author's word until it is marked repeated: then a maintainer ran "
     "its code on fresh seeds, and found the ratio in brackets. Retuned means that it was changed "
     "after it had been scored on the published seeds.",

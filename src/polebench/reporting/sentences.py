@@ -9,7 +9,7 @@ from polebench.reporting.text import interval, listed, number
 from polebench.schema.comparators import COMPARATORS
 from polebench.schema.plan import FALLBACK, Division
 from polebench.scoring.claims import objection_to_winning
-from polebench.scoring.verdicts import Verdict
+from polebench.scoring.verdicts import Verdict, plural
 
 LEGEND = (
     "A ratio below 1 is a lower error. Intervals (95%) are unadjusted; verdicts are Holm-adjusted."
@@ -189,7 +189,7 @@ def claim_sentence(verdict: Verdict, name: str, other: str, more: str = "") -> s
         return f"{name} has no verdict against {other}: {reason}."
     evidence = (
         f"ratio {number(paired.ratio)} {interval(paired.interval)}, won {paired.won} of "
-        f"{paired.count} {verdict.unit}s, in the {verdict.division} division{more}"
+        f"{paired.count} {plural(verdict.unit)}, in the {verdict.division} division{more}"
     )
     if outcome != "not shown":
         return f"{name} is {outcome} than {other}: {evidence}."

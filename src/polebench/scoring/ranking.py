@@ -49,10 +49,14 @@ class Ranking:
 
     @cached_property
     def by_kind(self) -> dict[str, "Ranking"]:
-        """The ranking on each kind of task in the suite. Its ratios are shown without verdicts."""
+        """The ranking on each kind of task. Its ratios are shown without verdicts.
+
+        A kind is left out if it would only repeat the ratios of one task, or those of all tasks.
+        """
         tasks, found = self.sheet.tasks, {}
         for kind in KINDS:
-            if chosen := {name: task for name, task in tasks.items() if kind in task.kinds}:
+            chosen = {name: task for name, task in tasks.items() if kind in task.kinds}
+            if 1 < len(chosen) < len(tasks):
                 found[kind] = Ranking(self.sheet.model_copy(update={"tasks": chosen}))
         return found
 

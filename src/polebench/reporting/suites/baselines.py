@@ -10,8 +10,7 @@ from polebench.reporting.tables.model import Column, Line, Table
 from polebench.schema.suite import Manifest, Part
 from polebench.scoring.ranking import typical
 from polebench.store.suite import SuiteResults
-from polebench.suites import BUILTIN_SUITES
-from polebench.suites.entries import shipped_references
+from polebench.suites import BUILTIN_SUITES, published_families, references_folder
 
 
 def shipped_board(summary: Summary) -> Board | None:
@@ -20,14 +19,14 @@ def shipped_board(summary: Summary) -> Board | None:
     The study is treated as a suite of one task. This requires shipped scores from the same task,
     budget and seeds.
     """
-    results, name, digest = summary.results, summary.plan.task.name, summary.plan.ground_digest()
+    results, name = summary.results, summary.plan.task.name
     for suite in BUILTIN_SUITES:
-        sheets = shipped_references(suite).values()
-        if any(task.study == digest for sheet in sheets for task in sheet.tasks.values()):
-            parts = [Part(name=name, task=name, study=digest)]
-            manifest = Manifest(name=suite, builtin=suite, parts=parts, planned_tasks=1)
-            board = Board(SuiteResults(results.path, manifest, {name: results}))
-            if board.placement.borrowed:
+        families = published_families(suite) if (references_folder() / suite).is_dir() else {}
+        if name in families:  # Else its references need not be read.
+            part = Part(name=name, task=name, family=families[name])
+            manifest = Manifest(name=suite, builtin=suite, parts=[part], planned_tasks=1)
+            run = SuiteResults(results.path, manifest, {name: results})
+            if (board := Board(run, summarise=lambda _: summary)).placement.borrowed:
                 return board
     return None
 

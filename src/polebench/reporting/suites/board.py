@@ -1,8 +1,8 @@
-"""A suite's ranking in words, with its caveats. Every table and figure of a suite starts here."""
+"""The ranking of a suite's runs, in words and with its caveats."""
 
 import itertools
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 
 from polebench.errors import InputError
 from polebench.reporting.caveats import (
@@ -22,6 +22,7 @@ from polebench.reporting.sentences import (
     place_sentences,
     with_verdict,
 )
+from polebench.reporting.suites.scoreboard import Scoreboard, shared_budget
 from polebench.reporting.suites.scoresheet import scoresheet
 from polebench.reporting.summary import Summary
 from polebench.reporting.text import counted, listed, number, sentence
@@ -29,54 +30,49 @@ from polebench.schema.compare import differing
 from polebench.schema.plan import FALLBACK, Plan
 from polebench.schema.suite import Scoresheet
 from polebench.scoring.buckets import INSIDE
-from polebench.scoring.metrics import describe_metric
-from polebench.scoring.ranking import Ranking
 from polebench.scoring.verdicts import Verdict
+from polebench.store.results import Results
 from polebench.store.suite import SuiteResults
 from polebench.suites.joining import join, other_data
 from polebench.suites.placing import place
 
 
-class Board:
-    """The methods of a suite, ranked against the baseline. A sweep has no ranking.
+class Board(Scoreboard):
+    """The methods of a suite's runs, ranked among its reference scores. A sweep has no ranking.
 
     Args:
         runs: one or more runs of the suite, each whole or in part. They must be on the same terms.
         failed_checks: sentences on what `verify` found wrong, which every table repeats.
+        summarise: returns the summary of a part. Pass it to reuse a summary that already exists.
     """
 
-    def __init__(self, *runs: SuiteResults, failed_checks: Sequence[str] = ()) -> None:
+    def __init__(
+        self,
+        *runs: SuiteResults,
+        failed_checks: Sequence[str] = (),
+        summarise: Callable[[Results], Summary] = Summary,
+    ) -> None:
         self.runs, self.manifest = runs, runs[0].manifest
-        by_run = [{k: Summary(part) for k, part in run.parts.items()} for run in runs]
+        by_run = [{k: summarise(part) for k, part in run.parts.items()} for run in runs]
         self.summaries = {k: v for each in reversed(by_run) for k, v in each.items()}
         sheets = [scoresheet(r.manifest, s) for r, s in zip(runs, by_run, strict=True)]
         for pair in itertools.combinations(zip(runs, sheets, strict=True), 2):
             _check_terms(*pair[0], *pair[1])
         self.placement = place(join(sheets))
-        self.sheet = self.placement.sheet
-        self.ranking = Ranking(self.sheet)
-        self.baseline, self.complete = self.ranking.baseline, self.ranking.complete
-        self.standings = [] if self.manifest.swept else self.ranking.standings
+        super().__init__(self.placement.sheet)
+        if self.manifest.swept:
+            self.standings = []
         self.caveats = [Caveat(text) for text in failed_checks] + list(self._caveats())
 
     @property
     def budget(self) -> str:
-        """A description of the suite's size, and of the budget if all of its tasks share one."""
-        tasks = [task for task in self.sheet.tasks.values() if task.scores]
-        size = counted(len(self.manifest.tasks), "task")
+        """A description of the suite's size, and of the budget that all of its tasks share."""
+        size, planned = self.size, counted(len(self.manifest.tasks), "task")
         if swept := self.manifest.swept:
-            size = f"{size}, swept over {listed(swept)}"
+            size = f"{planned}, swept over {listed(swept)}"
         elif self.sheet.left_out:
-            size = f"{len(self.sheet.tasks)} of {size}"
-        if len({task.budget for task in tasks}) == 1:
-            return f"{size}; {tasks[0].budget}"
-        return f"{size}; {counted(max((len(task.seeds) for task in tasks), default=0), 'seed')}"
-
-    @property
-    def metric(self) -> str:
-        """The title of the tasks' claim metric."""
-        names = sorted({task.metric for task in self.sheet.tasks.values()} - {""})
-        return " or ".join(describe_metric(name).title for name in names)
+            size = f"{len(self.sheet.tasks)} of {planned}"
+        return f"{size}; {shared_budget(self.sheet)}"
 
     @property
     def obstacle(self) -> str | None:
@@ -85,16 +81,8 @@ class Board:
             return "the points of a sweep are not ranked; each has the verdicts of its own study"
         return self.ranking.obstacle
 
-    def name(self, method: str) -> str:
-        return FALLBACK if method == FALLBACK else self.sheet.methods[method].name
-
     def marked(self, method: str) -> str:
-        is_own = method != FALLBACK and self.sheet.methods[method].is_own
-        return marked(self.name(method), method, is_own, self.caveats)
-
-    def caveats_of(self, methods: Sequence[str]) -> list[Caveat]:
-        """Return the caveats of a table that shows only some of the methods."""
-        return [each for each in self.caveats if each.label in (None, *methods)]
+        return marked(self.name(method), method, self.is_own(method), self.caveats)
 
     def findings(self) -> list[Finding]:
         """Return the verdicts as sentences, grouped by the method that they compare with.
@@ -104,7 +92,9 @@ class Board:
         """
         if self.obstacle:
             return []
-        against_baseline = [each for each in self.standings if each.outcome or self._is_own(each)]
+        against_baseline = [
+            each for each in self.standings if each.outcome or self.is_own(each.method)
+        ]
         groups = {
             f"Against {self.name(self.baseline)}": against_baseline,
             "Against the strongest built-in method of the division": self.ranking.against_strongest,
@@ -126,8 +116,8 @@ class Board:
         places = [self.place(each.method, each.ratio) for each in ranked]
         scope = " on this part of the suite" if self.sheet.left_out else ""
         said = {ranked[index].method: s for index, s in place_sentences(places, scope).items()}
-        for each in filter(self._is_own, self.standings):
-            if skipped := self.ranking.what_it_skipped(each.method):
+        for each in self.standings:
+            if self.is_own(each.method) and (skipped := self.ranking.what_it_skipped(each.method)):
                 said[each.method] = (
                     f"{self.name(each.method)} has no place, as {skipped}; on the rest it has "
                     f"{number(each.ratio)} times the error of {self.name(self.baseline)}."
@@ -147,7 +137,7 @@ class Board:
 
     def statement(self, verdict: Verdict) -> Statement:
         text = claim_sentence(verdict, self.name(verdict.method), self.name(verdict.against))
-        return Statement(verdict.outcome, text, self._is_own(verdict))
+        return Statement(verdict.outcome, text, self.is_own(verdict.method))
 
     def references_sentence(self) -> str | None:
         """Return a sentence on whether the shipped scores were used, and if not, why not."""
@@ -156,8 +146,7 @@ class Board:
             return None
         if placement.preset is None:
             budgets = (
-                f"{preset} ({next(iter(sheet.tasks.values())).budget})"
-                for preset, sheet in placement.shipped.items()
+                f"{name} ({shared_budget(sheet)})" for name, sheet in placement.shipped.items()
             )
             return (
                 f"This is not {self.sheet.suite} as published, so its reference scores are not "
@@ -178,9 +167,6 @@ class Board:
             f"references for the {placement.preset} preset. {data}."
         )
 
-    def _is_own(self, verdict: Verdict) -> bool:
-        return self.sheet.methods[verdict.method].is_own
-
     def _caveats(self) -> Iterator[Caveat]:
         for run in self.runs:
             by_task = {name: run_warnings(part) for name, part in run.parts.items()}
@@ -200,7 +186,7 @@ class Board:
         for method, contestant in self.sheet.methods.items():
             if remarks := [*self._skipped(method), *filter(self._is_relevant, contestant.notes)]:
                 yield footnote(method, contestant.name, remarks)
-        if any(contestant.is_own for contestant in self.sheet.methods.values()):
+        if any(map(self.is_own, self.sheet.methods)):
             yield OWN_NOTE
 
     def _skipped(self, method: str) -> Iterator[str]:

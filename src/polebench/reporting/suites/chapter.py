@@ -9,7 +9,7 @@ from polebench.reporting.document import Chapter, Section
 from polebench.reporting.evidence import failures, rules, without_paths
 from polebench.reporting.suites import tables
 from polebench.reporting.suites.board import Board
-from polebench.reporting.suites.figures import draw_suite
+from polebench.reporting.suites.figures import draw_suite, draw_tasks
 from polebench.reporting.text import listed, sentence
 from polebench.scoring.ranking import CLIP
 from polebench.scoring.statistics import ALPHA
@@ -31,17 +31,20 @@ def suite_chapter(folders: Sequence[Path]) -> Chapter:
         each for run in runs for part in run.parts.values() for each in part.plan.violations()
     ]
     board = Board(*runs, failed_checks=failures(checks, stated))
-    results = []
+    opening, results = tables.opening_tables(board), []
     if not board.manifest.swept:
-        own = tables.own_tables(board)
-        results = [Section("Tasks", [*own[:_SHOWN], tables.task_table(board)], (), own[_SHOWN:])]
+        opening += tables.kind_tables(board)
+        own, by_task = tables.own_tables(board), tables.task_tables(board)
+        shown, folded = own[:_SHOWN], own[_SHOWN:]
+        (shown if len(by_task) == 1 else folded).extend(by_task)
+        results = [Section("Tasks", shown, draw_tasks(board), folded)]
     return Chapter(
         title=board.manifest.name,
         budget=board.budget,
         claim=board.metric,
         caveats=board.caveats,
         headline=board.headline(),
-        opening=Section("Finding", tables.opening_tables(board), draw_suite(board)),
+        opening=Section("Finding", opening, draw_suite(board)),
         reservations=board.reservations(),
         findings=board.findings(),
         verdicts=Section("Verdicts", tables.variant_tables(board)),
@@ -61,12 +64,19 @@ def _setup(board: Board) -> str:
         "and those of the matched division also their size and steps",
     ]
     if not manifest.swept:
+        if related := [listed(each) for each in board.ranking.families if len(each) > 1]:
+            said.append(
+                f"Related tasks form a family ({'; '.join(related)}), and every other task is a "
+                "family of its own"
+            )
+        means = ", then over each family's tasks," if board.has_families else ""
         said += [
             f"On each task and seed we divide a method's {board.metric} by that of "
             f"{board.name(board.baseline)}, and clip the ratio to between 1/{CLIP:g} and {CLIP:g}",
             "Only a method that ran on every task gets a verdict",
             "A failed cell takes the fallback's score",
-            "We report the geometric mean over seeds and then over tasks, and a two-sided t-test "
-            f"over the tasks at {ALPHA}, Holm-adjusted within each division, decides",
+            f"We report the geometric mean over seeds{means} and then over {board.units}, and a "
+            f"two-sided t-test over the {board.units} at {ALPHA}, Holm-adjusted within each "
+            "division, decides",
         ]
     return " ".join(map(sentence, [*said, *filter(None, [board.references_sentence()])]))

@@ -1,12 +1,13 @@
-"""The figures of a suite: its ranking beside a heat map, and a sweep's curves."""
+"""The figures of a suite: its ranking, heat maps by kind and by task, and a sweep's curves."""
 
 import math
 import textwrap
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LogNorm
+from matplotlib.patches import Rectangle
 
 from polebench.errors import printable
 from polebench.reporting.figures.drawing import (
@@ -19,7 +20,10 @@ from polebench.reporting.figures.drawing import (
 )
 from polebench.reporting.figures.scales import log_axis, loggable
 from polebench.reporting.suites.board import Board
+from polebench.reporting.suites.scoreboard import Scoreboard
 from polebench.reporting.suites.scoresheet import specs_by_key
+from polebench.reporting.suites.tables import MOST_TASKS
+from polebench.reporting.tables.model import best_of
 from polebench.reporting.text import given
 from polebench.schema.plan import FALLBACK, MethodSpec
 from polebench.schema.suite import Part
@@ -28,48 +32,132 @@ from polebench.scoring.ranking import CLIP, typical
 from polebench.scoring.verdicts import Verdict
 
 _PANELS_ACROSS = 3
-_MOST_NUMBERED_TASKS = 16
+_MOST_NUMBERED_COLUMNS = 30
+_INK = "#332288"
+
+Rows = Sequence[Verdict | str]
+"""The rows of a figure: the standings of methods, and headings over groups of them."""
+Ratios = Mapping[str, Mapping[str, float]]
+"""The ratios of a heat map, by column and then by method."""
 
 
 def draw_suite(board: Board) -> list[Picture]:
+    """Return the figures that open a suite's report: its ranking, or a sweep's curves."""
+    if not board.manifest.swept:
+        return [draw_ranking(board)] if board.standings else []
     with house_style():
-        if board.manifest.swept:
-            return [_curves(board, key) for key in board.manifest.swept if _scored_parts(board)]
-        return [_ranking(board)] if board.standings else []
+        return [_curves(board, key) for key in board.manifest.swept if _scored_parts(board)]
 
 
-def _ranking(board: Board) -> Picture:
-    shown = sorted(board.standings, key=lambda each: each.method not in board.complete)
-    figure, (headline, heat) = panels(1.5 + 0.21 * len(shown), 2, widths=(1, 2.3))
-    _headline(headline, board, shown)
-    _heat_map(heat, board, shown)
-    if (complete := sum(each.method in board.complete for each in shown)) < len(shown):
-        for axes in (headline, heat):
-            axes.axhline(complete - 0.5, color="black", linewidth=0.6)
+def draw_ranking(board: Scoreboard) -> Picture:
+    """Draw the ranking beside a heat map of the kinds of task, or else of the tasks themselves."""
     caption = (
         f"Ratios of {board.metric} to {board.name(board.baseline)}'s; lower and bluer is better. "
-        "Left: the geometric mean over tasks with its unadjusted 95% interval, filled where the "
-        "verdict is better or worse. Right: each task's."
+        f"Left: the geometric mean over {board.units} with its unadjusted 95% interval, filled "
+        "where the verdict is better or worse. "
     )
-    caption += " Methods below the line skipped some tasks." * (complete < len(shown))
+    with house_style():
+        return (_with_tasks if _are_tasks_beside(board) else _with_kinds)(board, caption)
+
+
+def draw_tasks(board: Scoreboard) -> list[Picture]:
+    """Draw the heat map of the tasks, unless it stands beside the ranking."""
+    if not board.standings or _are_tasks_beside(board):
+        return []
+    rows = _by_division(board, board.standings)
+    caption = (
+        f"Ratios of {board.metric} to {board.name(board.baseline)}'s, clipped to between "
+        f"1/{CLIP:g} and {CLIP:g} on each seed; lower and bluer is better."
+    )
+    with house_style():
+        figure, [axes] = panels(1.1 + 0.19 * len(rows))
+        _heat_map(axes, rows, _ratios_by_task(board))
+        _name_rows(axes, board, rows)
+        return [finish(figure, "tasks", "Each task's ratio", caption)]
+
+
+def _are_tasks_beside(board: Scoreboard) -> bool:
+    return not board.ranking.by_kind and len(board.sheet.tasks) <= MOST_TASKS
+
+
+def _with_kinds(board: Scoreboard, caption: str) -> Picture:
+    shown = [e for e in board.standings if e.method in board.complete or board.is_own(e.method)]
+    rows, by_kind = _by_division(board, shown), board.ratios_by_kind()
+    figure, (intervals, heat) = panels(0.9 + 0.19 * len(rows), 2, widths=(4, len(by_kind)))
+    _intervals(intervals, board, rows)
+    heights = {row.method: height for height, row in enumerate(rows) if isinstance(row, Verdict)}
+    ratios = [each[key] for each in by_kind.values() for key in heights if key in each]
+    _heat_map(heat, rows, by_kind, max([2, *ratios, *(1 / each for each in ratios)]), size=7.5)
+    for column, each in enumerate(by_kind.values()):
+        for division in board.grouped(heights).values():
+            for key in best_of({key: each.get(key) for key in division}):
+                corner = (column - 0.5, heights[key] - 0.5)
+                heat.add_patch(Rectangle(corner, 1, 1, fill=False, linewidth=1.2, clip_on=False))
+    # A column is only about eight letters wide.
+    titles = [f"{kind} ({len(each.sheet.tasks)})" for kind, each in board.kinds.items()]
+    titles = [title.replace("polating", "- polating").replace(" ", "\n") for title in titles]
+    heat.set_xticks(range(len(titles)), titles, fontsize=7, rotation=0, ha="center")
+    heat.tick_params(labeltop=True, labelbottom=False, pad=0)
+    heat.set_xlabel(
+        "that ratio by kind of task (number of tasks);\na frame marks a division's lowest"
+    )
+    caption += (
+        "Right: that ratio on the tasks of each kind, whose number is in brackets. A frame marks "
+        "the lowest ratio of a division; it is not a verdict."
+    )
+    return finish(figure, "ranking", "The ranking, overall and by kind of task", caption)
+
+
+def _with_tasks(board: Scoreboard, caption: str) -> Picture:
+    rows = sorted(board.standings, key=lambda each: each.method not in board.complete)
+    figure, (intervals, heat) = panels(1.5 + 0.21 * len(rows), 2, widths=(1, 2.3))
+    _intervals(intervals, board, rows)
+    _heat_map(heat, rows, _ratios_by_task(board))
+    caption += "Right: each task's."
+    if (complete := sum(each.method in board.complete for each in rows)) < len(rows):
+        for axes in (intervals, heat):
+            axes.axhline(complete - 0.5, color="black", linewidth=0.6)
+        caption += " Methods below the line skipped some tasks."
     return finish(figure, "ranking", "The ranking, and each task's ratio", caption)
 
 
-def _headline(axes: Axes, board: Board, shown: Sequence[Verdict]) -> None:
+def _by_division(board: Scoreboard, standings: Sequence[Verdict]) -> Rows:
+    by_method, rows = {each.method: each for each in standings}, list[Verdict | str]()
+    for title, methods in board.grouped(by_method).items():
+        rows += [title.partition(" (")[0], *(by_method[key] for key in methods)]
+    return rows
+
+
+def _ratios_by_task(board: Scoreboard) -> Ratios:
+    found: dict[str, dict[str, float]] = {task: {} for task in board.sheet.tasks}
+    for method in board.sheet.methods:
+        for task, ratio in board.ranking.ratios(method, board.baseline).items():
+            found[task][method] = ratio
+    return found
+
+
+def _name_rows(axes: Axes, board: Scoreboard, rows: Rows) -> None:
+    names = [row if isinstance(row, str) else board.marked(row.method) for row in rows]
+    shortened = [textwrap.shorten(printable(name), 40, placeholder="…") for name in names]
+    axes.set_yticks(range(len(rows)), shortened)
+    for label, row in zip(axes.get_yticklabels(), rows, strict=True):
+        label.set_fontweight("bold" if isinstance(row, str) else "normal")
+
+
+def _intervals(axes: Axes, board: Scoreboard, rows: Rows) -> None:
     axes.axvline(1, color="black", linewidth=0.8)
-    for height, standing in enumerate(shown):
-        if standing.paired and standing.paired.interval:
-            axes.plot(standing.paired.interval, [height] * 2, color="#332288", linewidth=1.6)
-        face = "#332288" if standing.outcome in ("better", "worse") else "white"
-        axes.plot(standing.ratio, height, "o", color="#332288", mfc=face, markersize=5)
-    names = [
-        textwrap.shorten(printable(board.marked(e.method)), 40, placeholder="…") for e in shown
-    ]
-    axes.set_yticks(range(len(shown)), names)
-    for height, standing in enumerate(shown):
-        if board.sheet.methods[standing.method].is_own:
+    _name_rows(axes, board, rows)
+    for height, row in enumerate(rows):
+        if isinstance(row, str):
+            axes.get_ygridlines()[height].set_visible(False)
+            continue
+        if row.paired and row.paired.interval:
+            axes.plot(row.paired.interval, [height] * 2, color=_INK, linewidth=1.6)
+        face = _INK if row.outcome in ("better", "worse") else "white"
+        axes.plot(row.ratio, height, "o", color=_INK, mfc=face, markersize=5)
+        if board.is_own(row.method):
             axes.axhspan(height - 0.5, height + 0.5, color="#e4e2f2", linewidth=0, zorder=0)
-    axes.set_ylim(len(shown) - 0.5, -0.5)
+    axes.set_ylim(len(rows) - 0.5, -0.5)
     axes.spines["left"].set_visible(False)
     axes.set_xscale("log")
     low, high = axes.get_xlim()
@@ -78,18 +166,20 @@ def _headline(axes: Axes, board: Board, shown: Sequence[Verdict]) -> None:
     axes.set_xlabel(textwrap.fill(f"error ÷ {printable(board.name(board.baseline))}'s", 26))
 
 
-def _heat_map(axes: Axes, board: Board, shown: Sequence[Verdict]) -> None:
-    tasks = list(board.sheet.tasks)
-    by_task = [board.ranking.ratios(each.method, each.against) for each in shown]
-    ratios = np.array([[each.get(task, np.nan) for task in tasks] for each in by_task])
-    axes.imshow(ratios, cmap="RdBu_r", norm=LogNorm(1 / CLIP, CLIP), aspect="auto")
+def _heat_map(
+    axes: Axes, rows: Rows, columns: Ratios, limit: float = CLIP, size: float = 6
+) -> None:
+    """Draw ratios, with the darkest colours at `limit`. `size` is the numbers' font size."""
+    methods = [row.method if isinstance(row, Verdict) else "" for row in rows]
+    ratios = np.array([[each.get(key, np.nan) for each in columns.values()] for key in methods])
+    axes.imshow(ratios, cmap="RdBu_r", norm=LogNorm(1 / limit, limit), aspect="auto")
     for (height, column), ratio in np.ndenumerate(ratios):
-        if math.isfinite(ratio) and len(tasks) <= _MOST_NUMBERED_TASKS:
-            colour = "white" if abs(math.log(ratio, CLIP)) > 0.6 else "black"
+        if math.isfinite(ratio) and len(columns) <= _MOST_NUMBERED_COLUMNS:
+            colour = "white" if abs(math.log(ratio, limit)) > 0.6 else "black"
             text = f"{ratio:.2f}"[1:] if ratio < 0.995 else f"{ratio:.1f}".replace("10.0", "10")
-            axes.text(column, height, text, ha="center", va="center", fontsize=6, color=colour)
-    labels = [printable(task) for task in tasks]
-    axes.set_xticks(range(len(tasks)), labels, rotation=45, ha="right", rotation_mode="anchor")
+            axes.text(column, height, text, ha="center", va="center", fontsize=size, color=colour)
+    labels = list(map(printable, columns))
+    axes.set_xticks(range(len(labels)), labels, rotation=45, ha="right", rotation_mode="anchor")
     axes.set_yticks([])
     axes.grid(False)
     axes.spines[:].set_visible(False)
@@ -132,10 +222,8 @@ def _curve_panel(
 ) -> None:
     places, tasks = [part.point[key] for part in parts], [board.sheet.tasks[p.name] for p in parts]
     look = looks(list(specs.values()))
-    for method, label in {
-        **{k: spec.label for k, spec in specs.items()},
-        FALLBACK: FALLBACK,
-    }.items():
+    labels = {method: spec.label for method, spec in specs.items()} | {FALLBACK: FALLBACK}
+    for method, label in labels.items():
         errors = [typical(task, method) or np.nan for task in tasks]
         axes.plot(places, loggable(errors), **look[label])
         seeds = [[s for s in task.scores.get(method, []) if s] or [np.nan] for task in tasks]

@@ -1,21 +1,26 @@
-"""The tables of a suite: its ranking, its variants, each task's errors, and a sweep's points."""
+"""The tables of a suite: its ranking overall and by kind, its variants, and each task's errors."""
 
+import math
 from collections.abc import Mapping, Sequence
 
 from polebench.reporting.sentences import VARIANTS
 from polebench.reporting.suites.board import Board
+from polebench.reporting.suites.scoreboard import Scoreboard
 from polebench.reporting.tables.by_method import DIVISION_TITLES, FIT_COLUMNS
 from polebench.reporting.tables.model import Block, Column, Entry, Line, Table, best_of
 from polebench.reporting.text import NULL, given, interval, number, p_value, spread_factor, whole
 from polebench.schema.plan import FALLBACK
 from polebench.schema.suite import Part, Score, TaskScores
+from polebench.scoring.kinds import KINDS
 from polebench.scoring.metrics import describe_metric
 from polebench.scoring.ranking import CLIP, typical
 from polebench.scoring.statistics import compare, geometric_mean
 from polebench.scoring.verdicts import Verdict
 
-SOME_TASKS = "On some tasks only (ranked on those)"
 FIT_LEGEND = " Fit: the time of a whole search, and the numbers stored in the model."
+MOST_TASKS = 16
+"""The most tasks that fit side by side in one table, or beside the ranking in one figure."""
+_TASKS_PER_TABLE = 6
 
 ByMethod = Mapping[str, Sequence[Score]]
 """One column of errors, by method and seed."""
@@ -39,6 +44,27 @@ def ranking_table(board: Board) -> Table:
     return Table("ranking", "The ranking", legend, columns, blocks(board, lines), board.caveats)
 
 
+def kind_tables(board: Scoreboard) -> list[Table]:
+    """Return a table of each method's ratio on each kind of task, if the suite has such kinds."""
+    if not board.ranking.by_kind:
+        return []
+    by_kind, lines = board.ratios_by_kind(), {}
+    columns = [(ratios, best_of(ratios)) for ratios in by_kind.values()]
+    for key in (each.method for each in board.standings):
+        if any(key in ratios for ratios in by_kind.values()):
+            entries = [Entry(number(ratios.get(key)), key in best) for ratios, best in columns]
+            lines[key] = Line(board.marked(key), entries)
+    sizes = [Entry(str(len(each.sheet.tasks))) for each in board.kinds.values()]
+    parts = [*blocks(board, lines), Block("", [Line("number of tasks", sizes)])]
+    legend = (
+        f"The ratio to {board.name(board.baseline)} on the tasks of each kind. A task is of "
+        "several kinds. These ratios have no verdicts, and a method has one only where it ran on "
+        "all tasks of the kind. "
+    ) + " ".join(f"{kind.capitalize()}: {KINDS[kind]}." for kind in board.ranking.by_kind)
+    title, caveats = "The ranking by kind of task", board.caveats_of(lines)
+    return [Table("kinds", title, legend, list(map(Column, by_kind)), parts, caveats)]
+
+
 def variant_tables(board: Board) -> list[Table]:
     """Return a table that compares each variant with the method it varies, if there are any."""
     lines: dict[str, list[Line]] = {}
@@ -52,20 +78,27 @@ def variant_tables(board: Board) -> list[Table]:
     return [Table("variants", VARIANTS, legend, columns, parts, caveats)] if parts else []
 
 
-def task_table(board: Board) -> Table:
-    tasks = board.sheet.tasks
-    methods = [each.method for each in board.standings]
-    lines = error_lines(board, methods, [task.scores for task in tasks.values()])
-    legend = "Geometric means over the seeds. " + _claims(board, list(tasks))
-    columns, title = [Column(task) for task in tasks], "The error on each task"
-    return Table("tasks", title, legend, columns, blocks(board, lines), board.caveats)
+def task_tables(board: Scoreboard) -> list[Table]:
+    """Return a table of the errors on each task, or several tables if there are many tasks."""
+    names, methods = list(board.sheet.tasks), [each.method for each in board.standings]
+    count = math.ceil(len(names) / _TASKS_PER_TABLE) if len(names) > MOST_TASKS else 1
+    tables = []
+    for index in range(count):
+        tasks = names[index * len(names) // count : (index + 1) * len(names) // count]
+        lines = error_lines(board, methods, [board.sheet.tasks[name].scores for name in tasks])
+        key, title = "tasks", "The error on each task"
+        if count > 1:
+            key, title = f"{key}-{index + 1}", f"{title}, from {tasks[0]} to {tasks[-1]}"
+        legend = f"Geometric means over the seeds. {_claims(board, tasks)}"
+        columns = list(map(Column, tasks))
+        tables.append(Table(key, title, legend, columns, blocks(board, lines), board.caveats))
+    return tables
 
 
 def own_tables(board: Board) -> list[Table]:
     """Return a table for each of the user's methods: ratios to the baseline by task and bucket."""
-    methods, baseline, tables = board.sheet.methods, board.baseline, []
-    own = [method for method in board.places() if methods[method].is_own]
-    for index, method in enumerate(own, 1):
+    baseline, tables = board.baseline, []
+    for index, method in enumerate(filter(board.is_own, board.places()), 1):
         by_task = {
             name: _against_built_in(board, task, method)
             for name, task in board.sheet.tasks.items()
@@ -92,7 +125,7 @@ def _against_built_in(board: Board, task: TaskScores, method: str) -> dict[Colum
         own, other = errors.get(method, []), errors.get(board.baseline, [])
         if len(own) == len(other) and (paired := compare(own, other)):
             found[Column(heading, "ratio to the baseline")] = number(paired.ratio)
-    rivals = [key for key in ranked_on(task) if not board.sheet.methods[key].is_own]
+    rivals = [key for key in ranked_on(task) if not board.is_own(key)]
     if rivals and (paired := compare(task.scores[method], task.scores[rivals[0]])):
         found[Column("ratio", "best built-in")] = number(paired.ratio)
         found[Column("method", "best built-in", numeric=False)] = board.name(rivals[0])
@@ -129,7 +162,7 @@ def by_bucket(task: TaskScores) -> dict[str, ByMethod]:
 
 
 def error_lines(
-    board: Board, methods: Sequence[str], columns: Sequence[ByMethod]
+    board: Scoreboard, methods: Sequence[str], columns: Sequence[ByMethod]
 ) -> dict[str, Line]:
     """Return a line of mean errors for each method, and a last one for the fallback."""
     entries: dict[str, list[Entry]] = {key: [] for key in (*methods, FALLBACK)}
@@ -147,20 +180,14 @@ def fit_entries(board: Board, method: str) -> list[Entry]:
     return [Entry(number(seconds)), Entry(whole(numbers))]
 
 
-def blocks(board: Board, lines: Mapping[str, Line]) -> list[Block]:
-    """Group the table's lines by their method's division, with the fallback's line last."""
-    groups: dict[str, list[Line]] = {key: [] for key in (*DIVISION_TITLES.values(), SOME_TASKS, "")}
-    for method, line in lines.items():
-        if method in board.complete:
-            groups[DIVISION_TITLES[board.sheet.methods[method].division]].append(line)
-        else:
-            groups["" if method == FALLBACK else SOME_TASKS].append(line)
-    return [Block(title, found) for title, found in groups.items() if found]
+def blocks(board: Scoreboard, lines: Mapping[str, Line]) -> list[Block]:
+    groups = board.grouped(lines)
+    return [Block(title, [lines[key] for key in keys]) for title, keys in groups.items()]
 
 
 def _comparison_columns(board: Board, more: Sequence[Column] = ()) -> list[Column]:
     verdict = [] if board.obstacle else [Column("p, Holm"), Column("verdict", numeric=False)]
-    return [Column("ratio"), Column("95% interval"), Column("tasks won"), *more, *verdict]
+    return [Column("ratio"), Column("95% interval"), Column(f"{board.units} won"), *more, *verdict]
 
 
 def _comparison_entries(
@@ -180,13 +207,13 @@ def _comparison_entries(
 
 def _ratio_legend(board: Board, other: str) -> str:
     return (
-        f"The geometric mean over tasks of the {board.metric} divided by {other}, clipped to "
-        f"between 1/{CLIP:g} and {CLIP:g} on each seed. Below 1 is a lower error. The interval "
-        "takes tasks as its unit, and is unadjusted."
-    )
+        f"The geometric mean over {board.units} of the {board.metric} divided by {other}, clipped "
+        f"to between 1/{CLIP:g} and {CLIP:g} on each seed. Below 1 is a lower error. The interval "
+        f"takes {board.units} as its unit, and is unadjusted."
+    ) + " A family is a group of related tasks, and counts once." * board.has_families
 
 
-def _claims(board: Board, tasks: Sequence[str]) -> str:
+def _claims(board: Scoreboard, tasks: Sequence[str]) -> str:
     """Return a sentence on the metric and slice of each task."""
     by_claim: dict[str, list[str]] = {}
     for name in tasks:
