@@ -78,6 +78,13 @@ def drawn(monkeypatch):
     monkeypatch.setattr(figures, "finish", lambda figure, *_: figure)
 
 
+def test_the_figure_is_drawn_even_if_no_method_ran_on_every_task(drawn):
+    sheet = board_of().sheet
+    unscored = sheet.model_copy(update={"tasks": sheet.tasks | {"none": TaskScores()}})
+    intervals, _ = figures.draw_ranking(Scoreboard(unscored)).axes
+    assert intervals.get_yticklabels()[0].get_text() == "On some tasks only"
+
+
 def test_the_figure_has_both_divisions_beside_the_kinds(drawn):
     intervals, heat = figures.draw_ranking(board_of()).axes
     names = [label.get_text() for label in intervals.get_yticklabels()]

@@ -46,11 +46,11 @@ def submit(folder: Path, out: Path, label: str | None) -> list[Path]:
             problem = f"{check.rule}: {check.problems[0]}"
             raise InputError(f"{folder} fails {problem}; see polebench verify for all that failed")
     specs = specs_by_key(summaries)
-    entries = [_entry(run, sheet, specs, preset, label) for label in labels]
-    for label, entry in zip(labels, entries, strict=True):
-        if entry.source and (problem := first_problem(entry, references.get(preset))):
-            raise InputError(f"{label} of {folder} cannot be an entry: {problem}")
-    files = {_file_for(entry, out): _content(entry) for entry in entries}
+    entries = {each: _entry(run, sheet, specs, preset, each) for each in labels}
+    for name, entry in entries.items():
+        if entry.source and (fault := first_problem(entry, references.get(preset))):
+            raise InputError(f"{name} of {folder} cannot be an entry: {fault}")
+    files = {_file_for(entry, out): _content(entry) for entry in entries.values()}
     for file, content in files.items():
         write_whole(file, content)
     return list(files)

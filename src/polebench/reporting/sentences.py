@@ -56,14 +56,11 @@ def findings(summary: Summary) -> list[Finding]:
     claims, spec = summary.claims, summary.plan.spec
     if claims.obstacle:
         return []
+    built_in_networks = [s.label for s in summary.plan.rows if s.kind == "learned" and not s.custom]
     found: list[Finding] = []
     for label, verdicts in claims.against.items():
         methods = [each for each in verdicts if spec(each.method).role == "method"]
-        contenders = [
-            each
-            for each in methods
-            if spec(each.method).custom or spec(each.method).kind != "learned"
-        ]
+        contenders = [each for each in methods if each.method not in built_in_networks]
         shown = contenders if found and contenders else methods
         if shown:
             found.append(_finding(summary, f"Against {comparator_name(summary, label)}", shown))
@@ -73,13 +70,9 @@ def findings(summary: Summary) -> list[Finding]:
 
 
 def _finding(summary: Summary, heading: str, verdicts: Sequence[Verdict]) -> Finding:
-    statements = [
-        Statement(
-            each.outcome, verdict_sentence(summary, each), summary.plan.spec(each.method).custom
-        )
-        for each in verdicts
-    ]
-    return Finding(heading, statements)
+    own = [spec.label for spec in summary.plan.rows if spec.custom]
+    said = [Statement(v.outcome, verdict_sentence(summary, v), v.method in own) for v in verdicts]
+    return Finding(heading, said)
 
 
 def place_sentences(places: Sequence[Place], scope: str) -> dict[int, str]:

@@ -85,15 +85,13 @@ class Ranking:
         already holds it.
         """
         methods, pairs = self.sheet.methods, []
-        rivals = [each.method for each in self.standings if not methods[each.method].is_own]
-        for own in (each for each in self.standings if each.outcome):
+        built_in = [each.method for each in self.standings if not methods[each.method].is_own]
+        rivals = {key: methods[key].division for key in built_in if key in self.complete}
+        for own in (e for e in self.standings if e.outcome and methods[e.method].is_own):
             fair = (
-                rival
-                for rival in rivals
-                if rival in self.complete
-                and common_division(methods[rival].division, own.division) == own.division
+                key for key in rivals if common_division(rivals[key], own.division) == own.division
             )
-            if methods[own.method].is_own and (rival := next(fair, self.baseline)) != self.baseline:
+            if (rival := next(fair, self.baseline)) != self.baseline:
                 pairs.append((own.method, rival))
         return self.verdicts(pairs)
 

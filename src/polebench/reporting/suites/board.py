@@ -1,8 +1,8 @@
 """The ranking of a suite's runs, in words and with its caveats."""
 
-import itertools
 import re
 from collections.abc import Callable, Iterator, Sequence
+from itertools import combinations
 
 from polebench.errors import InputError
 from polebench.reporting.caveats import (
@@ -27,14 +27,14 @@ from polebench.reporting.suites.scoresheet import scoresheet
 from polebench.reporting.summary import Summary
 from polebench.reporting.text import counted, listed, number, sentence
 from polebench.schema.compare import differing
-from polebench.schema.plan import FALLBACK, Plan
+from polebench.schema.plan import FALLBACK
 from polebench.schema.suite import Scoresheet
 from polebench.scoring.buckets import INSIDE
 from polebench.scoring.verdicts import Verdict
 from polebench.store.results import Results
 from polebench.store.suite import SuiteResults
+from polebench.suites.entries import place
 from polebench.suites.joining import join, other_data
-from polebench.suites.placing import place
 
 
 class Board(Scoreboard):
@@ -56,8 +56,12 @@ class Board(Scoreboard):
         by_run = [{k: summarise(part) for k, part in run.parts.items()} for run in runs]
         self.summaries = {k: v for each in reversed(by_run) for k, v in each.items()}
         sheets = [scoresheet(r.manifest, s) for r, s in zip(runs, by_run, strict=True)]
-        for pair in itertools.combinations(zip(runs, sheets, strict=True), 2):
-            _check_terms(*pair[0], *pair[1])
+        for (first, one), (second, other) in combinations(zip(runs, sheets, strict=True), 2):
+            if found := next(_differences(first, second, one, other), None):
+                raise InputError(
+                    f"{first.path} and {second.path} are on different terms: {found}; "
+                    "report each by itself"
+                )
         self.placement = place(join(sheets))
         super().__init__(self.placement.sheet)
         if self.manifest.swept:
@@ -92,11 +96,9 @@ class Board(Scoreboard):
         """
         if self.obstacle:
             return []
-        against_baseline = [
-            each for each in self.standings if each.outcome or self.is_own(each.method)
-        ]
+        shown = [each for each in self.standings if each.outcome or self.is_own(each.method)]
         groups = {
-            f"Against {self.name(self.baseline)}": against_baseline,
+            f"Against {self.name(self.baseline)}": shown,
             "Against the strongest built-in method of the division": self.ranking.against_strongest,
             VARIANTS: self.ranking.variants,
         }
@@ -145,9 +147,7 @@ class Board(Scoreboard):
         if not placement.shipped:
             return None
         if placement.preset is None:
-            budgets = (
-                f"{name} ({shared_budget(sheet)})" for name, sheet in placement.shipped.items()
-            )
+            budgets = [f"{k} ({shared_budget(sheet)})" for k, sheet in placement.shipped.items()]
             return (
                 f"This is not {self.sheet.suite} as published, so its reference scores are not "
                 "used. They hold for these presets, from seed 0 and with nothing overridden: "
@@ -175,13 +175,11 @@ class Board(Scoreboard):
             yield Caveat(
                 "Seeds that have not run are left out; other missing cells score as the fallback."
             )
-        if "gap" in self.manifest.swept and any(
-            s.plan.training.claim_bucket == INSIDE for s in self.summaries.values()
-        ):
+        buckets = {summary.plan.training.claim_bucket for summary in self.summaries.values()}
+        if "gap" in self.manifest.swept and INSIDE in buckets:
             yield Caveat("Each gap is scored on other rows; set claim.bucket to score the same.")
-        if (planned := min(run.manifest.planned_tasks for run in self.runs)) < len(
-            self.manifest.tasks
-        ):
+        planned = min(run.manifest.planned_tasks for run in self.runs)
+        if planned < len(self.manifest.tasks):
             yield Caveat(f"Exploratory: tasks were added to the {planned} that the suite planned.")
         for method, contestant in self.sheet.methods.items():
             if remarks := [*self._skipped(method), *filter(self._is_relevant, contestant.notes)]:
@@ -203,43 +201,34 @@ class Board(Scoreboard):
         return not where or any(name in where[1] for name in (*self.sheet.tasks, " more"))
 
 
-def _check_terms(
-    first: SuiteResults, first_sheet: Scoresheet, second: SuiteResults, second_sheet: Scoresheet
-) -> None:
-    """Raise an error that names the first difference if two runs cannot be ranked together."""
-
-    def terms(plan: Plan) -> dict[str, object]:
-        refusals = [spec.refusal for spec in plan.rows if spec.role == "method" and spec.refusal]
-        refusal = next(iter(refusals), plan.training.refusal)
-        stated = refusal.model_dump(exclude_none=True) if refusal else None
-        return {**plan.identity(), "seeds": str(plan.seeds), "refusal": stated}
-
-    are_alike = other_data(first_sheet, second_sheet)
-    found = [f"the data of {name} differ" for name in are_alike if not are_alike[name]]
-    listed_second = {part.name: part for part in second.manifest.parts}
-    found += (
-        f"the task or the budget of {part.name} differs"
-        for part in first.manifest.parts
-        if part.conflicts_with(listed_second.get(part.name, part))
-    )
+def _differences(
+    first: SuiteResults, second: SuiteResults, one: Scoresheet, other: Scoresheet
+) -> Iterator[str]:
+    """Yield the reasons why two runs, with their scoresheets, cannot be ranked together."""
+    for name in (name for name in first.parts if name in second.parts):
+        for path, old, new in differing(_terms(first.parts[name]), _terms(second.parts[name])):
+            yield f"on {name}, {path.replace('/', ' ')} is {old!s:.40} against {new!s:.40}"
+    if first.manifest.tasks != second.manifest.tasks:
+        yield "they list different tasks"
+    for name, is_alike in other_data(one, other).items():
+        if not is_alike:
+            yield f"the data of {name} differ"
+    twins = {part.name: part for part in second.manifest.parts}
+    for part in first.manifest.parts:
+        if part.conflicts_with(twin := twins.get(part.name, part)):
+            yield f"the task or the budget of {part.name} differs"
+        if part.family != twin.family:
+            yield f"the family of {part.name} differs"
     seeds = [{tuple(part.plan.seeds) for part in run.parts.values()} for run in (first, second)]
     if seeds[0] != seeds[1]:
-        found.append("their seeds differ")
-    if first_sheet.calibrated != second_sheet.calibrated:
-        found.append("only one of them sets refusal")
-    families = [{part.name: part.family for part in run.manifest.parts} for run in (first, second)]
-    if families[0] != families[1]:
-        found.append("their tasks are in different families")
-    if first.manifest.tasks != second.manifest.tasks:
-        found.insert(0, "they list different tasks")
-    for name in reversed([name for name in first.parts if name in second.parts]):
-        one, other = (terms(run.parts[name].plan) for run in (first, second))
-        found[:0] = (
-            f"on {name}, {place.replace('/', ' ')} is {old!s:.40} against {new!s:.40}"
-            for place, old, new in differing(one, other)
-        )
-    if found:
-        raise InputError(
-            f"{first.path} and {second.path} are on different terms: {found[0]}; "
-            "report each by itself"
-        )
+        yield "their seeds differ"
+    if one.calibrated != other.calibrated:
+        yield "only one of them sets refusal"
+
+
+def _terms(study: Results) -> dict[str, object]:
+    plan = study.plan
+    refusals = (spec.refusal for spec in plan.rows if spec.role == "method" and spec.refusal)
+    refusal = next(refusals, plan.training.refusal)
+    stated = refusal.model_dump(exclude_none=True) if refusal else None
+    return {**plan.identity(), "seeds": str(plan.seeds), "refusal": stated}

@@ -2,7 +2,7 @@
 
 import math
 import textwrap
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -45,8 +45,10 @@ def draw_suite(board: Board) -> list[Picture]:
     """Return the figures that open a suite's report: its ranking, or a sweep's curves."""
     if not board.manifest.swept:
         return [draw_ranking(board)] if board.standings else []
+    scored = [name for name, task in board.sheet.tasks.items() if typical(task, FALLBACK)]
+    parts = [part for part in board.manifest.parts if part.name in scored]
     with house_style():
-        return [_curves(board, key) for key in board.manifest.swept if _scored_parts(board)]
+        return [_curves(board, key, parts) for key in board.manifest.swept if parts]
 
 
 def draw_ranking(board: Scoreboard) -> Picture:
@@ -82,7 +84,7 @@ def _are_tasks_beside(board: Scoreboard) -> bool:
 
 def _with_kinds(board: Scoreboard, caption: str) -> Picture:
     shown = [e for e in board.standings if e.method in board.complete or board.is_own(e.method)]
-    rows, by_kind = _by_division(board, shown), board.ratios_by_kind()
+    rows, by_kind = _by_division(board, shown or board.standings), board.ratios_by_kind()
     figure, (intervals, heat) = panels(0.9 + 0.19 * len(rows), 2, widths=(4, len(by_kind)))
     _intervals(intervals, board, rows)
     heights = {row.method: height for height, row in enumerate(rows) if isinstance(row, Verdict)}
@@ -185,9 +187,12 @@ def _heat_map(
     axes.spines[:].set_visible(False)
 
 
-def _curves(board: Board, key: str) -> Picture:
+def _curves(board: Board, key: str, scored: Sequence[Part]) -> Picture:
     """Draw the errors along one swept key, with a panel for each task and value of the others."""
-    lines = dict(_lines_of_points(board, key))
+    lines: dict[str, list[Part]] = {}
+    for part in scored:
+        others = (f"{name}={value:.10g}" for name, value in part.point.items() if name != key)
+        lines.setdefault(", ".join([part.task, *others]), []).append(part)
     specs = {key: next(iter(each.values())) for key, each in specs_by_key(board.summaries).items()}
     columns = min(len(lines), _PANELS_ACROSS)
     depth = math.ceil(len(lines) / columns)
@@ -200,21 +205,6 @@ def _curves(board: Board, key: str) -> Picture:
     legend(figure, list(specs.values()), [*(spec.label for spec in specs.values()), FALLBACK])
     caption = "Lines are geometric means over the seeds, and bands their range."
     return finish(figure, f"sweep-{key}", f"The error against {key}", caption)
-
-
-def _scored_parts(board: Board) -> list[Part]:
-    scored = [name for name, task in board.sheet.tasks.items() if typical(task, FALLBACK)]
-    return [part for part in board.manifest.parts if part.name in scored]
-
-
-def _lines_of_points(board: Board, key: str) -> Iterator[tuple[str, list[Part]]]:
-    def title(part: Part) -> str:
-        others = (f"{name}={value:.10g}" for name, value in part.point.items() if name != key)
-        return ", ".join([part.task, *others])
-
-    parts = _scored_parts(board)
-    for name in dict.fromkeys(map(title, parts)):
-        yield name, [part for part in parts if title(part) == name]
 
 
 def _curve_panel(
