@@ -8,9 +8,12 @@ import shutil
 
 import pytest
 from hypothesis import settings
-from support import TINY, run_in_process
+from support import SHARED, TINY, run_in_process
 
 import polebench
+
+# With this set, even to a folder that is absent, no test can download from the public addresses.
+os.environ["POLEBENCH_DATA"] = str(SHARED / "measured")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

@@ -10,11 +10,13 @@ from polebench.reporting.summary import Summary
 from polebench.runner.planning.data import TaskSource
 from polebench.schema.study import Study
 from polebench.store.folder import RunFolder
+from polebench.tasks.builtin.measured.sets import MEASURED
 from polebench.tasks.catalog import BUILTIN_TASKS
 
 EXAMPLES = REPOSITORY / "examples"
 LENS = {"task": f"{EXAMPLES}/lens.csv", "target": "image_mm", "bottom": "inf", "group": "lens"}
 OWN = [LENS, {"task": f"{EXAMPLES}/filter.s2p"}, {"task": f"{EXAMPLES}/my_task.py:Tangent"}]
+SIMULATED = [name for name in BUILTIN_TASKS if name not in {task.name for task in MEASURED}]
 SMALL = {"steps": 4, "trials": 1, "parameters": 300, "engine": "torch", "quiet": True}
 
 
@@ -23,7 +25,7 @@ def draw(**keys):
     return source.sampling.gap, source.draw(0, 2000)
 
 
-@pytest.mark.parametrize("keys", [*({"task": name} for name in BUILTIN_TASKS), *OWN], ids=str)
+@pytest.mark.parametrize("keys", [*({"task": name} for name in SIMULATED), *OWN], ids=str)
 def test_every_task_trains_only_beyond_its_gap_and_tests_on_both_sides(keys):
     gap, drawn = draw(split="near", **keys)
     train, validation, test = (drawn.data.distance[rows] for rows in drawn.split.arrays().values())

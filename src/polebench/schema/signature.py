@@ -8,6 +8,9 @@ from pydantic import Field
 
 from polebench.schema.base import Strict
 
+SWEEP_KINDS = ("touchstone", "sweep")
+"""The kinds of task that are a complex function of frequency."""
+
 
 class Shapes(Strict):
     """The names and shapes of a task's arrays, stored so that a model loads without its data."""
@@ -25,7 +28,8 @@ class Signature:
     """A task as a method sees it.
 
     Attributes:
-        kind: `arm`, `table`, `touchstone`, the name of a built-in domain, or `custom`.
+        kind: `arm`, `table`, `touchstone`, the name of a built-in domain, or `custom`. A built-in
+            measured task is a `sweep` if it is a complex function of one input, else `measured`.
         inputs: the names of the raw input columns.
         outputs: the names of the target columns.
         drive: the number of linear inputs, which the answer is proportional to (an arm's dx), or 0.
@@ -48,3 +52,8 @@ class Signature:
     details: Mapping[str, Any]
     standardised: Sequence[int] = ()
     angles: Sequence[Sequence[float]] = ()
+
+    @property
+    def is_sweep(self) -> bool:
+        """Whether the input is a frequency, and outputs are real and imaginary parts in turn."""
+        return self.kind in SWEEP_KINDS

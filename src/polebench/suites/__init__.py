@@ -8,7 +8,10 @@ from pathlib import Path
 
 from polebench.schema.suite import SuiteKeys
 
-BUILTIN_SUITES = {"poles-1": "The benchmark: thirteen tasks, with reference scores"}
+BUILTIN_SUITES = {
+    "measured-1": "Eight published measurements, each learned from a few of its points",
+    "poles-1": "The benchmark: thirteen tasks, with reference scores",
+}
 
 _HERE = Path(__file__).parent
 

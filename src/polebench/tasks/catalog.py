@@ -16,6 +16,7 @@ from polebench.tasks.builtin import physics
 from polebench.tasks.builtin.arm import ArmTask
 from polebench.tasks.builtin.dose import DoseTask
 from polebench.tasks.builtin.lennard_jones import LennardJonesTask
+from polebench.tasks.builtin.measured.sets import MEASURED
 from polebench.tasks.builtin.resonator import HighQTask, ResonatorTask
 from polebench.tasks.files.peer import PeerTask
 from polebench.tasks.files.robot import ROBOT_SUFFIXES, is_robot, open_arm_task
@@ -27,6 +28,7 @@ DOMAINS: dict[str, type[Task]] = {
     for task in (
         *(ResonatorTask, HighQTask, DoseTask, LennardJonesTask),
         *(physics.ThinLens, physics.Coulomb, physics.Lorentz, physics.Stub, physics.Slit),
+        *MEASURED,
     )
 }
 """The built-in tasks other than arms. Each one's `options` are its constructor's arguments."""

@@ -22,13 +22,13 @@ class _Curve(ABC):
     A subclass fits a curve to sorted, distinct points and evaluates that curve. The arrays that
     describe the curves are kept in `state`.
 
-    The real and imaginary parts of an S-parameter are fitted together, as one complex curve.
+    The real and imaginary parts of a frequency response are fitted together, as one complex curve.
     """
 
     state: dict[str, np.ndarray]
 
     def __init__(self, signature: Signature, order: int) -> None:
-        self.order, self.is_complex = order, signature.kind == "touchstone"
+        self.order, self.is_complex = order, signature.is_sweep
 
     @staticmethod
     def applies(signature: Signature) -> str | None:
@@ -170,7 +170,7 @@ class VectorFit(_Curve):
 
     @staticmethod
     def applies(signature: Signature) -> str | None:
-        return None if signature.kind == "touchstone" else "it needs a Touchstone file"
+        return None if signature.is_sweep else "it needs a complex sweep, such as a Touchstone file"
 
     def fit_curve(self, x: np.ndarray, y: np.ndarray) -> dict[str, np.ndarray]:
         import skrf

@@ -1,0 +1,1 @@
+"""The built-in tasks whose rows are published measurements."""
