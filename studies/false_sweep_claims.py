@@ -18,7 +18,7 @@ from polebench.tasks.builtin.measured.sets import Sapphire
 
 TASK, TASKS, SEEDS = Sapphire(), 8, 5
 ROWS = np.arange(TASK.fixed_size)
-HALVES = (ROWS < ROWS.mean(), ROWS > ROWS.mean())
+HALVES = [np.sign(ROWS - ROWS.mean()) == side for side in (-1, 1)]
 CORRELATIONS = {"Independent": 0.0, "Drifting": 0.95}
 """The correlation between the measurement errors of neighbouring rows."""
 

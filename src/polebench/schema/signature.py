@@ -10,6 +10,8 @@ from polebench.schema.base import Strict
 
 SWEEP_KINDS = ("touchstone", "sweep")
 """The kinds of task that are a complex function of frequency."""
+MEASURED_KINDS = ("measured", "sweep")
+"""The kinds of the built-in measured tasks."""
 
 
 class Shapes(Strict):

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from polebench.robots.rollouts.paths import OWN
 from polebench.schema.comparators import COMPARATORS, FORMULA_BASELINE
 from polebench.schema.plan import FALLBACK, MethodSpec
+from polebench.schema.signature import MEASURED_KINDS
 from polebench.scoring.metrics import describe_metric
 from polebench.scoring.rollout_claims import MOST_PROGRESS_ERROR, PROGRESS
 from polebench.scoring.scores import Scores
@@ -107,6 +108,11 @@ def _obstacle(scores: Scores) -> str | None:
         return "the study is unfinished; run it again to finish it"
     if reason := scores.plan.task.details.get("no_verdict"):
         return str(reason).rstrip(".")
+    if scores.plan.task.kind in MEASURED_KINDS:  # See studies/false_sweep_claims.py.
+        return (
+            "all seeds share one measurement, whose errors may favour a method; "
+            "run measured-1 with --preset paper for a verdict over eight measurements"
+        )
     if scores.plan.claim[1] == OWN and scores.by_path:
         return "your own path is a single pair, so its ratios need no test"
     if seeds < MIN_PAIRS and not scores.by_path:
