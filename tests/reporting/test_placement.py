@@ -26,7 +26,7 @@ HOW = {"engine": "torch", "quiet": True}
 
 
 @pytest.mark.parametrize("suite", suites.BUILTIN_SUITES)
-def test_the_shipped_scores_are_of_the_suite_as_it_is_today(suite, monkeypatch):
+def test_the_shipped_scores_are_of_the_suite_as_it_is_today(suite):
     studies = {preset: make_request(suite, {"preset": preset}).studies for preset in PRESETS}
     families = {study.name: study.family for study in studies["paper"]}
     assert list(suites.published_families(suite).items()) == list(families.items())
@@ -38,10 +38,8 @@ def test_the_shipped_scores_are_of_the_suite_as_it_is_today(suite, monkeypatch):
     if not (shipped := shipped_references(suite)):
         pytest.skip(f"no reference scores ship with {suite}")
     assert list(shipped) == ["quick", "paper"]
-    if suite == "measured-1":
-        if not SHARED.is_dir():
-            pytest.skip("planning it needs the measured files, and ../shared/data is absent")
-        monkeypatch.setenv("POLEBENCH_DATA", str(SHARED / "measured"))
+    if suite == "measured-1" and not SHARED.is_dir():
+        pytest.skip("planning it needs the measured files, and ../shared/data is absent")
     for preset in ["quick"] if ships_once else shipped:
         assert list(shipped[preset].tasks) == list(families)
         for study, task in zip(studies[preset], shipped[preset].tasks.values(), strict=True):
