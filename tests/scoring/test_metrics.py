@@ -38,6 +38,7 @@ def test_metrics_by_hand(finished_run):
             "mse_filled": (0.5 + 8 + 12.5 + 1) / 4,
             "mse_with_penalty": (0.5 + 8 + 200) / 4,
             "relative_error": (1 / 4 + 4 / 5 + 1 + 1) / 4,
+            "relative_error_with_bottom": (1 / 4 + 4 / 5 + 1 + 1 + 1 + 0) / 6,
             "mse_common": 0.5,
             "false_bottom_rate": 2 / 4,
             "false_finite_rate": 1 / 2,

@@ -9,8 +9,9 @@ from pathlib import Path
 from polebench.schema.suite import SuiteKeys
 
 BUILTIN_SUITES = {
+    "poles-2": "The benchmark: 27 simulated tasks from many fields, with reference scores",
     "measured-1": "Eight published measurements, each learned from a few of its points",
-    "poles-1": "The benchmark: thirteen tasks, with reference scores",
+    "poles-1": "The first benchmark: thirteen tasks, most of them rational functions",
 }
 
 _HERE = Path(__file__).parent

@@ -18,6 +18,7 @@ from polebench.tasks.builtin.dose import DoseTask
 from polebench.tasks.builtin.lennard_jones import LennardJonesTask
 from polebench.tasks.builtin.measured.sets import MEASURED
 from polebench.tasks.builtin.resonator import HighQTask, ResonatorTask
+from polebench.tasks.builtin.simulated import SIMULATED
 from polebench.tasks.files.peer import PeerTask
 from polebench.tasks.files.robot import ROBOT_SUFFIXES, is_robot, open_arm_task
 from polebench.tasks.files.table import TableTask
@@ -28,6 +29,7 @@ DOMAINS: dict[str, type[Task]] = {
     for task in (
         *(ResonatorTask, HighQTask, DoseTask, LennardJonesTask),
         *(physics.ThinLens, physics.Coulomb, physics.Lorentz, physics.Stub, physics.Slit),
+        *SIMULATED,
         *MEASURED,
     )
 }
