@@ -1,84 +1,88 @@
-"""How often a suite claims a difference: python studies/false_rankings.py [SUITES]
+"""How often a suite's test errs, and what it can find: python studies/false_rankings.py [SUITES]
 
-Eleven networks are compared with a baseline on thirteen tasks of five seeds. Each has a strength of
-its own on each task, and noise on each seed. In the null suites all are alike over fresh tasks, so
-any verdict on any of them is false. In the others, the first has half the error.
+The simulation starts from the shipped scores of the matched division. Each network's log ratios to
+EpsEnsemble are shifted to a mean of zero, so that any verdict is false. Their spread, their skew
+and the correlations between networks stay as they were measured. A simulated suite draws its
+families from the real ones, with replacement.
 """
 
+import math
 import sys
+from collections.abc import Callable
 
 import numpy as np
 
-from polebench.schema.plan import FALLBACK
-from polebench.schema.suite import Contestant, Scoresheet, TaskScores
 from polebench.scoring.ranking import Ranking
-from polebench.scoring.statistics import ALPHA, compare, holm
+from polebench.scoring.statistics import ALPHA, POWER, compare, holm
+from polebench.suites.entries import shipped_references
 
-METHODS, TASKS, SEEDS = 12, 13, 5
-SEED_NOISE = 0.3
-CASES = {
-    "No task effects": lambda rng, shape: np.zeros(shape),
-    "Normal task effects": lambda rng, shape: rng.normal(0, 0.5, shape),
-    "Heavy tails": lambda rng, shape: 0.3 * rng.standard_t(2, shape),
-    "Near-exact fits on a tenth": lambda rng, shape: -12.0 * (rng.random(shape) < 0.1),
-    "Related tasks, in pairs": lambda rng, shape: _in_pairs(rng.normal(0, 0.5, shape), rng),
-}
-"""Each draws every method's log error on every task."""
+GAINS = np.arange(0.95, 0.2, -0.05)
 
 
-def _in_pairs(effects: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-    """Return effects whose correlation is a half between each task and its partner."""
-    shared = rng.normal(0, effects.std(), effects.shape)[:, np.arange(TASKS) // 2]
-    return (effects + shared) / np.sqrt(2)
+def measured_spread(suite: str) -> np.ndarray:
+    """Return the centred log ratios, with a row for each network and a column for each family."""
+    ranking = Ranking(shipped_references(suite)["paper"])
+    networks = [
+        method
+        for method in ranking.complete
+        if ranking.sheet.methods[method].division == "matched" and method != ranking.baseline
+    ]
+    logs = np.array([ranking.paired(method, ranking.baseline).logs for method in networks])
+    return logs - logs.mean(axis=1, keepdims=True)
 
 
-def draw_errors(case: str, real: bool, rng: np.random.Generator) -> np.ndarray:
-    """Return errors by method, task and seed. The last method is the baseline."""
-    logs = CASES[case](rng, (METHODS, TASKS))[..., None]
-    errors = np.exp(logs + rng.normal(0, SEED_NOISE, (METHODS, TASKS, SEEDS)))
-    errors[0] /= 2 if real else 1
-    return errors
+def drawn(spread: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    return spread[:, rng.integers(spread.shape[1], size=spread.shape[1])]
 
 
-def verdicts(errors: np.ndarray) -> dict[str, str | None]:
-    names = [*(f"m{index}" for index in range(METHODS - 1)), "eps-ensemble"]
-    tasks = {
-        f"t{task}": TaskScores(
-            scores={
-                **dict(zip(names, errors[:, task].tolist(), strict=True)),
-                FALLBACK: [1e9] * SEEDS,
-            },
-            seeds=[*range(SEEDS)],
-        )
-        for task in range(TASKS)
-    }
-    methods = {name: Contestant(name=name, kind="learned", division="matched") for name in names}
-    sheet = Scoresheet(environment={}, methods=methods, tasks=tasks)
-    return {each.method: each.outcome for each in Ranking(sheet).standings}
+def related_pairs(spread: np.ndarray, rng: np.random.Generator) -> np.ndarray:
+    """Return log ratios by network, family and task, for families of two tasks.
+
+    The two tasks share half of their variance, and the suite has about as many tasks as before.
+    """
+    shared, first, second = (drawn(spread, rng)[:, ::2] for _ in range(3))
+    return np.stack([shared + first, shared + second], axis=-1) / math.sqrt(2)
 
 
-def claims_by_pooling(errors: np.ndarray) -> bool:
-    """Tell whether a test that takes every seed of every task as a unit claims a difference."""
-    p_values = [compare(own.ravel(), errors[-1].ravel()).p for own in errors[:-1]]
-    return min(holm(p_values)) <= ALPHA
+def differs(logs: np.ndarray) -> np.ndarray:
+    """Tell for each network whether the suite's test finds that it differs from the baseline."""
+    p_values = [compare(np.exp(own), np.ones_like(own)).p for own in logs]
+    return np.array(holm(p_values)) <= ALPHA
 
 
-def claim_rates(case: str, suites: int) -> tuple[float, float, float]:
-    """Return the share of false claims by pooled seeds and by tasks, and that of true ones."""
+def false_claims(draw: Callable[[np.random.Generator], np.ndarray], suites: int) -> float:
+    """Return the share of suites in which any network gets a verdict of better or worse."""
     rng = np.random.default_rng(0)
-    null = [draw_errors(case, False, rng) for _ in range(suites)]
-    pooled = np.mean([claims_by_pooling(each) for each in null])
-    false = np.mean([bool({"better", "worse"} & {*verdicts(each).values()}) for each in null])
-    real = [draw_errors(case, True, rng) for _ in range(suites // 5)]
-    return pooled, false, np.mean([verdicts(each)["m0"] == "better" for each in real])
+    return float(np.mean([differs(draw(rng)).any() for _ in range(suites)]))
+
+
+def found(spread: np.ndarray, ratio: float, suites: int) -> float:
+    """Return how often a true ratio is found. Each network in turn is the one that has it."""
+    rng, outcomes = np.random.default_rng(0), []
+    for suite in range(suites):
+        logs, network = drawn(spread, rng), suite % len(spread)
+        logs[network] += math.log(ratio)
+        outcomes.append(differs(logs)[network] and logs[network].mean() < 0)
+    return float(np.mean(outcomes))
+
+
+def line(suite: str, suites: int) -> str:
+    spread = measured_spread(suite)
+    rates = [
+        false_claims(lambda rng: drawn(spread, rng), suites),
+        false_claims(lambda rng: related_pairs(spread, rng).reshape(len(spread), -1), suites),
+        false_claims(lambda rng: related_pairs(spread, rng).mean(axis=-1), suites),
+    ]
+    smallest = next(gain for gain in GAINS if found(spread, gain, suites // 4) >= POWER)
+    cells = [f"`{suite}`", *(f"{rate:.1%}" for rate in rates), f"{smallest:.2f}"]
+    return f"| {' | '.join(cells)} |"
 
 
 def main(suites: int = 2000) -> None:
-    print("| Methods differ by | False claims, seeds pooled | By tasks | A halved error is found |")
-    print("|---" * 4 + "|")
-    for case in CASES:
-        pooled, false, found = claim_rates(case, suites)
-        print(f"| {case} | {pooled:.1%} | {false:.1%} | {found:.0%} |", flush=True)
+    print("| | False claims | Related pairs, by tasks | By families | Found 80% of the time |")
+    print("|---" * 5 + "|")
+    for suite in ("poles-2", "poles-1"):
+        print(line(suite, suites), flush=True)
 
 
 if __name__ == "__main__":

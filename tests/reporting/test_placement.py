@@ -18,11 +18,20 @@ from polebench.runner.planning.prepare import prepare
 from polebench.runner.planning.request import make_request
 from polebench.schema.study import PRESETS
 from polebench.schema.suite import LeaderboardEntry
+from polebench.scoring.errors import constant_prediction, invalid_policy
 from polebench.scoring.kinds import kinds_of
+from polebench.scoring.metrics import claim_score
 from polebench.store.files import dump_model, write_whole
 from polebench.suites.entries import shipped_references
 
 HOW = {"engine": "torch", "quiet": True}
+
+
+def fallback_score(plan, drawn):
+    """It depends on the data alone, so it shows if an equation or a range has been edited."""
+    train, test = map(drawn.data.take, (drawn.split.train, drawn.split.test))
+    policy = invalid_policy(plan, train)
+    return claim_score(plan, test, constant_prediction(policy, len(test)), policy)
 
 
 @pytest.mark.parametrize("suite", suites.BUILTIN_SUITES)
@@ -43,12 +52,17 @@ def test_the_shipped_scores_are_of_the_suite_as_it_is_today(suite):
     for preset in ["quick"] if ships_once else shipped:
         assert list(shipped[preset].tasks) == list(families)
         for study, task in zip(studies[preset], shipped[preset].tasks.values(), strict=True):
-            plan = prepare(TaskSource.open(study), list(BUILTIN), is_part=True).plan
+            source = TaskSource.open(study)
+            plan = prepare(source, list(BUILTIN), is_part=True).plan
             assert (plan.ground_digest(), plan.seeds) == (task.study, task.seeds)
             assert task.family == study.family
             assert task.kinds == ([] if suite == "poles-1" else kinds_of(plan))
             expected = {"fallback", *(spec.label for spec in plan.rows if spec.searched)}
             assert {*task.scores} == expected
+            if suite != "poles-1":  # An arm's poses depend on the CPU.
+                assert fallback_score(plan, source.first) == pytest.approx(
+                    task.scores["fallback"][0], rel=1e-4
+                )
 
 
 @pytest.fixture(scope="module")

@@ -116,10 +116,14 @@ def test_zeros_ties_and_overflows_are_ranked(errors):
 
 
 @pytest.mark.slow
-def test_false_claims_are_rare_where_pooling_the_seeds_makes_many():
-    pooled, false, found = SIMULATION["claim_rates"]("Normal task effects", 100)
-    assert false <= 0.08 < 0.3 < found
-    assert pooled > 0.5
+def test_related_tasks_make_false_claims_unless_their_family_counts_once():
+    spread = np.random.default_rng(0).normal(0, 0.5, (12, 26))
+    spread -= spread.mean(axis=1, keepdims=True)
+    pairs, false_claims = SIMULATION["related_pairs"], SIMULATION["false_claims"]
+    by_tasks = false_claims(lambda rng: pairs(spread, rng).reshape(12, -1), 300)
+    by_families = false_claims(lambda rng: pairs(spread, rng).mean(axis=-1), 300)
+    assert by_families < 0.08 < 0.15 < by_tasks
+    assert SIMULATION["found"](spread, 0.95, 50) < 0.1 < 0.9 < SIMULATION["found"](spread, 0.5, 50)
 
 
 def test_the_spread_ignores_the_level_of_the_error():

@@ -19,12 +19,14 @@ KINDS = {
 
 def kinds_of(plan: Plan) -> list[str]:
     inputs = len(plan.shapes.inputs) if plan.shapes else 0
+    # Other data may have noise of its own, and may train on any share of its rows.
+    is_drawn_here = not plan.task.digest
     holds = {
-        "interpolating": not (plan.task.noise or plan.task.gap),
+        "interpolating": is_drawn_here and not (plan.task.noise or plan.task.gap),
         "noisy": plan.task.noise > 0,
         "extrapolating": plan.task.gap is not None,
         "with ⊥": plan.training.refusal is not None,
-        "few rows": plan.samples <= FEW_ROWS,
+        "few rows": is_drawn_here and plan.samples <= FEW_ROWS,
         "few inputs": inputs < MANY_INPUTS,
         "many inputs": inputs >= MANY_INPUTS,
     }

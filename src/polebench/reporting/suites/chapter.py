@@ -63,6 +63,9 @@ def _setup(board: Board) -> str:
         "Within each study all methods share the data, the split and the number of search trials, "
         "and those of the matched division also their size and steps",
     ]
+    for name, summary in board.summaries.items():
+        if summary.plan.task.builtin and (source := summary.plan.task.details.get("source")):
+            said.append(f"The data of {name} are from {source}")
     if not manifest.swept:
         if related := [listed(each) for each in board.ranking.families if len(each) > 1]:
             said.append(
