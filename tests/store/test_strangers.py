@@ -200,6 +200,19 @@ def test_a_suite_of_format_4_still_opens_whole(tmp_path):
     assert polebench.load_model(suite / "decay", "scm-polynomial")([0.95]).valid.all()
 
 
+def test_a_suite_of_format_5_still_opens_whole(tmp_path):
+    suite = shutil.copytree(FORMAT_1.with_name("format-5-suite"), tmp_path / "suite")
+    assert polebench.verify(suite).ok
+    assert polebench.report(suite).is_file()
+    results = polebench.load(suite)
+    assert [part.family for part in results.manifest.parts] == ["loads", "loads"]
+    queue = results.parts["queue"]
+    assert queue.plan.training.refusal.coverage == 0.995
+    errors = [queue.value(0, "mlp", f"relative_error{end}") for end in ("", "_with_bottom")]
+    assert errors[0] < errors[1] < 1
+    assert polebench.load_model(suite / "queue", "scm-full").threshold is not None
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize(
     ("name", "methods"), [("format-2-arm", ["operator"]), ("format-2-table", ["pade", "aaa"])]
