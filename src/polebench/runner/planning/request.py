@@ -2,7 +2,9 @@
 
 import itertools
 import math
+import re
 import tomllib
+import unicodedata
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -79,13 +81,24 @@ def make_request(task: str, overrides: Keys) -> Request:
     return Request(list(studies), _choose(parts, chosen), common.get("name") or name, builtin)
 
 
+def _cure(text: str, error: str) -> str:
+    """Return how to mend a TOML error. Editors put in characters that only look like TOML's own."""
+    if place := re.search(r"line (\d+), column (\d+)", error):
+        line, column = map(int, place.groups())
+        character = text.split("\n")[line - 1][column - 1 : column]
+        if not character.isascii():
+            name = unicodedata.name(character, "special character").lower()
+            return f"that is a {name}, so type a plain space, quote or sign in its place"
+    return "correct it there"
+
+
 def _read_study(path: Path) -> Keys:
     """Return the file's validated keys, with paths resolved against the file's folder."""
     text = decode_text(limits.read_limited(path, limits.STUDY_BYTES), str(path))
     try:
         keys = tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{path} is not valid TOML: {error}; correct it there") from None
+        raise InputError(f"{path} is not valid TOML: {error}; {_cure(text, str(error))}") from None
     if not keys:
         raise InputError(f'{path} is empty; begin it with a line such as task = "planar2r"')
     common, many = _split_keys(keys, str(path))
