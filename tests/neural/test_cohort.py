@@ -217,10 +217,17 @@ def test_one_trials_nan_never_reaches_another(asked, request):
     assert poisoned.cohort.weights[1].isnan().all()
 
 
-@pytest.mark.parametrize("method", ["scm-full", "eps-ensemble", "mlp-pole-head", "learnable-eps"])
-def test_training_stays_on_its_device_and_reads_nothing_back(method):
+@pytest.mark.parametrize(
+    ("method", "shared"),
+    [
+        *((method, {}) for method in ("scm-full", "eps-ensemble", "mlp-pole-head")),
+        *((method, {}) for method in ("learnable-eps", "operator", "pade", "siren")),
+        ("mlp", {"optimizer": "soap", "activation": "rational"}),
+    ],
+)
+def test_training_stays_on_its_device_and_reads_nothing_back(method, shared):
     # The meta device has no data, so reading a value or mixing in a CPU tensor raises.
-    bench = Bench(method, device="meta")
+    bench = Bench(method, device="meta", ground=shared)
     assert bench.trained(bench.engine()).is_meta
 
 
