@@ -2,6 +2,8 @@
 
 Besides its declarations, the class may have these methods:
 
+- `fit` may take the keyword `bottom_inputs`, for the training rows whose truth is ⊥. It is passed
+  only if there are such rows and the claim metric counts them.
 - `arrays()` and `restore(arrays)` give and take its state, as a dict of numpy arrays.
 - `poles_on_line(line)` names its poles on a line through the inputs. `line(t)` turns positions
   from −1 to 1 into rows as `predict` gets them. The result is the complex t of each pole.
@@ -118,13 +120,12 @@ class EstimatorMethod(Method):
         if setup.spec.max_rows:
             rows = np.sort(Stream.BATCHES.rng(setup.seed).permutation(rows)[: setup.spec.max_rows])
         targets = (train.targets[rows] - encoder.target_shift.numpy()) / encoder.target_scale.item()
+        targets = targets[:, 0] if targets.shape[1] == 1 else targets  # As scikit-learn wants it.
         with seeded(_seed(setup)):
-            estimator = self._build(setup, settings)
-            # scikit-learn wants a single target as a vector.
-            one_target = targets.shape[1] == 1
-            estimator.fit(
-                _seen(encoder, train.inputs[rows]), targets[:, 0] if one_target else targets
-            )
+            estimator, more = self._build(setup, settings), {}
+            if setup.training.refusal and arguments(estimator.fit, ["bottom_inputs"]):
+                more["bottom_inputs"] = _seen(encoder, train.inputs[train.bottom])
+            estimator.fit(_seen(encoder, train.inputs[rows]), targets, **more)
         return estimator
 
 

@@ -19,7 +19,15 @@ class Auto:
 
         self.regressor = PoleRegressor(random_state=random_state, signature=signature)
 
-    def fit(self, inputs: np.ndarray, targets: np.ndarray) -> None:
+    def fit(
+        self, inputs: np.ndarray, targets: np.ndarray, bottom_inputs: np.ndarray | None = None
+    ) -> None:
+        if bottom_inputs is not None:  # The regressor takes an infinite target as ⊥.
+            infinite = np.full((len(bottom_inputs), *targets.shape[1:]), np.inf)
+            inputs, targets = (
+                np.vstack([inputs, bottom_inputs]),
+                np.concatenate([targets, infinite]),
+            )
         self.regressor.fit(inputs, targets)
 
     def predict(self, inputs: np.ndarray) -> Prediction:
