@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from scipy import stats
+from scipy import spatial, stats
 from support import write_net
 
 import polebench
@@ -125,3 +125,32 @@ def test_every_method_may_refuse_where_the_metric_counts_bottom_rows(tmp_path, i
     expected = share + (1 - share) * censored.value(0, "mlp", "relative_error")
     assert censored.value(0, "mlp", METRIC) == pytest.approx(expected)
     assert polebench.verify(tmp_path / "run").ok
+
+
+class Nearest:
+    """An estimator that refuses a row if the nearest training row is ⊥."""
+
+    def fit(self, inputs, targets, bottom_inputs=None):
+        self.inputs, self.targets = inputs, targets
+        if bottom_inputs is not None:
+            self.inputs = np.vstack([inputs, bottom_inputs])
+            self.targets = np.append(targets, np.full(len(bottom_inputs), np.nan))
+
+    def predict(self, inputs):
+        return self.targets[spatial.distance.cdist(inputs, self.inputs).argmin(axis=1)]
+
+
+def test_an_estimator_is_offered_the_bottom_rows_where_they_count(tmp_path, in_process):
+    answered = {}
+    for metric in (METRIC, "relative_error"):
+        keys = {"samples": 2000, "claim": {"metric": metric}, "quiet": True}
+        results = polebench.run("fatigue", methods=[Nearest], out=tmp_path / metric, **keys)
+        answered[metric] = results.value(0, "Nearest", "false_finite_rate")
+    assert answered[METRIC] < 0.8 < answered["relative_error"] == 1
+
+
+def test_families_cannot_be_regrouped_once_the_scores_are_known(tmp_path, in_process):
+    keys = {"methods": [Nearest], "out": tmp_path, "samples": 100, "quiet": True}
+    polebench.run(tasks=[{"task": "mie", "family": "optics"}, "etalon"], **keys)
+    with pytest.raises(polebench.InputError, match="another family for mie"):
+        polebench.run(tasks=["mie", "etalon"], **keys)

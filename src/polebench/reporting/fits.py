@@ -9,7 +9,7 @@ from polebench.reporting.summary import Summary
 from polebench.schema.arrays import Dataset
 from polebench.schema.fit import Curve, Fit, answered_values, shown_rows
 from polebench.schema.plan import MethodSpec
-from polebench.schema.signature import Shapes
+from polebench.schema.signature import SWEEP_KINDS, Shapes
 from polebench.store.folder import RunFolder, array_file, cell_path
 from polebench.tasks.signatures import shapes_of
 
@@ -56,7 +56,7 @@ def read_fits(summary: Summary) -> Fits | None:
             answers[part] = answered_values(prediction)[shown[part]]
         methods.append(MethodFit(spec, answers, fit.curve))
     shapes = shapes_of(plan.task, stored.data)
-    is_sweep = plan.task.kind == "touchstone" and len(shapes.inputs) == 1 and outputs % 2 == 0
+    is_sweep = plan.task.kind in SWEEP_KINDS and len(shapes.inputs) == 1 and outputs % 2 == 0
     parts = {part: rows.take(shown[part]) for part, rows in parts.items()}
     return Fits(seed, shapes, is_sweep, parts, methods)
 

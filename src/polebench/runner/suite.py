@@ -106,6 +106,11 @@ class Suite:
                     f"{root} holds a suite with another task or budget for {part.name}. "
                     "Nothing was changed; give the same options as before, or use another --out"
                 )
+            if part.family != old.get(part.name, part).family:
+                raise InputError(
+                    f"{root} holds a suite with another family for {part.name}, and regrouping "
+                    "would change its verdicts. Nothing was changed; use another --out"
+                )
         parts = [
             part if part.study else self._kept(part, old.get(part.name, part))
             for part in self.manifest.parts

@@ -58,7 +58,7 @@ def open_task(name: str, options: TaskOptions) -> Task:
         raise InputError(f"{name} does not exist; check the path")
     if path.suffix:
         raise InputError(f"{name}: polebench does not read this kind of file; it reads {kinds}")
-    valid = choices(name, [*BUILTIN_TASKS, *BUILTIN_SUITES], most=20)
+    valid = choices(name, [*BUILTIN_SUITES, *BUILTIN_TASKS], most=20)
     raise InputError(f"There is no task {name!r}. {valid} Or name a file.")
 
 

@@ -28,6 +28,7 @@ from polebench.scoring.buckets import INSIDE, slices
 from polebench.scoring.errors import constant_prediction, invalid_policy
 from polebench.scoring.metrics import WITH_BOTTOM, claim_metric
 from polebench.tasks.base import Task
+from polebench.tasks.builtin.measured.base import Measurement
 from polebench.tasks.files.measured import MeasuredTask
 from polebench.tasks.scales import columns_spanning_decades
 from polebench.tasks.signatures import shapes_of, signature_of
@@ -193,7 +194,8 @@ def study_digest(source: TaskSource) -> str:
 
 
 def _usual_methods(task: Task) -> tuple[str, ...]:
-    return PROTOCOL_METHODS + (CLASSICAL_FITS if isinstance(task, MeasuredTask) else ())
+    is_measured = isinstance(task, MeasuredTask | Measurement)
+    return PROTOCOL_METHODS + (CLASSICAL_FITS if is_measured else ())
 
 
 def _training(source: TaskSource) -> Training:

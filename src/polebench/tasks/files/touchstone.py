@@ -127,7 +127,7 @@ def _entries(path: str, targets: list[str] | None, ports: int) -> dict[str, tupl
 def is_reflection(name: str) -> bool:
     """Tell whether an S-parameter is a reflection, such as S11, whose two ports are the same."""
     to, source = _ports(name)
-    return to == source
+    return to == source >= 0
 
 
 def _ports(name: str) -> tuple[int, ...]:
