@@ -24,10 +24,8 @@ class Auto:
     ) -> None:
         if bottom_inputs is not None:  # The regressor takes an infinite target as ⊥.
             infinite = np.full((len(bottom_inputs), *targets.shape[1:]), np.inf)
-            inputs, targets = (
-                np.vstack([inputs, bottom_inputs]),
-                np.concatenate([targets, infinite]),
-            )
+            inputs = np.concatenate([inputs, bottom_inputs])
+            targets = np.concatenate([targets, infinite])
         self.regressor.fit(inputs, targets)
 
     def predict(self, inputs: np.ndarray) -> Prediction:
