@@ -1,11 +1,12 @@
-"""Write docs/results.md and its figures. Run it in the repository's root.
+"""Write docs/results.md, its figures, and the README's finding. Run it in the repository's root.
 
     python studies/results.py                         # every section: some hours from nothing
     python studies/results.py --only lennard-jones    # one section; the others stay as they are
 
-Each section is a template in studies/sections, with one line for each paragraph. A study is run
-when a template first asks for it, unless its run folder exists. The words were written for the
-published figures, so reread them if a figure moves.
+Each section is a template in studies/sections, with one line for each paragraph. The figures on a
+built-in suite come from the scores that ship with it. Any other study is run when a template first
+asks for it, unless its run folder exists. The words were written for the published figures, so
+reread them if a figure moves.
 """
 
 import argparse
@@ -21,41 +22,39 @@ from pathlib import Path
 import jinja2
 
 import polebench
-from polebench.reporting.formats.markdown import escape
+from polebench.reporting.figures.drawing import Picture
 from polebench.reporting.suites.board import Board
-from polebench.reporting.suites.figures import draw_suite
-from polebench.reporting.suites.tables import ranking_table
+from polebench.reporting.suites.figures import draw_ranking, draw_suite
+from polebench.reporting.suites.scoreboard import Scoreboard
 from polebench.reporting.summary import Summary
 from polebench.reporting.text import NULL, interval, number, percent
 from polebench.schema.plan import FALLBACK
 from polebench.scoring.ranking import typical
 from polebench.scoring.statistics import compare, compare_spreads, geometric_mean
+from polebench.scoring.verdicts import Verdict
+from polebench.suites.entries import BASELINE, shipped_references
 
 HERE = Path(__file__).parent
 DOCS = HERE.parent / "docs"
 SECTIONS = (
     "introduction",
     "ranking",
+    "kinds",
+    "other-suites",
     "scm",
+    "scm-on-an-arm",
     "extrapolation",
     "lennard-jones",
     "peaks-and-variance",
     "arms",
-    "classical-fits",
     "equal-terms",
 )
 """The templates, in the page's order. Each holds one heading, by which the page is matched."""
+_FINDING = re.compile(r"(?<=<!-- finding -->\n).*(?=\n<!-- end -->)", re.DOTALL)
+"""The part of the README that the template `readme` fills."""
 _HEADING = re.compile(r"^#+ .*", re.MULTILINE)
 _SEVEN_JOINTS = "studies/ur5-soap.toml --methods operator --seeds 2 --trials 1 --set ground.depth=4"
-_FITS = (
-    "--seeds 5 --methods "
-    "eps-ensemble,scm-full,pade,interpolate,aaa,vector-fit,rational-fit,boosting"
-)
 COMMANDS = {
-    "poles-1-paper": "poles-1 --preset paper --methods all",
-    # The other methods are ranked by their shipped scores.
-    "poles-1-ranking": "poles-1 --preset paper --methods "
-    "rational-fit,product-operator,scm-polynomial,eps-polynomial,aaa,interpolate",
     "origin": "studies/origin.toml",
     "lennard-jones": "studies/lennard-jones.toml",
     "lennard-jones-fit": "studies/lennard-jones.toml --methods rational-fit --set variants=[]",
@@ -73,8 +72,6 @@ COMMANDS = {
     "panda": f"{_SEVEN_JOINTS} --set task=FILES/panda.urdf --tip panda_hand_tcp",
     "panda-locked": f"{_SEVEN_JOINTS} --set task=FILES/panda.urdf --tip panda_hand_tcp "
     "--lock panda_joint3=0.5",
-    "resonator-36mm": f"FILES/resonator_36mm.s2p {_FITS}",
-    "ring-slot": f"FILES/ring_slot_measured.s1p {_FITS}",
     "equal-terms": "studies/equal-terms.toml",
 }
 """The arguments of `polebench run`, by the name of the folder."""
@@ -132,15 +129,7 @@ class Page:
         factors = {"own": number(found.factor), "other": number(found.other_factor)}
         return factors | {"variance": number(found.variance_ratio)}
 
-    def suite_verdict(self, suite: str, method: str, other: str) -> str:
-        """Return a verdict over a suite's tasks, adjusted over all networks against `other`."""
-        board = self.board(suite)
-        found = board.ranking.verdicts([(each, other) for each in board.sheet.methods])
-        return _short(board.statement(next(each for each in found if each.method == method)).text)
-
-    def table(
-        self, methods: Sequence[str], columns: dict[str, Sequence[str]], transposed: bool = False
-    ) -> str:
+    def table(self, methods: Sequence[str], columns: dict[str, Sequence[str]]) -> str:
         """Return a table with a line for each method. A column is a study and perhaps a metric."""
         rows = [spec for study, *_ in columns.values() for spec in self.summary(study).plan.rows]
         names = {spec.label: spec.name for spec in rows}
@@ -148,42 +137,64 @@ class Page:
             [names.get(each, each), *(self.value(s, each, *rest) for s, *rest in columns.values())]
             for each in methods
         ]
-        grid = [["", *columns], *lines]
-        titles, *body = zip(*grid, strict=True) if transposed else grid
-        return _markdown(titles, body)
+        return _markdown(["", *columns], lines)
 
-    def ranking(self, suite: str) -> str:
-        """Return the ranking of the methods that ran on every task, in its main columns."""
-        board, lines = self.board(suite), []
-        table = ranking_table(board)
-        shown = {column.title: place for place, column in enumerate(table.columns)}
-        shown = {title: shown[title] for title in ("ratio", "95% interval", "tasks won", "verdict")}
-        for block in table.blocks[:2]:
-            lines.append([f"*{block.title}*", *[""] * len(shown)])
-            for line in block.lines:
-                lines.append([escape(line.name), *(line.entries[i].text for i in shown.values())])
-        caveats = "\n".join(f"- {escape(each.text)}" for each in board.caveats_of(board.complete))
-        return f"{_markdown(['', *shown], lines)}\n\n{caveats}"
+    def figure(self, sweep: str, name: str) -> str:
+        return _saved(*draw_suite(self.board(sweep)), name)
 
-    def without(self, suite: str, task: str, method: str) -> str:
-        """Return a method's headline ratio if one task were left out."""
-        board = self.board(suite)
-        ratios = board.ranking.ratios(method, board.baseline)
-        return number(geometric_mean([ratio for name, ratio in ratios.items() if name != task]))
 
-    def errors(self, suite: str, methods: Sequence[str]) -> str:
-        """Return a table with a line for each task of a suite, and its lowest error."""
-        board, lines = self.board(suite), []
-        for name, task in board.sheet.tasks.items():
+class Suite:
+    """What a template may ask of a built-in suite's shipped scores, at the `paper` preset."""
+
+    def __init__(self, name: str) -> None:
+        self.board = Scoreboard(shipped_references(name)["paper"])
+        self.ranking, self.sheet = self.board.ranking, self.board.sheet
+
+    def ratio(self, method: str, other: str = BASELINE, kind: str = "all") -> str:
+        return number(self.board.kinds[kind].paired(method, other).ratio)
+
+    def comparison(self, method: str, other: str = BASELINE) -> str:
+        """Return a ratio, its interval, and the verdict after adjusting over all the methods."""
+        found = self.ranking.verdicts([(each, other) for each in self.sheet.methods])
+        verdict = next(each for each in found if each.method == method)
+        return f"{number(verdict.ratio)} {interval(verdict.paired.interval)}, *{verdict.outcome}*"
+
+    def error(self, task: str, method: str) -> str:
+        return number(typical(self.sheet.tasks[task], method))
+
+    def standings(self) -> str:
+        """Return the ranking of the methods that ran on every task."""
+        lines, by_method = [], {each.method: each for each in self.board.standings}
+        complete = [method for method in by_method if method in self.board.complete]
+        for title, methods in self.board.grouped(complete).items():
+            lines.append([f"*{title}*", *[""] * 5])
+            lines += [self._standing(by_method[method]) for method in methods]
+        titles = ["", "ratio", "95% interval", f"{self.board.units} won", "verdict", "fit (s)"]
+        return _markdown(titles, lines)
+
+    def _standing(self, verdict: Verdict) -> list[str]:
+        paired = verdict.paired
+        test = [interval(paired.interval), f"{paired.won} of {paired.count}", verdict.outcome]
+        seconds, _ = self.ranking.costs(verdict.method)
+        test = [NULL, NULL, "baseline"] if verdict.method == BASELINE else test
+        return [self.board.name(verdict.method), number(paired.ratio), *test, f"{seconds:.0f}"]
+
+    def errors(self, methods: Sequence[str]) -> str:
+        """Return a table with a line for each task, and the task's lowest error."""
+        lines = []
+        for name, task in self.sheet.tasks.items():
             best = min(task.scores, key=lambda method: typical(task, method))
-            errors = [number(typical(task, method)) for method in (*methods, best)]
-            lines.append([f"`{name}`", *errors, board.name(best)])
-        return _markdown(["", *map(board.name, methods), "The lowest", "By"], lines)
+            errors = [self.error(name, method) for method in (*methods, best)]
+            lines.append([f"`{name}`", *errors, self.board.name(best)])
+        return _markdown(["", *map(self.board.name, methods), "The lowest", "By"], lines)
 
-    def figure(self, suite: str, name: str) -> str:
-        [picture] = draw_suite(self.board(suite))
-        (DOCS / name).write_bytes(picture.png)
-        return f"![{picture.title}]({name})"
+    def figure(self, name: str) -> str:
+        return _saved(draw_ranking(self.board), name)
+
+
+def _saved(picture: Picture, name: str) -> str:
+    (DOCS / name).write_bytes(picture.png)
+    return f"![{picture.title}]({name})"
 
 
 def _short(text: str) -> str:
@@ -221,7 +232,8 @@ def published_sections() -> dict[str, str]:
 
 def render(section: str, page: Page) -> str:
     form = jinja2.Template(template(section), undefined=jinja2.StrictUndefined, trim_blocks=True)
-    return "\n".join(map(_wrapped, form.render(page=page).strip().splitlines()))
+    text = form.render(page=page, suite=Suite)
+    return "\n".join(map(_wrapped, text.strip().splitlines()))
 
 
 def write(chosen: Sequence[str], page: Page) -> None:
@@ -232,13 +244,16 @@ def write(chosen: Sequence[str], page: Page) -> None:
         sys.exit(f"The page lacks the heading of {', '.join(missing)}; name that in --only too")
     texts |= {section: render(section, page) for section in chosen}
     (DOCS / "results.md").write_text("\n\n".join(texts.values()) + "\n", "utf-8")
+    if "ranking" in chosen:
+        readme, finding = HERE.parent / "README.md", render("readme", page)
+        readme.write_text(_FINDING.sub(lambda _: finding, readme.read_text("utf-8")), "utf-8")
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description="Write docs/results.md and its figures.")
     add = parser.add_argument
     add("runs", nargs="?", default="runs", type=Path, help="the folder that holds the runs")
-    add("files", nargs="?", default="files", type=Path, help="the robot files and measured sweeps")
+    add("files", nargs="?", default="files", type=Path, help="the folder of the robot files")
     add("--only", nargs="+", default=SECTIONS, choices=SECTIONS, help="the sections to write")
     arguments = parser.parse_args()
     write(arguments.only, Page(arguments.runs, arguments.files))

@@ -31,7 +31,8 @@ def checkout(tmp_path, monkeypatch):
     """A folder with the examples, in which every study is small."""
     for name in ("examples", "studies"):
         shutil.copytree(REPOSITORY / name, tmp_path / name)
-    (tmp_path / "poles-1.toml").write_text('tasks = ["stub", "slit"]')  # Thirteen take a minute.
+    for suite in suites.BUILTIN_SUITES:  # The real ones take minutes.
+        (tmp_path / f"{suite}.toml").write_text('tasks = ["mie", "column"]')
     monkeypatch.setattr(suites, "_HERE", tmp_path)
     real = api.run
 
