@@ -12,7 +12,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from polebench.scoring.ranking import Ranking
+from polebench.scoring.ranking import MARGIN, Ranking
 from polebench.scoring.statistics import ALPHA, POWER, compare, holm
 from polebench.suites.entries import shipped_references
 
@@ -44,16 +44,19 @@ def related_pairs(spread: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     return np.stack([shared + first, shared + second], axis=-1) / math.sqrt(2)
 
 
-def differs(logs: np.ndarray) -> np.ndarray:
+def differs(logs: np.ndarray, margin: float = MARGIN) -> np.ndarray:
     """Tell for each network whether the suite's test finds that it differs from the baseline."""
     p_values = [compare(np.exp(own), np.ones_like(own)).p for own in logs]
-    return np.array(holm(p_values)) <= ALPHA
+    is_large = np.abs(logs.mean(axis=1)) >= math.log(margin)
+    return is_large & (np.array(holm(p_values)) <= ALPHA)
 
 
-def false_claims(draw: Callable[[np.random.Generator], np.ndarray], suites: int) -> float:
+def false_claims(
+    draw: Callable[[np.random.Generator], np.ndarray], suites: int, margin: float = MARGIN
+) -> float:
     """Return the share of suites in which any network gets a verdict of better or worse."""
     rng = np.random.default_rng(0)
-    return float(np.mean([differs(draw(rng)).any() for _ in range(suites)]))
+    return float(np.mean([differs(draw(rng), margin).any() for _ in range(suites)]))
 
 
 def found(spread: np.ndarray, ratio: float, suites: int) -> float:
@@ -69,6 +72,7 @@ def found(spread: np.ndarray, ratio: float, suites: int) -> float:
 def line(suite: str, suites: int) -> str:
     spread = measured_spread(suite)
     rates = [
+        false_claims(lambda rng: drawn(spread, rng), suites, margin=1),
         false_claims(lambda rng: drawn(spread, rng), suites),
         false_claims(lambda rng: related_pairs(spread, rng).reshape(len(spread), -1), suites),
         false_claims(lambda rng: related_pairs(spread, rng).mean(axis=-1), suites),
@@ -79,9 +83,10 @@ def line(suite: str, suites: int) -> str:
 
 
 def main(suites: int = 2000) -> None:
-    print("| | False claims | Related pairs, by tasks | By families | Found 80% of the time |")
-    print("|---" * 5 + "|")
-    for suite in ("poles-2", "poles-1"):
+    titles = ["The t-test alone", "With the margin", "Related pairs, by tasks", "By families"]
+    print(f"| | {' | '.join(titles)} | Smallest gain found |")
+    print("|---" * 6 + "|")
+    for suite in ("poles-2", "measured-1", "poles-1"):
         print(line(suite, suites), flush=True)
 
 

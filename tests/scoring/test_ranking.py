@@ -1,4 +1,5 @@
 import runpy
+from functools import partial
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ from hypothesis import strategies as st
 from scipy import stats
 from support import REPOSITORY
 
+from polebench.reporting.sentences import claim_sentence
 from polebench.schema.suite import Contestant, Scoresheet, TaskScores
 from polebench.scoring.ranking import Ranking
 from polebench.scoring.statistics import compare_spreads
@@ -102,6 +104,17 @@ def test_a_lower_error_is_not_always_better(change, outcome, reason):
     assert (found.outcome, reason in found.reason) == (outcome, True)
 
 
+@pytest.mark.parametrize(
+    ("ratio", "outcome"),
+    [(0.79, "better"), (0.81, "not shown"), (1.24, "not shown"), (1.26, "worse")],
+)
+def test_a_steady_difference_counts_only_past_the_margin(ratio, outcome):
+    found = standing(sheet_of({"a": [ratio * each for each in (0.99, 1, 1.01) * 2]}))
+    assert found.adjusted_p < 1e-6
+    assert found.outcome == outcome
+    assert ("factor of 1.25" in claim_sentence(found, "A", "B")) == (outcome == "not shown")
+
+
 def test_an_open_method_gets_a_verdict_in_its_division():
     found = standing(sheet_of({"a": HALVED}, division="open"))
     assert (found.outcome, found.division) == ("better", "open")
@@ -124,6 +137,14 @@ def test_related_tasks_make_false_claims_unless_their_family_counts_once():
     by_families = false_claims(lambda rng: pairs(spread, rng).mean(axis=-1), 300)
     assert by_families < 0.08 < 0.15 < by_tasks
     assert SIMULATION["found"](spread, 0.95, 50) < 0.1 < 0.9 < SIMULATION["found"](spread, 0.5, 50)
+
+
+def test_the_margin_stops_the_false_claims_that_rare_large_gains_cause():
+    spread = np.random.default_rng(0).normal(0, 0.1, (1, 25))
+    spread[0, :2] = -2.3
+    spread -= spread.mean()
+    draw, false_claims = partial(SIMULATION["drawn"], spread), SIMULATION["false_claims"]
+    assert false_claims(draw, 300) < 0.05 < 0.08 < false_claims(draw, 300, margin=1)
 
 
 def test_the_spread_ignores_the_level_of_the_error():

@@ -187,7 +187,8 @@ def claim_sentence(verdict: Verdict, name: str, other: str, more: str = "") -> s
     if outcome != "not shown":
         return f"{name} is {outcome} than {other}: {evidence}."
     if reason:
-        return f"{name} is not shown to be better than {other}: {evidence}, but {reason}."
+        claim = "better" if paired.ratio < 1 else "worse"
+        return f"{name} is not shown to be {claim} than {other}: {evidence}, but {reason}."
     return f"{name} is not shown to differ from {other}: {evidence}."
 
 

@@ -16,6 +16,12 @@ from polebench.scoring.verdicts import Verdict, common_division, decide, plural
 
 CLIP = 10.0
 """Each seed's ratio is clipped to between 1/CLIP and CLIP, so that no near-exact fit dominates."""
+MARGIN = 1.25
+"""A verdict needs errors that differ by this factor.
+
+Two methods often run close on most tasks, and far apart on a few. A suite that happens to lack
+those few shows a small, steady difference, which the t-test alone would take for a real one.
+"""
 
 
 def typical(task: TaskScores, method: str) -> float | None:
@@ -184,6 +190,7 @@ class Ranking:
             to_fallback=self.paired(method, FALLBACK),
             objection=f"it refuses too many finite truths on {refusing[0]}" if refusing else None,
             reason=self.what_it_skipped(method) or rival_skipped or self.obstacle,
+            margin=MARGIN,
         )
 
     def what_it_skipped(self, method: str) -> str | None:

@@ -30,8 +30,9 @@ class Verdict:
         paired: the ratios of the two methods' errors. None if no pair has an error for both.
         to_fallback: the ratios of the method's errors to the fallback's.
         objection: why a lower error would not count, such as too many refused rows.
-        reason: why there is no outcome, or why a lower error does not count as better.
+        reason: why there is no outcome, or why a difference does not count.
         fresh_seeds: how many pairs another study would need, if the test was inconclusive.
+        margin: the factor by which the two errors must differ, for either to be called better.
     """
 
     method: str
@@ -45,6 +46,7 @@ class Verdict:
     outcome: Outcome | None = None
     adjusted_p: float | None = None
     fresh_seeds: int | None = None
+    margin: float = 1.0
 
     @property
     def ratio(self) -> float:
@@ -95,6 +97,9 @@ def _decided(verdict: Verdict, p: float, family_size: int) -> Verdict:
     verdict = replace(verdict, outcome="not shown", adjusted_p=p)
     if p > ALPHA:
         return replace(verdict, fresh_seeds=fresh_seeds(paired.logs, family_size, paired.rows))
+    if 1 / verdict.margin < paired.ratio < verdict.margin:
+        small = f"the errors differ by less than a factor of {verdict.margin:g}"
+        return replace(verdict, reason=small)
     if paired.ratio > 1:
         return replace(verdict, outcome="worse")
     if verdict.objection:

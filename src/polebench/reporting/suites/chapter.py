@@ -11,7 +11,7 @@ from polebench.reporting.suites import tables
 from polebench.reporting.suites.board import Board
 from polebench.reporting.suites.figures import draw_suite, draw_tasks
 from polebench.reporting.text import listed, sentence
-from polebench.scoring.ranking import CLIP
+from polebench.scoring.ranking import CLIP, MARGIN
 from polebench.scoring.statistics import ALPHA
 from polebench.store.suite import load_suite
 
@@ -81,5 +81,6 @@ def _setup(board: Board) -> str:
             f"We report the geometric mean over seeds{means} and then over {board.units}, and a "
             f"two-sided t-test over the {board.units} at {ALPHA}, Holm-adjusted within each "
             "division, decides",
+            f"A verdict also needs errors that differ by a factor of {MARGIN:g} or more",
         ]
     return " ".join(map(sentence, [*said, *filter(None, [board.references_sentence()])]))

@@ -13,7 +13,7 @@ from polebench.schema.plan import FALLBACK
 from polebench.schema.suite import Part, Score, TaskScores
 from polebench.scoring.kinds import KINDS
 from polebench.scoring.metrics import describe_metric
-from polebench.scoring.ranking import CLIP, typical
+from polebench.scoring.ranking import CLIP, MARGIN, typical
 from polebench.scoring.statistics import compare, geometric_mean
 from polebench.scoring.verdicts import Verdict
 
@@ -209,7 +209,8 @@ def _ratio_legend(board: Board, other: str) -> str:
     return (
         f"The geometric mean over {board.units} of the {board.metric} divided by {other}, clipped "
         f"to between 1/{CLIP:g} and {CLIP:g} on each seed. Below 1 is a lower error. The interval "
-        f"takes {board.units} as its unit, and is unadjusted."
+        f"takes {board.units} as its unit, and is unadjusted. A verdict needs errors that differ "
+        f"by a factor of {MARGIN:g}."
     ) + " A family is a group of related tasks, and counts once." * board.has_families
 
 
