@@ -167,17 +167,16 @@ class Suite:
         lines, by_method = [], {each.method: each for each in self.board.standings}
         complete = [method for method in by_method if method in self.board.complete]
         for title, methods in self.board.grouped(complete).items():
-            lines.append([f"*{title}*", *[""] * 5])
+            lines.append([f"*{title}*", *[""] * 4])
             lines += [self._standing(by_method[method]) for method in methods]
-        titles = ["", "ratio", "95% interval", f"{self.board.units} won", "verdict", "fit (s)"]
+        titles = ["", "ratio", "95% interval", f"{self.board.units} won", "verdict"]
         return _markdown(titles, lines)
 
     def _standing(self, verdict: Verdict) -> list[str]:
         paired = verdict.paired
         test = [interval(paired.interval), f"{paired.won} of {paired.count}", verdict.outcome]
-        seconds, _ = self.ranking.costs(verdict.method)
         test = [NULL, NULL, "baseline"] if verdict.method == BASELINE else test
-        return [self.board.name(verdict.method), number(paired.ratio), *test, f"{seconds:.0f}"]
+        return [self.board.name(verdict.method), number(paired.ratio), *test]
 
     def errors(self, methods: Sequence[str]) -> str:
         """Return a table with a line for each task, and the task's lowest error."""
