@@ -29,7 +29,7 @@ from polebench.reporting.suites.scoreboard import Scoreboard
 from polebench.reporting.summary import Summary
 from polebench.reporting.text import NULL, interval, number, percent
 from polebench.schema.plan import FALLBACK
-from polebench.scoring.ranking import typical
+from polebench.scoring.ranking import Ranking, typical
 from polebench.scoring.statistics import compare, compare_spreads, geometric_mean
 from polebench.scoring.verdicts import Verdict
 from polebench.suites.entries import BASELINE, shipped_references
@@ -178,14 +178,11 @@ class Suite:
         test = [NULL, NULL, "baseline"] if verdict.method == BASELINE else test
         return [self.board.name(verdict.method), number(paired.ratio), *test]
 
-    def errors(self, methods: Sequence[str]) -> str:
-        """Return a table with a line for each task, and the task's lowest error."""
-        lines = []
-        for name, task in self.sheet.tasks.items():
-            best = min(task.scores, key=lambda method: typical(task, method))
-            errors = [self.error(name, method) for method in (*methods, best)]
-            lines.append([f"`{name}`", *errors, self.board.name(best)])
-        return _markdown(["", *map(self.board.name, methods), "The lowest", "By"], lines)
+    def without(self, kind: str, method: str) -> str:
+        """Return a method's ratio and its interval on the tasks that are not of one kind."""
+        tasks = {name: task for name, task in self.sheet.tasks.items() if kind not in task.kinds}
+        paired = Ranking(self.sheet.model_copy(update={"tasks": tasks})).paired(method, BASELINE)
+        return f"{number(paired.ratio)} {interval(paired.interval)}"
 
     def figure(self, name: str) -> str:
         return _saved(draw_ranking(self.board), name)
