@@ -9,9 +9,12 @@ import polebench
 from polebench import PoleRegressor
 from polebench.methods.array_model import ArrayModel
 from polebench.models.poles import Section
+from polebench.regressor import estimator
 from polebench.regressor.intervals import conformal_quantile
 from polebench.runner.cells import keys
 from polebench.schema.arrays import Prediction
+from polebench.schema.signature import Signature
+from polebench.search.searching import Searcher
 
 
 def measured(function, rows=200, inputs=1, relative=0.0, absolute=0.0, seed=0):
@@ -134,3 +137,21 @@ def test_auto_is_fitted_once_in_a_cell_and_loads_from_its_arrays(tmp_path, in_pr
     monkeypatch.setattr(keys, "code_digest", lambda patterns: patterns)
     covered = keys.local_code(results.plan, results.plan.spec("auto"))["code"]
     assert {"regressor/*.py", "methods/builtin/*.py", "neural/**/*.py"} <= set(covered)
+
+
+@pytest.mark.parametrize(
+    ("in_study", "problem", "engine"),
+    [(True, None, "fused"), (True, "there is no compiler", "torch"), (False, None, "torch")],
+)
+def test_only_a_study_with_a_compiler_compiles_the_networks(monkeypatch, in_study, problem, engine):
+    run, asked = Searcher.run, set()
+
+    def spied(searcher, method, device, engine, progress):
+        asked.add(engine)
+        return run(searcher, method, device, "torch", progress)
+
+    monkeypatch.setattr(Searcher, "run", spied)
+    monkeypatch.setattr(estimator, "compiler_problem", lambda: problem)
+    signature = Signature("table", ["x"], ["y"], 0, {}, [], True, {}) if in_study else None
+    PoleRegressor("mlp", effort=0.02, signature=signature).fit(*measured(np.sin))
+    assert asked == {engine}

@@ -48,6 +48,7 @@ class Terms:
     metric: str
     effort: float = 1.0
     seed: int = 0
+    engine: str = "torch"
 
     def training(self, trials: int, log: Sequence[int]) -> Training:
         """Return the shared settings. More rows get a larger network, and more steps."""
@@ -125,8 +126,7 @@ class Candidate:
         # No distance from a pole is known, so only rows with infinite targets count as near one.
         searcher = Searcher(setup, train, held_out, train.bottom, policy, self.terms.score)
         try:
-            # The fused engine is faster, but it needs a compiler and keeps its builds on disk.
-            outcome = searcher.run(self.entrant.method, _CPU, "torch", lambda share: None)
+            outcome = searcher.run(self.entrant.method, _CPU, self.terms.engine, lambda share: None)
         except ValueError as error:
             if self.entrant.code or isinstance(error, InputError):
                 raise

@@ -26,6 +26,7 @@ from polebench.regressor.intervals import Intervals
 from polebench.regressor.race import FOLDS, race
 from polebench.regressor.targets import TargetCoding, checked_targets, may_diverge
 from polebench.regressor.winner import Winner
+from polebench.runner.cells.environment import compiler_problem
 from polebench.schema.arrays import Arrays
 from polebench.schema.fit import shown_rows
 from polebench.schema.signature import Signature
@@ -101,7 +102,9 @@ class PoleRegressor(RegressorMixin, BaseEstimator):
             has_tails = may_diverge(data)
             metric = "relative_error" if self.signature or has_tails else "mse_filled"
             task = describe_task(inputs.shape[1], coding, self.signature)
-            terms = Terms(task, len(data), metric, self.effort, seed)
+            # The fused engine is faster, but keeps its builds on disk, which only a study may do.
+            engine = "fused" if self.signature and not compiler_problem() else "torch"
+            terms = Terms(task, len(data), metric, self.effort, seed, engine)
             result = race(candidates(methods, terms, data), data)
             intervals = Intervals(
                 data.targets[~data.bottom], coding.zero, result.answers, result.errors, has_tails
