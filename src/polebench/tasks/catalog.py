@@ -24,15 +24,13 @@ from polebench.tasks.files.robot import ROBOT_SUFFIXES, is_robot, open_arm_task
 from polebench.tasks.files.table import TableTask
 from polebench.tasks.files.touchstone import TouchstoneTask
 
-DOMAINS: dict[str, type[Task]] = {
-    task.name: task
-    for task in (
-        *(ResonatorTask, HighQTask, DoseTask, LennardJonesTask),
-        *(physics.ThinLens, physics.Coulomb, physics.Lorentz, physics.Stub, physics.Slit),
-        *SIMULATED,
-        *MEASURED,
-    )
-}
+_CLASSES: tuple[type[Task], ...] = (
+    *(ResonatorTask, HighQTask, DoseTask, LennardJonesTask),
+    *(physics.ThinLens, physics.Coulomb, physics.Lorentz, physics.Stub, physics.Slit),
+    *SIMULATED,
+    *MEASURED,
+)
+DOMAINS = {task.name: task for task in _CLASSES}
 """The built-in tasks other than arms. Each one's `options` are its constructor's arguments."""
 BUILTIN_TASKS = (*robots.BUILTIN_ARMS, *DOMAINS)
 _FILE_TASKS: dict[str, type[Task]] = {
