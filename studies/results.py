@@ -153,12 +153,6 @@ class Suite:
     def ratio(self, method: str, other: str = BASELINE, kind: str = "all") -> str:
         return number(self.board.kinds[kind].paired(method, other).ratio)
 
-    def comparison(self, method: str, other: str = BASELINE) -> str:
-        """Return a ratio, its interval, and the verdict after adjusting over all the methods."""
-        found = self.ranking.verdicts([(each, other) for each in self.sheet.methods])
-        verdict = next(each for each in found if each.method == method)
-        return f"{number(verdict.ratio)} {interval(verdict.paired.interval)}, *{verdict.outcome}*"
-
     def error(self, task: str, method: str) -> str:
         return number(typical(self.sheet.tasks[task], method))
 
