@@ -139,7 +139,6 @@ def test_a_suite_without_the_baselines_scores_can_be_ranked_and_submitted(home, 
 
 def test_other_families_give_no_verdict_and_no_entry(home, cli):
     how = {"methods": "eps-ensemble", "preset": "paper", "family": "steep", **HOW}
-    shutil.copytree(home / "eps-ensemble", "run")
     board = Board(polebench.run("tiny-1", out="run", **how))
     assert "not tiny-1 as published" in board.references_sentence()
     assert board.sheet.tasks["slit"].no_verdict == "its family is not the one that tiny-1 gives it"
