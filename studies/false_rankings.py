@@ -17,6 +17,8 @@ from polebench.scoring.statistics import ALPHA, POWER, compare, holm
 from polebench.suites.entries import shipped_references
 
 GAINS = np.arange(0.95, 0.2, -0.05)
+GOAL = 0.7
+"""The ratio that a suite should be able to find."""
 
 
 def measured_spread(suite: str) -> np.ndarray:
@@ -76,6 +78,7 @@ def line(suite: str, suites: int) -> str:
         false_claims(lambda rng: drawn(spread, rng), suites),
         false_claims(lambda rng: related_pairs(spread, rng).reshape(len(spread), -1), suites),
         false_claims(lambda rng: related_pairs(spread, rng).mean(axis=-1), suites),
+        found(spread, GOAL, suites),
     ]
     smallest = next(gain for gain in GAINS if found(spread, gain, suites // 4) >= POWER)
     cells = [f"`{suite}`", *(f"{rate:.1%}" for rate in rates), f"{smallest:.2f}"]
@@ -84,8 +87,8 @@ def line(suite: str, suites: int) -> str:
 
 def main(suites: int = 2000) -> None:
     titles = ["The t-test alone", "With the margin", "Related pairs, by tasks", "By families"]
-    print(f"| | {' | '.join(titles)} | Smallest gain found |")
-    print("|---" * 6 + "|")
+    print(f"| | {' | '.join(titles)} | A ratio of {GOAL} is found | Smallest gain found |")
+    print("|---" * 7 + "|")
     for suite in ("poles-2", "measured-1", "poles-1"):
         print(line(suite, suites), flush=True)
 
