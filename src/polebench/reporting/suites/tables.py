@@ -17,7 +17,10 @@ from polebench.scoring.ranking import CLIP, MARGIN, typical
 from polebench.scoring.statistics import compare, geometric_mean
 from polebench.scoring.verdicts import Verdict
 
-FIT_LEGEND = " Fit: the time of a whole search, and the numbers stored in the model."
+FIT_LEGEND = (
+    " Fit: the time of a whole search, on the machine that ran it, and the numbers stored in the "
+    "model."
+)
 MOST_TASKS = 16
 """The most tasks that fit side by side in one table, or beside the ranking in one figure."""
 _TASKS_PER_TABLE = 6
