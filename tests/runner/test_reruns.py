@@ -6,6 +6,7 @@ import pytest
 from support import TINY, TINY_FLAGS, repeatable_rows, snapshot, strict_json, write_net
 
 import polebench
+from polebench.robots import sampling
 from polebench.store import files
 from polebench.store.writer import locked
 from polebench.tasks.builtin.dose import DoseTask
@@ -209,3 +210,13 @@ def test_new_seeds_must_be_drawn_like_the_stored_ones(cli, monkeypatch, tmp_path
     result, _, errors = cli(*RUN, "--methods", "mlp", "--seeds", 2)
     refused = "draws differently" in errors and snapshot(tmp_path) == before
     assert (result, refused) == (status, status == 2)
+
+
+@pytest.mark.parametrize(("changed", "status"), [("singular_poses", 0), ("uniform_poses", 2)])
+def test_new_seeds_of_an_arm_allow_for_other_singular_poses(cli, monkeypatch, changed, status):
+    run = ["run", "planar2r", "--methods", "dls", "--samples", 200, "--out", "run"]
+    assert cli(*run)[0] == 0
+    real = getattr(sampling, changed)
+    monkeypatch.setattr(sampling, changed, lambda *arguments: real(*arguments)[::-1].copy())
+    result, _, errors = cli(*run, "--seeds", 2)
+    assert (result, "draws differently" in errors) == (status, status == 2)

@@ -9,6 +9,7 @@ from polebench.errors import InputError
 from polebench.methods.builtin import BUILTIN
 from polebench.methods.usercode.loading import is_same_code
 from polebench.methods.usercode.sources import Sources, digest
+from polebench.robots.sampling import NEAR_SHARE
 from polebench.runner.cells.cell import Job
 from polebench.runner.cells.keys import cell_key, why_stale
 from polebench.runner.planning.data import SeedData
@@ -32,6 +33,7 @@ from polebench.store.folder import (
     sources_path,
 )
 from polebench.store.seed import StoredSeed
+from polebench.tasks.builtin.arm import ArmTask
 
 NEW = "new"
 
@@ -68,7 +70,7 @@ def merge(folder: RunFolder, prepared: Prepared) -> Plan:
             f"seed {dropped[0]}. Nothing was changed; ask for them all, or use another --out"
         )
     if not all(folder.has(seed_path(seed)) for seed in plan.seeds):
-        _check_generator(folder, prepared.source.first)
+        _check_generator(folder, prepared.source.first, plan.task.kind)
     specs = {spec.label: _refreshed(spec, prepared) for spec in stored.rows}
     specs |= {spec.label: spec for spec in plan.rows}
     merged = plan.model_copy(
@@ -149,12 +151,14 @@ def _upgraded(
     return old.model_copy(update={"source_digest": source_digest, "refusal": refusal})
 
 
-def _check_generator(folder: RunFolder, drawn: SeedData) -> None:
+def _check_generator(folder: RunFolder, drawn: SeedData, kind: str) -> None:
     """Refuse to add seeds if the stored ones were drawn differently, beyond rounding."""
     if not folder.has(seed_path(drawn.seed)):
         return
     stored = folder.dataset(drawn.seed).without_noise()
-    if rows_alike(stored, drawn.data.without_noise()).mean() < LEAST_ALIKE:
+    # An arm's near-singular poses come from a search, which can end elsewhere on another CPU.
+    repeatable = 1 - NEAR_SHARE if kind == ArmTask.kind else 1
+    if rows_alike(stored, drawn.data.without_noise()).mean() < LEAST_ALIKE * repeatable:
         raise InputError(
             f"{folder.root} holds data that this version draws differently, so new seeds would not "
             "match it. Nothing was changed; use the version that made it, or another --out"
