@@ -87,8 +87,9 @@ def line(suite: str, suites: int) -> str:
 
 def main(suites: int = 2000) -> None:
     titles = ["The t-test alone", "With the margin", "Related pairs, by tasks", "By families"]
-    print(f"| | {' | '.join(titles)} | A ratio of {GOAL} is found | Smallest gain found |")
-    print("|---" * 7 + "|")
+    titles += [f"A ratio of {GOAL} is found", "Smallest gain found"]
+    print(f"| | {' | '.join(titles)} |")
+    print("|---" * (1 + len(titles)) + "|")
     for suite in ("poles-2", "measured-1", "poles-1"):
         print(line(suite, suites), flush=True)
 
